@@ -1,0 +1,1 @@
+"""The boot sequence, the context compiler and the agent clients."""

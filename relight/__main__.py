@@ -1,0 +1,3 @@
+from relight.entry import main
+
+main()

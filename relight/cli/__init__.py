@@ -1,0 +1,102 @@
+"""The command line. Commands parse and print; the logic lives in the layers below."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+import click
+
+import relight
+
+# Heading -> command -> the module of this package that defines it as `<command>_command`.
+# Modules load on demand, so one command never pays for another's imports.
+SECTIONS = {
+    "Every day": {
+        "init": "setup",
+        "run": "services",
+        "boot": "context",
+        "status": "status",
+        "logs": "logs",
+        "state": "notebook",
+        "note": "notebook",
+        "handover": "notebook",
+    },
+    "Services and jobs": {
+        "up": "services",
+        "down": "services",
+        "restart": "services",
+        "rm": "services",
+        "ensure": "services",
+        "wait": "services",
+        "adopt": "services",
+        "env": "services",
+        "events": "logs",
+        "import": "importing",
+    },
+    "Notebook and validators": {
+        "show": "context",
+        "undo": "notebook",
+        "restore": "notebook",
+        "check": "validators",
+        "enforce": "validators",
+    },
+    "Agent clients": {"connect": "clients", "hook": "clients", "mcp": "mcp"},
+    "Memory": dict.fromkeys(
+        ("remember", "recall", "review", "why", "forget", "feedback", "ingest", "sleep", "stats", "export"),
+        "memory",
+    )
+    | {"journal": "journal"},
+    "Watch and deploy": {
+        "panel": "panel",
+        "doctor": "doctor",
+        "drill": "setup",
+        "serve": "services",
+        "systemd": "systemd",
+        "completion": "completion",
+    },
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            near = get_close_matches(args[0], _MODULES, n=1)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name, command.get_short_help_str(66)) for name, command in commands.items() if command]
+                )
+
+
+@click.group("relight", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-C", "folder", metavar="DIR", help="The project's folder (or set RELIGHT_PROJECT).")
+@click.version_option(relight.__version__, message="relight %(version)s")
+def cli(folder: str | None) -> None:
+    """Bring back an agent's services and its work after a sandbox restart.
+
+    \b
+    Example:
+      relight init
+      relight run web -- python3 -m http.server 8000
+      sh .relight/relight boot      # after the restart
+    """

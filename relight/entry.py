@@ -1,0 +1,50 @@
+"""The `relight` program. The calls made on every turn are answered here, before click is imported."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+from relight.output import tell
+from relight.state.errors import RelightError, explain
+
+# Command -> the module in relight.quick whose `main(folder, arguments)` returns an exit code,
+# or None for arguments that it leaves to click.
+_QUICK = {"ensure": "ensure", "status": "status", "boot": "boot", "hook": "hook", "recall": "recall"}
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A bare environment has no locale, and notebooks hold every script.
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        code = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains again as it exits
+        code = 0
+    except (RelightError, OSError) as error:
+        tell(f"relight: {explain(error)}")
+        code = error.exit_code if isinstance(error, RelightError) else 1
+    except KeyboardInterrupt:
+        code = 130
+    sys.exit(code)
+
+
+def _run(arguments: list[str]) -> int:
+    named = arguments[:1] == ["-C"] and len(arguments) > 1
+    folder, rest = (arguments[1], arguments[2:]) if named else (None, arguments)
+    if rest and rest[0] in _QUICK:
+        quick = __import__(f"relight.quick.{_QUICK[rest[0]]}", fromlist=["main"])
+        code: int | None = quick.main(folder, rest[1:])
+        if code is not None:
+            return code
+
+    from relight.cli import cli
+
+    try:
+        cli.main(arguments, prog_name="relight")
+    except SystemExit as end:
+        return int(end.code or 0)

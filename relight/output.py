@@ -1,0 +1,24 @@
+"""Printing, shared by the click commands and the quick calls that bypass click."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+from relight.state.project import Project
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, ensure_ascii=False))
+
+
+def tell(message: str) -> None:
+    """Say something that is not the result: a warning, an error, progress."""
+    print(runnable(message), file=sys.stderr)
+
+
+def runnable(message: str) -> str:
+    """Where relight runs from the mount, make the `relight ...` commands in a message use the launcher."""
+    if Project.launched_from is None:
+        return message
+    return message.replace("`relight ", f"`{Project(Project.launched_from).command()} ")

@@ -1,0 +1,1 @@
+"""All that is stored: files, the plan, the notebook and memory."""

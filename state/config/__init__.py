@@ -1,0 +1,72 @@
+"""relight.toml: what the user declares.
+
+A configuration is a plain dict: `units` holds the services, steps and jobs by name, and every
+other table (`project`, `notebook`, `validator`, ...) is always there, with its defaults.
+"""
+
+from __future__ import annotations
+
+import os
+
+import relight
+from relight.state import files, stored
+from relight.state.errors import BadInput, FormatTooNew, explain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from relight.state.project import Project
+
+    Config = dict[str, Any]
+
+MAX_BYTES = 2 << 20
+
+
+def load_config(project: Project) -> Config:
+    """The file as it is now. Raises BadInput, with the line and the fix."""
+    return _parse(project, _read(project))
+
+
+def current_config(project: Project, *, remember: bool = True) -> tuple[Config, str | None]:
+    """The file's configuration and None; if it is broken, the last good one and what is wrong.
+
+    While the file is unchanged this costs no TOML parse. `remember=False` writes nothing.
+    """
+    path = project.state("config.json")
+    try:
+        last = stored.load_or_none(path)
+    except FormatTooNew:
+        last, remember = None, False
+    try:
+        data = _read(project)
+        key = f"{relight.__version__} {files.digest(data)}"
+        if last and last["key"] == key:
+            return last["config"], None
+        config = _parse(project, data)
+    except (BadInput, OSError) as error:
+        return _parse(project, b"") | (last["config"] if last else {}), explain(error)
+    if remember:
+        try:
+            project.make_state_dir()
+            stored.save(path, {"key": key, "config": config})
+        except OSError:
+            pass  # Only a cache; the mount may be full or read-only.
+    return config, None
+
+
+def project_name(project: Project, config: Config) -> str:
+    return str(config["project"].get("name") or os.path.basename(project.root))
+
+
+def _read(project: Project) -> bytes:
+    data = files.read_bytes(project.config_file, MAX_BYTES)
+    if data is None:
+        raise BadInput("is missing", file=project.config_file, fix="restore it, or run `relight init`")
+    return data
+
+
+def _parse(project: Project, data: bytes) -> Config:
+    from relight.state.config.parse import parse_config
+
+    return parse_config(files.decode_text(data, project.config_file), project.config_file)

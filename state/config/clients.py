@@ -1,0 +1,7 @@
+"""The tables of relight.toml for clients."""
+
+from __future__ import annotations
+
+from relight.state.config import schema
+
+TABLES: dict[str, schema.Check] = {}

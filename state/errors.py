@@ -1,0 +1,57 @@
+"""The failures that users are told about, each with its exit code."""
+
+from __future__ import annotations
+
+
+class RelightError(Exception):
+    """Something wanted is not running, or could not be done. The message says why and what to do."""
+
+    exit_code = 1
+
+
+class BadInput(RelightError):
+    """Bad usage or a bad file. Nothing was changed."""
+
+    exit_code = 2
+
+    def __init__(self, problem: str, *, file: str = "", line: int = 0, fix: str = "") -> None:
+        place = f"{file}:{line}: " if line else f"{file}: " if file else ""
+        super().__init__(f"{place}{problem}" + (f"\n  fix: {fix}" if fix else ""))
+        self.problem, self.file, self.line, self.fix = problem, file, line, fix
+
+
+class NoProject(BadInput):
+    """No relight.toml was found."""
+
+
+class FormatTooNew(BadInput):
+    """A later release wrote this file, so it is left untouched."""
+
+    def __init__(self, file: str, found: object, known: int) -> None:
+        super().__init__(
+            f"has format {found}, and this relight reads up to format {known}",
+            file=file,
+            fix="upgrade relight; the file was left untouched",
+        )
+
+
+class Damaged(BadInput):
+    """A stored file, and its spare copy, cannot be read."""
+
+
+def explain(error: Exception) -> str:
+    """An error as one message for a person, with the likely cause of a storage failure."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    import errno
+
+    causes = {
+        errno.ENOSPC: "the disk is full",
+        errno.EDQUOT: "the disk quota is used up",
+        errno.EROFS: "the mount is read-only",
+        errno.ENOTCONN: "the mount is gone",
+        errno.ESTALE: "the mount is gone",
+    }
+    place = f"{error.filename2 or error.filename}: " if error.filename else ""
+    cause = causes.get(error.errno or 0)
+    return f"{place}{error.strerror}" + (f" ({cause})" if cause else "")

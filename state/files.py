@@ -1,0 +1,174 @@
+"""Whole-file reads and writes that a SIGKILL cannot tear."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from _blake2 import blake2b  # hashlib would load OpenSSL on every call
+
+from relight.state.errors import BadInput
+
+# Some network and FUSE mounts cannot sync a folder or set a mode.
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
+_BYTE_ORDER_MARKS = (
+    (b"\xef\xbb\xbf", "utf-8"),
+    (b"\xff\xfe\x00\x00", "utf-32-le"),
+    (b"\xff\xfe", "utf-16-le"),
+    (b"\xfe\xff", "utf-16-be"),
+)
+
+
+def digest(data: bytes | str) -> str:
+    """Sixteen hex digits that name this content."""
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+    return blake2b(raw, digest_size=8).hexdigest()
+
+
+def random_id() -> str:
+    return os.urandom(8).hex()
+
+
+def read_bytes(path: str, limit: int | None = None) -> bytes | None:
+    """The content, or None if there is no such file. A dead mount raises: it is not an empty one."""
+    try:
+        # O_NONBLOCK, or a FIFO in a file's place would hang the agent's turn.
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    try:
+        info = os.fstat(fd)
+        if not stat.S_ISREG(info.st_mode):
+            raise BadInput("is not a regular file", file=path, fix="put a file in its place")
+        if limit is not None and info.st_size > limit:
+            raise BadInput(f"has {info.st_size:,} bytes; the limit is {limit:,}", file=path, fix="shorten it")
+        with open(fd, "rb", buffering=0, closefd=False) as file:
+            return file.readall()
+    finally:
+        os.close(fd)
+
+
+def sniff_encoding(data: bytes) -> tuple[bytes, str]:
+    """The byte order mark (or b"") and the codec of what follows it, in a file that a person saved."""
+    for mark, codec in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return mark, codec
+    for codec in ("utf-8", "cp1252"):
+        try:
+            data.decode(codec)
+        except UnicodeDecodeError:
+            continue
+        return b"", codec
+    return b"", "latin-1"
+
+
+def decode_text(data: bytes, path: str) -> str:
+    """A person's file as text with LF line ends, whichever way it was saved."""
+    mark, codec = sniff_encoding(data)
+    text = data[len(mark) :].decode(codec, "replace")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput("is binary, not text", file=path, line=line, fix="save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
+    """Replace the file, or leave it as it was. Keeps its mode, and writes through a symlink.
+
+    `durable=False` skips the syncs, for files that mean nothing after a power cut.
+    """
+    if os.path.islink(path):
+        path = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    scratch = os.path.join(folder, f".{name[:200]}.{random_id()}.tmp")
+    fd = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        # A full disk may show only at close, so the rename must come after it.
+        with open(fd, "wb") as file:
+            _inherit_owner_and_mode(fd, path)
+            file.write(data)
+            file.flush()
+            if durable:
+                _sync(fd)
+        os.replace(scratch, path)
+    except BaseException as error:
+        remove(scratch)
+        if isinstance(error, OSError) and error.filename is None:
+            error.filename = path
+        raise
+    if durable:
+        sync_folder(folder or ".")
+
+
+def sync_folder(folder: str) -> None:
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        _sync(fd)
+    finally:
+        os.close(fd)
+
+
+def append(path: str, data: bytes, *, durable: bool = False) -> None:
+    """Add whole lines in one write. A torn last line is ended first, so it cannot swallow them."""
+    try:
+        fd = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+        try:
+            size = os.fstat(fd).st_size
+            pending = data if not size or os.pread(fd, 1, size - 1) == b"\n" else b"\n" + data
+            while pending:
+                pending = pending[os.write(fd, pending) :]
+            if durable:
+                _sync(fd)
+        finally:
+            os.close(fd)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+        # Object-store mounts refuse appends.
+        before = read_bytes(path) or b""
+        joint = b"\n" if before and not before.endswith(b"\n") else b""
+        write_atomic(path, before + joint + data, durable=durable)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def list_folder(path: str) -> list[str]:
+    try:
+        return os.listdir(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stamp(path: str) -> tuple[int, int, int, int] | None:
+    """Changes when the file does. Only a hint: a coarse clock can hide a second edit."""
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def _sync(fd: int) -> None:
+    try:
+        os.fsync(fd)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+
+
+def _inherit_owner_and_mode(fd: int, path: str) -> None:
+    try:
+        old = os.stat(path)
+        os.fchmod(fd, stat.S_IMODE(old.st_mode))
+        if os.geteuid() == 0:
+            os.fchown(fd, old.st_uid, old.st_gid)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise

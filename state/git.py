@@ -1,0 +1,61 @@
+"""Ask git, without the import of subprocess and without taking git's locks."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+_SIGKILL = 9
+
+
+class GitCall:
+    """Starts git at once, so that several calls and the caller's own work overlap."""
+
+    def __init__(self, root: str, *arguments: str) -> None:
+        reader, writer = os.pipe()
+        self._reader = reader
+        # A git hook exports GIT_DIR and its like, which would point at another repository.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+        try:
+            self._pid = os.posix_spawnp(
+                "git",
+                ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", root, *arguments],
+                environment | {"LC_ALL": "C"},
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, writer, 1),
+                    (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+                ],
+            )
+        except OSError:
+            self._pid = 0
+        os.close(writer)
+
+    def output(self, timeout: float = 2.0) -> str | None:
+        """What git printed; None if it is missing, failed or took too long. Call it exactly once."""
+        deadline = time.monotonic() + timeout
+        chunks = []
+        poller = select.poll()
+        poller.register(self._reader, select.POLLIN)
+        while self._pid:
+            if not poller.poll(max(0.0, deadline - time.monotonic()) * 1000):
+                os.kill(self._pid, _SIGKILL)
+                break
+            chunk = os.read(self._reader, 1 << 16)
+            if not chunk:
+                break
+            chunks.append(chunk)
+        os.close(self._reader)
+        if not self._pid or os.waitpid(self._pid, 0)[1] != 0:
+            return None
+        return b"".join(chunks).decode("utf-8", "replace")
+
+
+def work_tree(folder: str) -> str | None:
+    """The top of the git work tree that holds this folder, found without running git."""
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder

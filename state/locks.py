@@ -1,0 +1,95 @@
+"""Locks. The kernel drops each with its holder, so none outlives a crash or a life."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from relight.state.errors import RelightError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from relight.state.project import Project
+
+
+class Busy(RelightError):
+    """Another process kept a lock for too long."""
+
+
+class Writing:
+    """`with Writing(project, "notebook"):` makes this process the one writer of those shared files.
+
+    The local lock always works; the one on the mount reaches callers with another /tmp, where the
+    mount has locks. Not re-entrant, and too slow to import for a hook with nothing to say.
+    """
+
+    def __init__(self, project: Project, name: str, timeout: float = 60.0) -> None:
+        self._project, self._name, self._timeout = project, name, timeout
+        self._held: list[BaseFileLock] = []
+
+    def __enter__(self) -> None:
+        self._acquire(os.path.join(self._project.make_local(), f"{self._name}.lock"))
+        try:
+            self._project.make_state_dir()
+            self._acquire(self._project.state("locks", f"{self._name}.lock"))
+        except (OSError, NotImplementedError):
+            pass
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        while self._held:
+            self._held.pop().release()
+
+    def _acquire(self, path: str) -> None:
+        from filelock import FileLock, Timeout
+
+        # A soft lock left by an earlier life would block this one for ever.
+        lock = FileLock(path, fallback_to_soft=False)
+        try:
+            lock.acquire(timeout=self._timeout, poll_interval=0.01)
+        except Timeout:
+            raise Busy(f"another relight command has held {path} for {self._timeout:g} s") from None
+        self._held.append(lock)
+
+
+def hold(path: str, wait: float = 0.0) -> int | None:
+    """Lock the file and return its descriptor, to close when done; None if it stays taken for `wait` s."""
+    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    deadline = time.monotonic() + wait
+    try:
+        while True:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    break
+                time.sleep(0.002)
+            else:
+                return fd
+    except BaseException:
+        os.close(fd)
+        raise
+    os.close(fd)
+    return None
+
+
+def is_held(path: str) -> bool | None:
+    """Whether a process on this kernel holds the lock; None where that cannot be told. Writes nothing."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+    except OSError:
+        return None
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError:
+        return None
+    finally:
+        os.close(fd)
+    return False

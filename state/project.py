@@ -1,0 +1,133 @@
+"""Where a project is, and where its files go: on the mount, or on local storage."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from relight.state import files
+from relight.state.errors import NoProject, RelightError
+
+CONFIG_NAME = "relight.toml"
+STATE_NAME = ".relight"
+# Fixed, not $TMPDIR: every caller must find the same folder, whatever its environment.
+_LOCAL_BASES = ("/tmp", "/var/tmp", "/dev/shm")
+_SHELL_SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-")
+
+
+class Project:
+    """A folder that holds relight.toml. Paths are strings: pathlib is too slow to import on every turn."""
+
+    #: The project whose launcher started this process, if one did.
+    launched_from: str | None = None
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = os.path.realpath(root)
+        self.config_file = os.path.join(self.root, CONFIG_NAME)
+        self.state_dir = os.path.join(self.root, STATE_NAME)
+        self.launcher = os.path.join(self.state_dir, "relight")
+
+    def __repr__(self) -> str:
+        return f"Project({self.root!r})"
+
+    def path(self, *parts: str) -> str:
+        """A path in the project; an absolute one stays as it is."""
+        return os.path.normpath(os.path.join(self.root, *parts))
+
+    def state(self, *parts: str) -> str:
+        """A path under .relight/, which survives a restart."""
+        return os.path.join(self.state_dir, *parts)
+
+    def local(self, *parts: str) -> str:
+        """A path in the private folder on local storage, which may vanish at any time."""
+        return os.path.join(local_base(), files.digest(self.root), *parts)
+
+    def make_local(self) -> str:
+        folder = os.path.join(local_base(create=True), files.digest(self.root))
+        os.makedirs(folder, 0o700, exist_ok=True)
+        return folder
+
+    def make_state_dir(self) -> None:
+        """Create .relight/, private and ignored by git. Call it before the first write there."""
+        ignore = self.state(".gitignore")
+        if not os.path.exists(ignore):
+            try:
+                os.mkdir(self.state_dir, 0o700)
+            except FileExistsError:
+                pass
+            files.write_atomic(ignore, b"*\n", durable=False)
+
+    def relative(self, path: str) -> str:
+        """The path as users should read it: from the project's root if it lies inside."""
+        if path == self.root:
+            return "."
+        return path.removeprefix(self.root + os.sep)
+
+    def command(self) -> str:
+        """What to type to run relight here, also where it is not installed."""
+        if not os.path.exists(self.launcher):
+            return "relight"
+        at_root = working_directory() == self.root
+        return "sh " + quote(self.relative(self.launcher) if at_root else self.launcher)
+
+
+def find_project(start: str | os.PathLike[str] | None = None) -> Project:
+    """The nearest project at or above `start`, the launcher's project, $RELIGHT_PROJECT or this folder."""
+    origin = os.path.abspath(start or default_folder())
+    if not os.path.isdir(origin):
+        try:
+            os.stat(origin)  # A dead mount raises here, with its own cause.
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        raise NoProject("is not a folder", file=origin, fix="name the folder that holds relight.toml")
+    folder = origin
+    while True:
+        # A plan alone counts too: a deleted relight.toml must not strand running services.
+        if any(os.path.lexists(os.path.join(folder, name)) for name in (CONFIG_NAME, ".relight/plan.json")):
+            return Project(folder)
+        if folder == os.path.dirname(folder):
+            raise NoProject(
+                f"no {CONFIG_NAME} in {origin} or above it",
+                fix="run `relight init` in the project's folder, or name it with -C DIR",
+            )
+        folder = os.path.dirname(folder)
+
+
+def default_folder() -> str:
+    return Project.launched_from or os.environ.get("RELIGHT_PROJECT") or os.getcwd()
+
+
+def working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
+def local_base(*, create: bool = False) -> str:
+    """This user's folder on local storage. One that someone else could write to is passed over."""
+    for base in _LOCAL_BASES:
+        folder = f"{base}/relight-{os.geteuid()}"
+        try:
+            if create and not os.path.lexists(folder):
+                os.makedirs(folder, 0o700, exist_ok=True)
+            info = os.lstat(folder)
+        except OSError:
+            if not create and os.access(base, os.W_OK):
+                return folder
+            continue
+        if stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o022:
+            return folder
+    raise RelightError(f"no writable local storage: relight needs one of {', '.join(_LOCAL_BASES)}")
+
+
+def quote(word: str) -> str:
+    """One word for sh. shlex does the same, at the price of an import on every turn."""
+    if word and _SHELL_SAFE.issuperset(word):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+def shell_line(command: str | list[str]) -> str:
+    """A unit's command as a person would type it."""
+    return command if isinstance(command, str) else " ".join(map(quote, command))

@@ -1,0 +1,105 @@
+"""relight's own formats: versioned JSON documents, and append-only files of JSON lines."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from relight.state import files
+from relight.state.errors import Damaged, FormatTooNew
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+_BODY = b',"body":'
+
+
+def encode(body: object, version: int = 1) -> bytes:
+    text = _compact(body)
+    return b'{"format":%d,"check":"%s"%s%s}\n' % (version, files.digest(text).encode(), _BODY, text)
+
+
+def save(path: str, body: object, *, version: int = 1, durable: bool = False) -> None:
+    """Write a document. `durable` syncs it and keeps a spare, because some mounts lie about syncs."""
+    data = encode(body, version)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    files.write_atomic(path, data, durable=durable)
+    if durable:
+        try:
+            files.write_atomic(path + ".spare", data, durable=False)
+        except OSError:
+            pass  # The document is saved; the spare keeps the version before it.
+
+
+def load(path: str, *, version: int = 1) -> Any:
+    """The document, from its spare if need be; None if there is none. Raises Damaged or FormatTooNew."""
+    data = files.read_bytes(path)
+    if data is None:
+        return None
+    try:
+        return _decode(data, path, version)
+    except Damaged:
+        spare = files.read_bytes(path + ".spare")
+        if spare is None:
+            raise
+        return _decode(spare, path, version)
+
+
+def load_or_none(path: str, *, version: int = 1) -> Any:
+    """As `load`, for a document that can be rebuilt: a damaged one counts as missing."""
+    try:
+        return load(path, version=version)
+    except Damaged:
+        return None
+
+
+def append_records(path: str, *records: Mapping[str, object], version: int = 1) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    files.append(path, b"".join(_compact({"format": version, **record}) + b"\n" for record in records))
+
+
+def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[dict[str, Any]], int]:
+    """The whole records from `offset` on, and the offset to go on from. Torn lines are skipped."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            data = file.read()
+    except FileNotFoundError:
+        return [], 0
+    end = data.rfind(b"\n") + 1
+    records = []
+    for line in data[:end].splitlines():
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(record, dict):
+            _refuse_newer(record.pop("format", None), path, version)
+            records.append(record)
+    return records, offset + end
+
+
+def _compact(body: object) -> bytes:
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def _decode(data: bytes, path: str, version: int) -> Any:
+    try:
+        document = json.loads(data)
+        _refuse_newer(document["format"], path, version)
+        as_written = data[data.find(_BODY) + len(_BODY) : -2]
+        # The second try accepts a document that a tool has only re-indented.
+        if document["check"] == files.digest(as_written) or document["check"] == files.digest(
+            _compact(document["body"])
+        ):
+            return document["body"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise Damaged("is damaged", file=path, fix="move it away; `relight up` writes what is needed again")
+
+
+def _refuse_newer(found: object, path: str, version: int) -> None:
+    if isinstance(found, int) and found > version:
+        raise FormatTooNew(path, found, version)

@@ -1,0 +1,1 @@
+"""Lives, processes, the reconcile loop and the heartbeat."""
