@@ -1,7 +1,43 @@
-"""The tables of relight.toml for notify."""
+"""The [notify] table: a pushed heartbeat, and a command for restarts and failures."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from relight.state.config import schema
 
-TABLES: dict[str, schema.Check] = {}
+
+def _occasions(value: object) -> list[str]:
+    return [schema.choice("restart", "failure")(word) for word in schema.texts(value)]
+
+
+def _at_least_a_second(value: object) -> float:
+    seconds = schema.duration(value)
+    if seconds < 1:
+        raise schema.Invalid("is shorter than a second", 'write it like "30s"')
+    return seconds
+
+
+# No defaults here: an empty table tells the supervisor that it need not load the notifier.
+_FIELDS = schema.table(
+    {
+        "url": schema.url,
+        "every": _at_least_a_second,
+        "command": schema.command,
+        "on": _occasions,
+        "timeout": _at_least_a_second,
+    }
+)
+
+
+def _notify(value: object) -> Any:
+    table = _FIELDS(value)
+    for key, needed in (("every", "url"), ("on", "command")):
+        if key in table and needed not in table:
+            raise schema.Invalid(
+                f"has no effect without {needed}", f'add {needed} = "...", or remove it', key
+            )
+    return table
+
+
+TABLES: dict[str, schema.Check] = {"notify": _notify}

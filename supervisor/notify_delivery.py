@@ -1,0 +1,102 @@
+"""One delivery for notify.py, in a process of its own: a POST, or a run of the user's command."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from typing import Any, NoReturn
+
+import relight
+from relight.state import events, files
+from relight.state.errors import explain
+from relight.state.project import Project
+from relight.state.redact import redact
+
+
+def main() -> None:
+    task = json.loads(os.environ.pop("RELIGHT_DELIVERY"))
+    project = Project(task["root"])
+    if "url" in task:
+        _report_push(project, _push(task["url"], task["body"], task["timeout"]))
+    elif problem := _run(project, task["command"], task["env"], task["timeout"]):
+        events.record(project, events.event("trouble", f"the [notify] command {problem}"))
+
+
+def _push(url: str, body: dict[str, Any], timeout: float) -> str | None:
+    """POST the heartbeat. Returns what went wrong, without the URL, which may be a secret."""
+    from base64 import b64encode
+    from http.client import HTTPException
+    from urllib.error import HTTPError, URLError
+    from urllib.parse import quote, unquote, urlsplit
+    from urllib.request import Request, urlopen
+
+    def give_up(*_: object) -> NoReturn:
+        raise TimeoutError(f"no answer in {timeout:g} s")
+
+    # A socket's timeout starts anew with every byte that a slow server sends.
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, timeout)
+    try:
+        parts = urlsplit(url)
+        login, _, host = parts.netloc.rpartition("@")
+        headers = {"Content-Type": "application/json", "User-Agent": f"relight/{relight.__version__}"}
+        path, query = (quote(part, safe="%/:=&?~+!$,;'@()*[]") for part in (parts.path, parts.query))
+        address = parts._replace(netloc=host, path=path, query=query).geturl()
+        request = Request(address, json.dumps(body).encode(), headers)
+        if login:
+            request.add_unredirected_header(
+                "Authorization", f"Basic {b64encode(unquote(login).encode()).decode()}"
+            )
+        urlopen(request).close()
+    except HTTPError as error:
+        return f"the server answered {error.code}"
+    except URLError as error:
+        return str(error.reason)
+    except (OSError, HTTPException, ValueError) as error:
+        return explain(error)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    return None
+
+
+def _report_push(project: Project, problem: str | None) -> None:
+    """One event for an outage, however many pushes it swallows."""
+    marker = os.path.join(project.make_local(), "push-failing")
+    if problem is None:
+        files.remove(marker)
+    elif not os.path.exists(marker):
+        files.write_atomic(marker, b"", durable=False)
+        events.record(
+            project, events.event("trouble", f"the heartbeat did not reach [notify] url: {problem}")
+        )
+
+
+def _run(project: Project, command: str | list[str], variables: dict[str, str], timeout: float) -> str | None:
+    """Run the command. The news reaches it as variables, so no log line can become shell syntax."""
+    with tempfile.TemporaryFile(dir=project.make_local()) as output:
+        try:
+            child = subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=project.root,
+                env=os.environ | {key: redact(value) for key, value in variables.items()},
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return f"did not start: {explain(error)}"
+        try:
+            code = child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+            return f"was stopped after {timeout:g} s"
+        if code == 0:
+            return None
+        output.seek(max(os.fstat(output.fileno()).st_size - 4000, 0))
+        last = redact(output.read().decode(errors="replace")).strip().rpartition("\n")[2][:300]
+        return f"exited with {code}" + (f": {last}" if last else "")
