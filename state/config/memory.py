@@ -4,4 +4,27 @@ from __future__ import annotations
 
 from relight.state.config import schema
 
-TABLES: dict[str, schema.Check] = {}
+
+def _sleep_interval(value: object) -> float:
+    seconds = schema.duration(value)
+    if seconds < 1:
+        raise schema.Invalid("is shorter than a second", 'write it like "24h", or remove the line')
+    return seconds
+
+
+TABLES: dict[str, schema.Check] = {
+    "memory": schema.table(
+        {
+            "promote": schema.choice("review", "evidence"),
+            "sleep_every": _sleep_interval,
+            "keep_days": schema.integer(30, 90),
+            "daily": schema.text,
+            "folders": schema.texts,
+            "summariser": schema.command,
+            "summariser_timeout": schema.duration,
+            "semantic": schema.flag,
+            "models": schema.text,
+        },
+        {"promote": "review", "keep_days": 60, "folders": [], "summariser_timeout": 120.0},
+    )
+}

@@ -1,0 +1,70 @@
+"""The journal entries that an agent has not had yet."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files, stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.config import Config
+    from relight.state.project import Project
+
+_AT_ONCE = 10
+
+
+def take_news(project: Project, config: Config, agent: str) -> list[str]:
+    """Lines for what others wrote since this agent last asked. A long backlog comes over several turns."""
+    # Not through Places: most turns end here, and each import would cost more than the stat.
+    folder = project.path(config["notebook"]["dir"], "journal")
+    if not os.path.isdir(folder):
+        return []
+    from relight.state.memory.folders import settled_stamp
+    from relight.state.memory.places import markdown_names
+
+    cursor_file = project.state("journal", f"{files.digest(agent)}.json")
+    cursor = stored.load_or_none(cursor_file)
+    stamp = settled_stamp(folder)
+    if cursor and stamp and cursor["stamp"] == stamp:
+        return []
+    # Names, not a time: a git merge brings in entries older than the newest that was read.
+    names = markdown_names(folder)
+    had_file = project.state("journal", f"{files.digest(agent)}.had.json")
+    had = stored.load_or_none(had_file)
+    unread = set(names).difference(had or ())
+    lines, held_back = _lines(project, config, agent, unread, newcomer=had is None) if unread else ([], set())
+    try:
+        project.make_state_dir()
+        if unread:
+            stored.save(had_file, sorted({*(had or ()), *names} - held_back))
+        if stamp and not held_back:
+            stored.save(cursor_file, {"stamp": stamp})
+    except OSError:
+        return []  # With no way to note a delivery, it would be repeated on every turn.
+    return lines
+
+
+def _lines(
+    project: Project, config: Config, agent: str, unread: set[str], newcomer: bool
+) -> tuple[list[str], set[str]]:
+    """The lines, and the names of the files that wait for the next turn."""
+    from relight.state.journal.replay import describe, replay
+
+    journal = replay(project, config)
+    news = [
+        entry
+        for entry in journal["entries"]
+        if os.path.basename(entry["file"]) in unread
+        and entry["author"] != agent
+        and not entry["superseded_by"]
+    ]
+    # An agent that joins after months needs the latest entries, and not all of them.
+    ranked = sorted(reversed(news) if newcomer else news, key=lambda entry: not entry["conflicts"])
+    chosen = {entry["id"] for entry in ranked[:_AT_ONCE]}
+    lines = [f"Journal {describe(entry)}" for entry in news if entry["id"] in chosen]
+    if ranked[_AT_ONCE:]:
+        lines.append(f"{len(news) - _AT_ONCE} more journal entries: `{project.command()} journal`.")
+    damaged = [text for text in journal["problems"] if os.path.basename(text.partition(":")[0]) in unread]
+    lines += [f"Journal, skipped: {text}" for text in damaged[:_AT_ONCE]]
+    return lines, set() if newcomer else {os.path.basename(entry["file"]) for entry in ranked[_AT_ONCE:]}

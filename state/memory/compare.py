@@ -1,0 +1,123 @@
+"""Whether two statements say the same, or the opposite. By their words alone, so it says when it is unsure."""
+
+from __future__ import annotations
+
+import re
+
+from relight.state.recall.words import STOP_WORDS, stem, words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+SAME, OPPOSED, UNSURE, UNRELATED = "same", "opposed", "unsure", ""
+
+_NEGATIONS = frozenset(("not", "never", "no", "avoid", "without", "cannot", "dont", "instead", "rather"))
+_FILLERS = frozenset(
+    ("always", "remember", "actually", "really", "note", "sure", "longer", "currently", "ever")
+)
+# Stop words for a search, but the whole point of "before the deploy" or "is off".
+_TELLING = frozenset(("before", "after", "above", "below", "up", "down", "off", "only"))
+_LINKS = frozenset(
+    ("is", "are", "was", "be", "on", "at", "to", "in", "use", "uses", "has", "takes", "of", "needs")
+)
+_CLAUSE_END = r"[,;!?]|[.:](?:\s|$)|\s(?:but|because|since|so|-|—)\s"
+
+
+class Statement:
+    """The meaningful words in their order, and those that a negation covers."""
+
+    def __init__(self, text: str) -> None:
+        self.order: list[str] = []
+        self.denied: set[str] = set()
+        #: How many words come before the first link such as "is": they name what is talked about.
+        self.subject_length = 0
+        plain = re.sub(r"(?i)(?:wo|ca)?n['’]t\b", " not", text.replace("=", " is "))
+        # A version, an address or a time is one value.
+        plain = re.sub(r"(?<=\d)[.:,-](?=\d)", "x", plain).replace("++", "pp")
+        plain = re.sub(r"(?i)^\W*no\s*[,.!:]|(?<=\s)-+(?=\w)", "", plain)
+        plain = re.sub(r"(?i)(\bprefer\w* .{1,80}?) over ", r"\1 not ", plain)
+        for clause in re.split(_CLAUSE_END, plain.lower()):
+            self._read_clause(clause)
+        self.words = set(self.order)
+
+    def _read_clause(self, clause: str) -> None:
+        denying = False
+        for word in words(clause):
+            if word in _LINKS and not self.subject_length:
+                self.subject_length = len(self.order)
+            if word in _NEGATIONS:
+                denying = True
+            elif word in _TELLING or (word not in STOP_WORDS and word not in _FILLERS):
+                self.order.append(stem(word))
+                if denying:
+                    self.denied.add(stem(word))
+
+
+def relation(one: Statement, other: Statement) -> str:
+    common = one.words & other.words
+    only_one, only_other = one.words - common, other.words - common
+    if not common or len(common) < 0.5 * max(len(one.words), len(other.words)):
+        return UNRELATED
+    flipped = one.denied & common != other.denied & common
+    if only_one and only_other:
+        return UNRELATED if flipped or one.denied else _after_substitution(one, other, common)
+    extra = only_one | only_other
+    if flipped:
+        # One more word can be an exception to the rule, and not its reversal.
+        return UNSURE if extra else _after_flip(one, other)
+    if (
+        len(extra) * 4 > len(common)
+        or extra & (_TELLING | one.denied ^ other.denied)
+        or any(map(_is_value, extra))
+    ):
+        return UNRELATED
+    return SAME if _same_order(one, other, common) else UNSURE
+
+
+def related_pairs(statements: Sequence[Statement]) -> Iterator[tuple[int, int, str]]:
+    """(earlier index, later index, relation), without comparing every pair."""
+    holders: dict[str, list[int]] = {}
+    for index, statement in enumerate(statements):
+        # Related statements share half their words, so they share one of the rarer half.
+        rare = sorted(statement.words, key=lambda word: len(holders.get(word, ())))[
+            : len(statement.words) // 2 + 1
+        ]
+        for earlier in sorted({other for word in rare for other in holders.get(word, ())}):
+            if found := relation(statements[earlier], statement):
+                yield earlier, index, found
+        for word in statement.words:
+            holders.setdefault(word, []).append(index)
+
+
+def _after_flip(one: Statement, other: Statement) -> str:
+    """ "Never use X" and "Do not ever use X" deny the same; so can two whose negations stand apart."""
+    nested = one.denied and other.denied and (one.denied <= other.denied or other.denied <= one.denied)
+    return UNSURE if nested else OPPOSED
+
+
+def _after_substitution(one: Statement, other: Statement, common: set[str]) -> str:
+    """Two statements that differ in one place: in what they are about, or in what they say of it?"""
+    start = next(index for index, word in enumerate(one.order) if word not in common)
+    old, new = one.words - common, other.words - common
+    one_place = one.order[:start] == other.order[:start] and all(
+        set(statement.order[start : start + len(own)]) == own for statement, own in ((one, old), (other, new))
+    )
+    if not one_place or max(len(old), len(new)) > 2 or start < max(1, one.subject_length):
+        return UNRELATED
+    if all(map(_is_value, old | new)):
+        return OPPOSED if one.subject_length else UNSURE
+    last = start + len(old) == len(one.order)
+    return UNSURE if (last and one.subject_length) or one.order[0] in ("us", "prefer") else UNRELATED
+
+
+def _same_order(one: Statement, other: Statement, common: set[str]) -> bool:
+    """A phrase may move to the front, but "A needs B" is not "B needs A"."""
+    first, second = (
+        " ".join(dict.fromkeys(word for word in each.order if word in common)) for each in (one, other)
+    )
+    return f" {first} " in f" {second} {second} "
+
+
+def _is_value(word: str) -> bool:
+    return any(character.isdigit() for character in word)

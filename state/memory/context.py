@@ -1,0 +1,143 @@
+"""What memory gives to the context: facts, the journal and the latest daily logs. Never a candidate."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files
+from relight.state.errors import BadInput, explain
+from relight.state.memory import clock
+from relight.state.memory.places import Places, dated_logs, markdown_names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.config import Config
+    from relight.state.memory.shapes import Fact, Line
+    from relight.state.project import Project
+
+_FACTS, _JOURNAL_ENTRIES, _LOG_LINES, _NOTICES = 40, 10, 12, 3
+_LINE_LIMIT = 500
+_KIND_WEIGHTS = {
+    "constraint": 1.0,
+    "decision": 0.9,
+    "preference": 0.9,
+    "mistake": 0.8,
+    "pattern": 0.7,
+    "fact": 0.7,
+}
+
+
+def context_lines(project: Project, config: Config, query: str = "") -> list[Line]:
+    """Best first. `part` is "digest" or "recent"; lines marked `keep` are the last to go."""
+    places = Places(project, config)
+    lines: list[Line] = []
+    problems: list[str] = []
+    if markdown_names(places.facts):
+        lines += _fact_lines(project, places, query, problems)
+    if files.list_folder(places.journal):
+        lines += _journal_lines(project, config, problems)
+    lines += _log_lines(project, places.daily, problems)
+    lines += [_line(f"Skipped: {problem}", "digest", "", 0.6) for problem in problems[:_NOTICES]]
+    if len(problems) > _NOTICES:
+        text = (
+            f"Skipped {len(problems) - _NOTICES} more damaged files: `{project.command()} doctor` names them."
+        )
+        lines.append(_line(text, "digest", "", 0.6))
+    return lines
+
+
+def describe(fact: Fact) -> str:
+    label = fact["kind"]
+    if fact["shelf"] != "standing":
+        label += f", {fact['created'][:10] if fact['shelf'] == 'event' else fact['shelf']}".removesuffix(", ")
+    if fact["disputes"]:
+        label += f", disputes {' '.join(fact['disputes'])}"
+    return f"({label}) {' '.join(fact['text'].split())}"
+
+
+def _fact_lines(project: Project, places: Places, query: str, problems: list[str]) -> list[Line]:
+    from relight.state.memory.daily import shorten
+    from relight.state.memory.lessons import living_facts
+    from relight.state.memory.strength import is_held
+
+    living, damaged = living_facts(project, places)
+    problems += damaged
+    lines = []
+    for fact, confidence in living:
+        weight = confidence * _KIND_WEIGHTS[fact["kind"]]
+        # A constraint cut short could say the opposite.
+        text = describe(fact) if is_held(fact) else shorten(describe(fact), _LINE_LIMIT)
+        lines.append(_line(text, "digest", fact["file"], weight, fact["line"], fact["id"], is_held(fact)))
+    if query:
+        _raise_matches(lines, query)
+    lines.sort(key=lambda line: (not line["keep"], -line["weight"], line["id"]))
+    shown = max(_FACTS, sum(line["keep"] for line in lines))
+    if len(lines) > shown:
+        text = f"{len(lines) - shown} more facts: `{project.command()} recall WORDS` finds them."
+        return [*lines[:shown], _line(text, "digest", project.relative(places.facts), 0.5)]
+    return lines
+
+
+def _raise_matches(lines: list[Line], query: str) -> None:
+    from relight.state.recall.words import stems
+
+    wanted = set(stems(query))
+    for line in lines:
+        matched = len(wanted.intersection(stems(line["text"])))
+        line["weight"] = (line["weight"] + (1 + matched / len(wanted) if matched else 0)) / 3
+
+
+def _journal_lines(project: Project, config: Config, problems: list[str]) -> list[Line]:
+    from relight.state.journal.replay import describe, replay
+
+    journal = replay(project, config)
+    problems += journal["problems"]
+    standing = [entry for entry in reversed(journal["entries"]) if not entry["superseded_by"]]
+    standing.sort(key=lambda entry: not entry["conflicts"])
+    lines = [
+        _line(
+            f"Journal {describe(entry)}",
+            "digest" if entry["conflicts"] else "recent",
+            entry["file"],
+            0.7 - 0.03 * rank,
+            keep=bool(entry["conflicts"]),
+        )
+        for rank, entry in enumerate(standing[:_JOURNAL_ENTRIES])
+    ]
+    if len(standing) > len(lines):
+        text = f"{len(standing) - len(lines)} more journal entries: `{project.command()} journal`."
+        lines.append(_line(text, "recent", os.path.dirname(standing[0]["file"]), 0.4))
+    return lines
+
+
+def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]:
+    lines: list[Line] = []
+    # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
+    first, last = clock.day(1), clock.day(-1)
+    for name in reversed([name for name in dated_logs(folder) if first <= name[:10] <= last]):
+        from relight.state.memory.daily import read_entries, shorten
+
+        path = os.path.join(folder, name)
+        try:
+            entries = read_entries(path)
+        except (BadInput, OSError) as error:
+            problems.append(project.relative(explain(error)).partition("\n")[0])
+            continue
+        for number, text in reversed(entries[-_LOG_LINES:]):
+            weight = 0.4 - 0.005 * min(len(lines), 60)
+            lines.append(
+                _line(
+                    f"{name[:10]} {shorten(text, _LINE_LIMIT)}",
+                    "recent",
+                    project.relative(path),
+                    weight,
+                    number,
+                )
+            )
+    return lines
+
+
+def _line(
+    text: str, part: str, file: str, weight: float, line: int = 1, id: str = "", keep: bool = False
+) -> Line:
+    return {"text": text, "part": part, "file": file, "line": line, "id": id, "weight": weight, "keep": keep}

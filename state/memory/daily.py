@@ -1,0 +1,76 @@
+"""Daily logs: one Markdown file a day, with a line for each change to the notebook."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files
+from relight.state.errors import BadInput
+from relight.state.memory import clock
+from relight.state.memory.places import Places
+from relight.state.redact import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.config import Config
+    from relight.state.project import Project
+
+MAX_BYTES = 4 << 20
+_LINE_LIMIT = 400
+_BULLETS = ("- ", "* ", "+ ")
+
+
+def append_daily(project: Project, config: Config, text: str, author: str | None = None) -> None:
+    """Best effort: the change that the line reports is already made."""
+    from relight.state.author import current_author
+
+    instant = clock.instant()
+    folder = Places(project, config).daily
+    path = os.path.join(folder, f"{instant[:10]}.md")
+    line = shorten(redact(f"{author or current_author()}: {text}"), _LINE_LIMIT)
+    try:
+        before = files.read_bytes(path, MAX_BYTES) or b""
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+            # Two branches that both log today would otherwise conflict in every merge.
+            files.write_atomic(os.path.join(folder, ".gitattributes"), b"*.md merge=union\n", durable=False)
+        _add_line(path, before, f"- {instant[11:16]} {line}")
+    except (OSError, BadInput):
+        pass
+
+
+def read_entries(path: str) -> list[tuple[int, str]]:
+    """(line number, text) of each list item or paragraph. Raises BadInput for a binary or oversized file."""
+    lines = files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", path).split("\n")
+    entries: list[tuple[int, list[str]]] = []
+    continues = fenced = False
+    start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
+    for number, line in enumerate(lines[start:], start + 1):
+        text = line.strip()
+        if text.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif not text or (not fenced and (text.startswith(("#", "<!--")) or not text.strip("-=*_ "))):
+            continues = continues and fenced
+        elif continues and (fenced or not text.startswith(_BULLETS)):
+            entries[-1][1].append(text)
+        else:
+            entries.append((number, [text[2:] if text.startswith(_BULLETS) else text]))
+            continues = True
+    return [(number, " ".join(parts)) for number, parts in entries]
+
+
+def shorten(text: str, limit: int) -> str:
+    """On one line, and at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def _add_line(path: str, before: bytes, line: str) -> None:
+    mark, codec = files.sniff_encoding(before)
+    text = before[len(mark) :].decode(codec, "replace")
+    end = "\r\n" if "\r\n" in text else "\n"
+    if codec.startswith(("utf-16", "utf-32")):
+        joint = "" if text.endswith("\n") else end
+        files.write_atomic(path, before + (joint + line + end).encode(codec, "replace"))
+    else:
+        files.append(path, (line + end).encode(codec, "replace"))

@@ -1,0 +1,133 @@
+"""A fact's file. Candidates, rejected candidates and retired facts have the same form."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state.errors import BadInput
+from relight.state.memory import clock, frontmatter
+from relight.state.memory.folders import read_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.memory.places import Places
+    from relight.state.memory.shapes import Evidence, Fact
+    from relight.state.project import Project
+
+KINDS = ("fact", "preference", "decision", "pattern", "mistake", "constraint")
+SOURCES = ("user", "agent", "tool", "web")
+UNTRUSTED = ("tool", "web")
+APPROVED_CONFIDENCE = 0.8
+CACHE = "facts"
+
+_KEYS = (
+    *("kind", "source", "shelf", "hold", "confidence", "created", "assessed", "consolidated"),
+    *("approved", "retired", "replaces", "disputes", "beside", "evidence"),
+)
+_EVIDENCE_KEYS = ("how", "time", "session", "ref", "quote")
+
+
+def read_facts(project: Project, places: Places) -> tuple[list[Fact], list[str]]:
+    """The durable facts as their files have them, and a message for each damaged file."""
+    return read_folder(project, places.facts, parse, CACHE)
+
+
+def read_from(project: Project, folder: str) -> list[Fact]:
+    return read_folder(project, folder, parse)[0]
+
+
+def find(facts: list[Fact], fact_id: str) -> Fact | None:
+    wanted = fact_id.strip().strip("[]").lower()
+    return next((fact for fact in facts if fact["id"].lower() == wanted), None)
+
+
+def unknown(fact_id: str) -> BadInput:
+    return BadInput(
+        f"no memory has the id {fact_id!r}", fix="`relight recall WORDS` and `relight review` show the ids"
+    )
+
+
+def path_in(folder: str, fact: Fact) -> str:
+    return os.path.join(folder, os.path.basename(fact["file"]))
+
+
+def parse(path: str, shown_as: str) -> Fact:
+    document = frontmatter.Document(path, shown_as, _KEYS)
+    if not document.body:
+        raise BadInput("holds no text", file=shown_as, line=1, fix="write the fact in it, or remove it")
+    created = _instant(document, "created", document.text("created"))
+    return {
+        "id": os.path.basename(path)[:-3],
+        "file": shown_as,
+        "line": document.body_line,
+        "text": document.body,
+        "kind": _choice(document, "kind", KINDS),
+        "source": _choice(document, "source", SOURCES),
+        "shelf": _shelf(document),
+        "hold": _choice(document, "hold", ("", "pin", "commitment")),
+        "confidence": _confidence(document),
+        "created": created,
+        "assessed": _instant(document, "assessed", document.text("assessed", created)),
+        "consolidated": _choice(document, "consolidated", ("false", "true", "no", "yes")) in ("true", "yes"),
+        "approved": document.text("approved"),
+        "retired": document.text("retired"),
+        "replaces": document.words("replaces"),
+        "disputes": document.words("disputes"),
+        "beside": document.words("beside"),
+        "evidence": _evidence(document),
+        "other_lines": document.other_lines,
+    }
+
+
+def render(fact: Fact) -> str:
+    values: dict[str, object] = {**fact, "confidence": round(fact["confidence"], 4)}
+    return frontmatter.render({key: values[key] for key in _KEYS}, fact["text"], fact["other_lines"])
+
+
+def is_evidence(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(key), str) for key in _EVIDENCE_KEYS)
+
+
+def _choice(document: frontmatter.Document, key: str, options: tuple[str, ...]) -> str:
+    word = document.text(key, options[0]).lower()
+    if word not in options:
+        raise document.problem(key, f"cannot be {word!r}", "use one of: " + ", ".join(filter(None, options)))
+    return word
+
+
+def _confidence(document: frontmatter.Document) -> float:
+    spelled = document.text("confidence", str(APPROVED_CONFIDENCE)).replace(",", ".")
+    try:
+        value = float(spelled.removesuffix("%")) / (100 if spelled.endswith("%") else 1)
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise document.problem("confidence", f"cannot be {spelled!r}", "use a number from 0 to 1")
+    return value
+
+
+def _shelf(document: frontmatter.Document) -> str:
+    spelled = document.text("shelf", "standing")
+    if spelled.lower() in ("standing", "event"):
+        return spelled.lower()
+    if not spelled.lower().startswith("until "):
+        raise document.problem("shelf", f"cannot be {spelled!r}", "use standing, event or until YYYY-MM-DD")
+    return "until " + _instant(document, "shelf", spelled[6:].strip())[:10]
+
+
+def _instant(document: frontmatter.Document, key: str, spelled: str) -> str:
+    if not spelled or (clock.day_in_name(spelled) and len(spelled) == 20 and spelled.endswith("Z")):
+        return spelled
+    from relight.state.memory.dates import normal_instant
+
+    try:
+        return normal_instant(spelled)
+    except ValueError as error:
+        raise document.problem(key, f"{spelled!r} {error}", "write it as YYYY-MM-DD") from None
+
+
+def _evidence(document: frontmatter.Document) -> list[Evidence]:
+    evidence: list[Evidence] = document.values.get("evidence") or []
+    if not isinstance(evidence, list) or not all(map(is_evidence, evidence)):
+        raise document.problem("evidence", "has a damaged item", "restore the item from git, or remove it")
+    return evidence

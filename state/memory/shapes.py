@@ -1,0 +1,87 @@
+"""The shapes of memory's records. Imported only by type checkers: `typing` is too slow for a hook."""
+
+from __future__ import annotations
+
+from typing import NotRequired, TypedDict
+
+
+class Event(TypedDict):
+    """One line of the trace."""
+
+    ref: str
+    time: str
+    session: str
+    kind: str
+    text: str
+    ok: NotRequired[bool]
+    output: NotRequired[str]
+    ids: NotRequired[list[str]]
+    bytes: NotRequired[int]
+
+
+class Evidence(TypedDict):
+    """One thing that speaks for or against a memory. The quote outlives the trace that `ref` points to."""
+
+    how: str
+    time: str
+    session: str
+    ref: str
+    quote: str
+
+
+class Fact(TypedDict):
+    """A fact, or a candidate for one. `confidence` is as it was at `assessed`."""
+
+    id: str
+    file: str
+    line: int
+    text: str
+    kind: str
+    source: str
+    shelf: str
+    hold: str
+    confidence: float
+    created: str
+    assessed: str
+    consolidated: bool
+    approved: str
+    retired: str
+    replaces: list[str]
+    disputes: list[str]
+    beside: list[str]
+    evidence: list[Evidence]
+    other_lines: list[str]
+
+
+class Line(TypedDict):
+    """What memory offers to the context."""
+
+    text: str
+    part: str
+    file: str
+    line: int
+    id: str
+    weight: float
+    keep: bool
+
+
+class Entry(TypedDict):
+    """An entry of the journal. The last two keys are filled in by the replay."""
+
+    id: str
+    file: str
+    time: str
+    author: str
+    kind: str
+    summary: str
+    body: str
+    topic: str
+    supersedes: list[str]
+    follows: list[str]
+    superseded_by: list[str]
+    conflicts: list[str]
+
+
+class Journal(TypedDict):
+    entries: list[Entry]
+    problems: list[str]

@@ -1,0 +1,1 @@
+"""Ranked lookup over all that a project remembers."""
