@@ -24,7 +24,7 @@ from relight.supervisor.status import is_well
 if TYPE_CHECKING:
     from relight.supervisor.reports import Status
 
-_DEFAULTS = {"every": 30.0, "on": ["restart", "failure"], "timeout": 30.0}
+_DEFAULTS = {"every": 30.0, "on": ["restart", "failure"], "timeout": 30.0, "env_file": []}
 _FAILURES = ("exited", "failed", "unhealthy", "interrupted")
 # A crash loop is one piece of news, and a thousand services that die together must not fork a thousand mails.
 _QUIET_SECONDS = 300.0
@@ -97,8 +97,9 @@ class Notifier:
 
     def _spawn(self, **task: object) -> None:
         """The supervisor reaps the child with all its others."""
+        task |= {"root": self._project.root, "env_files": self._settings["env_file"]}
         # In the environment, not the arguments: the URL is often a secret, and `ps` shows arguments to all.
-        environment = {**os.environ, "RELIGHT_DELIVERY": json.dumps({"root": self._project.root, **task})}
+        environment = {**os.environ, "RELIGHT_DELIVERY": json.dumps(task)}
         environment.pop("NOTIFY_SOCKET", None)
         try:
             os.posix_spawn(

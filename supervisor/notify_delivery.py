@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 
 import relight
 from relight.state import events, files
-from relight.state.errors import explain
+from relight.state.env_file import read_env_file
+from relight.state.errors import RelightError, explain
 from relight.state.project import Project
 from relight.state.redact import redact
 
@@ -19,9 +20,18 @@ from relight.state.redact import redact
 def main() -> None:
     task = json.loads(os.environ.pop("RELIGHT_DELIVERY"))
     project = Project(task["root"])
+    try:
+        for path in task["env_files"]:
+            os.environ.update(read_env_file(project.path(path), os.environ))
+        if "url" in task:
+            problem = _push(os.path.expandvars(task["url"]), task["body"], task["timeout"])
+        else:
+            problem = _run(project, task["command"], task["env"], task["timeout"])
+    except (RelightError, OSError) as error:
+        problem = f"could not start: {explain(error)}"
     if "url" in task:
-        _report_push(project, _push(task["url"], task["body"], task["timeout"]))
-    elif problem := _run(project, task["command"], task["env"], task["timeout"]):
+        _report_push(project, problem)
+    elif problem:
         events.record(project, events.event("trouble", f"the [notify] command {problem}"))
 
 
@@ -32,6 +42,9 @@ def _push(url: str, body: dict[str, Any], timeout: float) -> str | None:
     from urllib.error import HTTPError, URLError
     from urllib.parse import quote, unquote, urlsplit
     from urllib.request import Request, urlopen
+
+    if not url.lower().startswith(("http://", "https://")) or "${" in url:
+        return "its variable is not set, or holds no http or https URL"
 
     def give_up(*_: object) -> NoReturn:
         raise TimeoutError(f"no answer in {timeout:g} s")
@@ -55,8 +68,10 @@ def _push(url: str, body: dict[str, Any], timeout: float) -> str | None:
         return f"the server answered {error.code}"
     except URLError as error:
         return str(error.reason)
-    except (OSError, HTTPException, ValueError) as error:
+    except OSError as error:
         return explain(error)
+    except (HTTPException, ValueError) as error:
+        return type(error).__name__  # Its message may quote the URL.
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
     return None
@@ -77,18 +92,15 @@ def _report_push(project: Project, problem: str | None) -> None:
 def _run(project: Project, command: str | list[str], variables: dict[str, str], timeout: float) -> str | None:
     """Run the command. The news reaches it as variables, so no log line can become shell syntax."""
     with tempfile.TemporaryFile(dir=project.make_local()) as output:
-        try:
-            child = subprocess.Popen(
-                command,
-                shell=isinstance(command, str),
-                cwd=project.root,
-                env=os.environ | {key: redact(value) for key, value in variables.items()},
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return f"did not start: {explain(error)}"
+        child = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=project.root,
+            env=os.environ | {key: redact(value) for key, value in variables.items()},
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
         try:
             code = child.wait(timeout)
         except subprocess.TimeoutExpired:

@@ -42,9 +42,9 @@ SECTIONS = {
     },
     "Agent clients": {"connect": "clients", "hook": "clients", "mcp": "mcp"},
     "Memory": dict.fromkeys(
-        ("remember", "recall", "review", "why", "forget", "feedback", "ingest", "sleep", "stats", "export"),
-        "memory",
+        ("remember", "recall", "review", "why", "forget", "feedback", "ingest", "reflect", "sleep"), "memory"
     )
+    | {"stats": "memory", "export": "memory"}
     | {"journal": "journal"},
     "Watch and deploy": {
         "panel": "panel",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from relight.state.config import schema
@@ -9,6 +10,11 @@ from relight.state.config import schema
 
 def _occasions(value: object) -> list[str]:
     return [schema.choice("restart", "failure")(word) for word in schema.texts(value)]
+
+
+def _url(value: object) -> str:
+    """The whole of it may be a variable from env_file, which keeps a secret out of the committed file."""
+    return value if isinstance(value, str) and re.fullmatch(r"\$\{\w+\}", value) else schema.url(value)
 
 
 def _at_least_a_second(value: object) -> float:
@@ -21,10 +27,11 @@ def _at_least_a_second(value: object) -> float:
 # No defaults here: an empty table tells the supervisor that it need not load the notifier.
 _FIELDS = schema.table(
     {
-        "url": schema.url,
+        "url": _url,
         "every": _at_least_a_second,
         "command": schema.command,
         "on": _occasions,
+        "env_file": schema.texts,
         "timeout": _at_least_a_second,
     }
 )

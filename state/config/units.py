@@ -7,6 +7,7 @@ from typing import Any
 
 from relight.state.config import schema
 from relight.state.config.schema import Check, Invalid
+from relight.state.plan import DEFAULT_SETTINGS
 
 MAX_UNITS = 5000
 _PROBES = {
@@ -78,7 +79,7 @@ _SERVICE: dict[str, Check] = {
 
 PROJECT = schema.table(
     {"name": schema.text, "boot_wait": schema.duration, "log_size": schema.size, "reload": schema.flag},
-    {"boot_wait": 5.0, "log_size": 5 << 20, "reload": False},
+    DEFAULT_SETTINGS,
 )
 KINDS = {
     kind: schema.named(schema.table(_COMMON | fields, required=["command"]))

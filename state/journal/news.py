@@ -14,8 +14,11 @@ if TYPE_CHECKING:
 _AT_ONCE = 10
 
 
-def take_news(project: Project, config: Config, agent: str) -> list[str]:
-    """Lines for what others wrote since this agent last asked. A long backlog comes over several turns."""
+def take_news(project: Project, config: Config, agent: str, reader: str = "") -> list[str]:
+    """Lines for what others wrote since this agent last asked. A long backlog comes over several turns.
+
+    `reader` tells apart the conversations of one agent, so that none consumes another's news.
+    """
     # Not through Places: most turns end here, and each import would cost more than the stat.
     folder = project.path(config["notebook"]["dir"], "journal")
     if not os.path.isdir(folder):
@@ -23,14 +26,15 @@ def take_news(project: Project, config: Config, agent: str) -> list[str]:
     from relight.state.memory.folders import settled_stamp
     from relight.state.memory.places import markdown_names
 
-    cursor_file = project.state("journal", f"{files.digest(agent)}.json")
+    key = files.digest(f"{agent} {reader}")
+    cursor_file = project.state("journal", f"{key}.json")
     cursor = stored.load_or_none(cursor_file)
     stamp = settled_stamp(folder)
     if cursor and stamp and cursor["stamp"] == stamp:
         return []
     # Names, not a time: a git merge brings in entries older than the newest that was read.
     names = markdown_names(folder)
-    had_file = project.state("journal", f"{files.digest(agent)}.had.json")
+    had_file = project.state("journal", f"{key}.had.json")
     had = stored.load_or_none(had_file)
     unread = set(names).difference(had or ())
     lines, held_back = _lines(project, config, agent, unread, newcomer=had is None) if unread else ([], set())

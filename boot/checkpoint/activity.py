@@ -1,0 +1,187 @@
+"""Folds a conversation's steps into a checkpoint: small, redacted, and the same however long it ran."""
+
+from __future__ import annotations
+
+import time
+
+from relight.boot.checkpoint.steps import Step
+from relight.state.files import digest
+from relight.state.redact import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_KEPT = {"requests": 6, "instructions": 24, "todos": 40, "files": 40, "failures": 12, "seen": 96}
+_PENDING_CALLS = 16
+_READ_OF_LONG_TEXT = 20_000
+_CLOSED = ("completed", "cancelled", "deleted")
+# A sentence that opens with one of the first, or holds one of the second, is meant to outlast its turn.
+_OPENERS = (
+    *("don't ", "dont ", "do not ", "avoid ", "prefer ", "remember", "keep ", "only ", "no more ", "stop "),
+    *("important", "rule:", "note:", "use ", "stick ", "leave ", "whenever ", "every time", "each time"),
+)
+_CUES = (
+    *(" always ", " never ", " must ", " mustn't ", " from now on", " going forward", " in future"),
+    *(" make sure ", " under no circ", " at all times", " i prefer ", " off limits", " off-limits"),
+    *(" should not ", " shouldn't ", " not allowed ", " but don't ", " but do not ", " and don't "),
+    *(" and do not ", " immer ", " niemals ", " nie ", " toujours ", " jamais ", " siempre ", " nunca "),
+    *(
+        " sempre ",
+        " всегда ",
+        " никогда ",
+        "不要",
+        "必须",
+        "始终",
+        "永远",
+        "必ず",
+        "絶対",
+        "しないで",
+        "항상",
+        "절대",
+    ),
+)
+_POLITE = ("please ", "also ", "and ", "but ", "oh ", "ok ", "no ", "btw ")
+
+
+def new_checkpoint() -> dict[str, Any]:
+    return {"started": time.time(), "time": 0.0, "pending": {}} | {name: [] for name in _KEPT}
+
+
+def has_content(checkpoint: dict[str, Any]) -> bool:
+    return any(checkpoint[name] for name in ("requests", "todos", "files", "failures"))
+
+
+def take(checkpoint: dict[str, Any], step: Step, *, live: bool = False) -> Step | None:
+    """Apply the step and return it, unless it is unfinished or was applied before.
+
+    Most steps come twice: `live` from a hook, and from the transcript.
+    """
+    if step.kind == "result":
+        call = checkpoint["pending"].pop(step.id, None)
+        if call is None or step.ok is None:
+            return None
+        step = Step(*call).ended(step.ok, step.output)
+    if step.kind == "prompt" and not step.text:
+        return None
+    if step.kind != "prompt" and step.ok is None:
+        if step.id and step.id not in checkpoint["seen"]:
+            _await_result(checkpoint["pending"], step)
+        return None
+    checkpoint["pending"].pop(step.id, None)
+    if not _is_new(checkpoint["seen"], step, live):
+        return None
+    _apply(checkpoint, step)
+    for name, kept in _KEPT.items():
+        del checkpoint[name][:-kept]
+    checkpoint["time"] = time.time()
+    return step
+
+
+def one_line(text: str, limit: int) -> str:
+    """Redacted first, so that the cut cannot leave half a secret. A long text keeps both its ends."""
+    line = " ".join(redact(_both_ends(text, _READ_OF_LONG_TEXT)).split())
+    return _both_ends(line, limit).encode("utf-8", "replace").decode()
+
+
+def standing_instructions(prompt: str) -> list[str]:
+    """The sentences of a prompt that read as rules, outside code blocks and quotations."""
+    prose = "\n".join(redact(_both_ends(prompt, _READ_OF_LONG_TEXT)).split("```")[::2])
+    for stop in (". ", "! ", "? ", "。"):
+        prose = prose.replace(stop, stop + "\n")
+    sentences = (line.strip().lstrip("-*• ") for line in prose.split("\n"))
+    return [one_line(sentence, 300) for sentence in sentences if _is_rule(sentence)]
+
+
+def _is_rule(sentence: str) -> bool:
+    if not 5 < len(sentence) < 600 or sentence.endswith("?") or sentence.startswith(">"):
+        return False
+    words = sentence.lower().replace("’", "'").replace(",", "").replace("*", "").replace("never mind", "")
+    for opener in _POLITE:
+        words = words.removeprefix(opener)
+    padded = f" {words.rstrip('.!')} "
+    return words.startswith(_OPENERS) or any(cue in padded for cue in _CUES)
+
+
+def _both_ends(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-limit // 3 :]}"
+
+
+def _await_result(pending: dict[str, Any], call: Step) -> None:
+    items = call.items[: _KEPT["todos"]]
+    if call.kind in ("todos", "task"):
+        items = [[task_id, one_line(text, 200), status] for task_id, text, status in items]
+    pending[call.id] = [call.kind, one_line(call.text, 300), items, call.id]
+    if len(pending) > _PENDING_CALLS:
+        del pending[next(iter(pending))]
+
+
+def _is_new(seen: list[str], step: Step, live: bool) -> bool:
+    if step.id in seen:
+        return False
+    if step.id:
+        seen.append(step.id)
+        if live:
+            return True
+    # Prompts, and Gemini's hooks, have no id: the hook leaves a mark, which the transcript's copy uses up.
+    mark = "~" + digest(f"{step.text}{step.items}")[:8]
+    if live:
+        seen.append(mark)
+    elif mark in seen:
+        seen.remove(mark)
+        return False
+    return True
+
+
+def _apply(checkpoint: dict[str, Any], step: Step) -> None:
+    if step.kind == "prompt":
+        _put_last(checkpoint["requests"], one_line(step.text, 600))
+        for sentence in standing_instructions(step.text):
+            _put_last(checkpoint["instructions"], sentence)
+    elif step.kind == "shell":
+        _note_command(checkpoint["failures"], step)
+    elif not step.ok:
+        return
+    elif step.kind == "edit":
+        for path in step.items:
+            _put_last(checkpoint["files"], one_line(path, 1000))
+    elif step.kind == "todos":
+        checkpoint["todos"].clear()
+        for _, text, status in step.items[::-1]:
+            if text and status not in _CLOSED:
+                checkpoint["todos"].insert(0, ["", one_line(text, 200), status[:20]])
+    elif step.kind == "task":
+        _note_task(checkpoint["todos"], step)
+
+
+def _put_last(items: list[str], item: str) -> None:
+    if item in items:
+        items.remove(item)
+    items.append(item)
+
+
+def _note_command(failures: list[dict[str, Any]], step: Step) -> None:
+    if step.ok and not failures:
+        return
+    command = one_line(step.text, 300).removesuffix(" 2>&1")
+    earlier = next((failure for failure in failures if failure["command"] == command), None)
+    if step.ok:
+        if earlier:
+            earlier["passed"] = True
+        return
+    if earlier:
+        failures.remove(earlier)
+    failures.append({"command": command, "count": earlier["count"] + 1 if earlier else 1, "passed": False})
+
+
+def _note_task(todos: list[list[str]], step: Step) -> None:
+    """Claude Code changes its list one task at a time, and names a new task only in the result."""
+    task_id, text, status = step.items[0]
+    task_id = task_id or step.output.partition("#")[2].partition(" ")[0]
+    todo = next((todo for todo in todos if todo[0] == task_id), None) if task_id else None
+    if todo is None:
+        todo = [task_id[:40], "", "pending"]
+        todos.append(todo)
+    todo[1:] = one_line(text, 200) or todo[1], status[:20] or todo[2]
+    if todo[2] in _CLOSED or not todo[1]:
+        todos.remove(todo)

@@ -1,0 +1,136 @@
+"""The automatic handover, as lines for the context: the latest checkpoints, and what git adds to them."""
+
+from __future__ import annotations
+
+import os
+
+from relight.boot.checkpoint import store
+from relight.state.times import moment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from relight.state.git import GitCall
+    from relight.state.project import Project
+
+    Section = tuple[str, list[str]]
+
+_CONVERSATIONS = 3
+_LOOKED_AT = 20
+# A command that was still running when the sandbox died changed files after the last hook.
+_AFTERMATH = 600
+
+
+class AutomaticHandover:
+    """Starts git when it is made, so that the caller's own work overlaps. Call `sections` exactly once."""
+
+    def __init__(self, project: Project, conversation: str | None = None, use_git: bool = True) -> None:
+        self._project = project
+        self._own = (conversation or "").partition("+")[0]
+        self._latest = _latest(project, self._own) if os.path.isdir(project.state(store.FOLDER)) else []
+        self._git: list[GitCall] = []
+        if self._latest and use_git:
+            self._ask_git(self._latest[0][1]["checkpoint"])
+
+    def sections(self, since: float = 0.0) -> list[Section]:
+        """(heading, lines), the most important first. Of a conversation that was last active before
+        `since`, such as the time of a written handover, only the standing instructions are given."""
+        log, status = [call.output() or "" for call in self._git] or ("", "")
+        sections = []
+        told: set[str] = set()
+        for position, (key, document) in enumerate(self._latest):
+            checkpoint, first = document["checkpoint"], position == 0
+            rules = [f'Standing instruction: "{rule}"' for rule in reversed(checkpoint["instructions"])]
+            rules = [rule for rule in rules if rule not in told]
+            told.update(rules)
+            if checkpoint["time"] < since:
+                lines = rules
+            elif first:
+                lines = _account(checkpoint, rules, self._changes(checkpoint, log, status))
+            else:
+                lines = _requests(checkpoint)[:1] + rules + _todos(checkpoint)
+            if lines:
+                whose = "this conversation" if key == self._own else f"a {document['client']} conversation"
+                sections.append((f"Automatic handover of {whose}, to {moment(checkpoint['time'])}", lines))
+        return sections
+
+    def _ask_git(self, checkpoint: dict[str, Any]) -> None:
+        from relight.state.git import GitCall, work_tree
+
+        if work_tree(self._project.root):
+            period = (
+                f"--since=@{checkpoint['started']:.0f}",
+                f"--until=@{checkpoint['time'] + _AFTERMATH:.0f}",
+            )
+            self._git = [
+                GitCall(self._project.root, "log", "-8", "--no-show-signature", "--format=%h %s", *period),
+                GitCall(self._project.root, "status", "--porcelain", "-z", "--no-renames", "."),
+            ]
+
+    def _changes(self, checkpoint: dict[str, Any], log: str, status: str) -> list[str]:
+        from relight.boot.checkpoint.activity import one_line
+
+        edited = [self._project.relative(path) for path in reversed(checkpoint["files"])]
+        paths = list(dict.fromkeys(edited + self._touched(checkpoint, status)))
+        more = f", and {len(paths) - 12} more" if len(paths) > 12 else ""
+        lines = [f"Files changed: {one_line(', '.join(paths[:12]), 600)}{more}"] if paths else []
+        return lines + [f"Commit: {one_line(line, 120)}" for line in log.splitlines()]
+
+    def _touched(self, checkpoint: dict[str, Any], status: str) -> list[str]:
+        """Uncommitted files that changed while the conversation ran: shell commands name none."""
+        from relight.state.git import work_tree
+
+        top = work_tree(self._project.root) or ""
+        touched = []
+        for entry in status.split("\0")[:-1][:500]:
+            path = os.path.join(top, entry[3:])
+            try:
+                changed = os.lstat(path).st_mtime
+            except OSError:
+                continue  # git does not know when a file was deleted.
+            if checkpoint["started"] <= changed <= checkpoint["time"] + _AFTERMATH:
+                touched.append(self._project.relative(path))
+        return touched
+
+
+def _latest(project: Project, own: str) -> list[tuple[str, dict[str, Any]]]:
+    from relight.boot.checkpoint.activity import has_content
+
+    found = []
+    document = store.load(project, own) if own else None
+    if document and has_content(document["checkpoint"]):
+        found.append((own, document))
+    for _, (key, other) in zip(range(_LOOKED_AT), store.newest_first(project), strict=False):
+        if key != own and has_content(other["checkpoint"]):
+            found.append((key, other))
+            if len(found) == _CONVERSATIONS:
+                break
+    return sorted(found, key=lambda entry: (entry[0] != own, -entry[1]["checkpoint"]["time"]))
+
+
+def _account(checkpoint: dict[str, Any], rules: list[str], changes: list[str]) -> list[str]:
+    requests = _requests(checkpoint)
+    failing, mended = [], []
+    for failure in reversed(checkpoint["failures"]):
+        times = f" {failure['count']} times" if failure["count"] > 1 else ""
+        if failure["passed"]:
+            mended.append(f"Failed{times}, later passed: `{failure['command']}`")
+        else:
+            failing.append(f"Failed{times}, not passed since: `{failure['command']}`")
+    urgent = requests[:2] + rules[:8] + _todos(checkpoint) + failing[:3] + changes
+    return urgent + requests[2:] + rules[8:] + failing[3:] + mended
+
+
+def _requests(checkpoint: dict[str, Any]) -> list[str]:
+    return [
+        f'{"Earlier" if age else "Latest"} request: "{request}"'
+        for age, request in enumerate(reversed(checkpoint["requests"]))
+    ]
+
+
+def _todos(checkpoint: dict[str, Any]) -> list[str]:
+    return [
+        f"To do{' (in progress)' if status == 'in_progress' else ''}: {text}"
+        for _, text, status in checkpoint["todos"]
+    ]

@@ -1,0 +1,88 @@
+"""One file for each conversation and subagent, so that none can overwrite another's: .relight/conversations/."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files, stored
+from relight.state.errors import FormatTooNew
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from relight.state.project import Project
+
+FOLDER = "conversations"
+_KEPT = 100  # of conversations, and as many again of subagents
+
+
+def conversation_key(client: str, session: str, subagent: str = "") -> str:
+    """Ids come from outside, so only their digests go into a file name."""
+    key = f"{client}-{files.digest(session)}"
+    return f"{key}+{files.digest(subagent)}" if subagent else key
+
+
+def load(project: Project, key: str) -> dict[str, Any] | None:
+    name = key + ".json"
+    document: dict[str, Any] | None = stored.load_or_none(project.local(FOLDER, name))
+    return document or stored.load_or_none(project.state(FOLDER, name))
+
+
+def save(project: Project, key: str, document: dict[str, Any]) -> None:
+    name = key + ".json"
+    try:
+        project.make_state_dir()
+        stored.save(project.state(FOLDER, name), document)
+    except OSError:
+        # With no record of what was delivered, every hook on a full mount would deliver it all again.
+        project.make_local()
+        stored.save(project.local(FOLDER, name), document)
+        raise
+    files.remove(project.local(FOLDER, name))
+
+
+def newest_first(project: Project, client: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """The key and document of each conversation, without subagents. Loads them only as they are asked for."""
+    for name in _by_age(project, subagents=False):
+        if name.startswith(client):
+            try:
+                document = stored.load_or_none(project.state(FOLDER, name))
+            except FormatTooNew:
+                continue
+            if document:
+                yield name.removesuffix(".json"), document
+
+
+def prune(project: Project) -> None:
+    for subagents in (False, True):
+        for name in _by_age(project, subagents)[_KEPT:]:
+            files.remove(project.state(FOLDER, name))
+            files.remove(project.local(name.removesuffix(".json") + ".lock"))
+
+
+def planted_link(project: Project) -> str | None:
+    """A symbolic link in .relight/. With one, a confined agent could aim a hook's writes out of its sandbox."""
+    if os.path.islink(project.state_dir):
+        return project.state_dir
+    folders = [project.state_dir] if os.path.isdir(project.state_dir) else []
+    while folders:
+        with os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    return entry.path
+                if entry.is_dir() and entry.path != project.state("runtime"):
+                    folders.append(entry.path)
+    return None
+
+
+def _by_age(project: Project, subagents: bool) -> list[str]:
+    folder = project.state(FOLDER)
+    dated = [
+        (stamp[2], name)
+        for name in files.list_folder(folder)
+        if name.endswith(".json") and ("+" in name) == subagents
+        if (stamp := files.stamp(os.path.join(folder, name)))
+    ]
+    return [name for _, name in sorted(dated, reverse=True)]

@@ -1,0 +1,1 @@
+"""Agent clients: wiring relight into them, and answering their hooks."""

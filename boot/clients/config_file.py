@@ -1,0 +1,110 @@
+"""A client's own configuration file: read strictly, and written back the way it was saved."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+import re
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import ParseError, TOMLKitError
+
+from relight.state import files
+from relight.state.errors import BadInput
+
+MAX_BYTES = 2 << 20
+MAX_DEPTH = 100
+_UNTOUCHED = "; nothing was changed"
+
+
+class ConfigFile:
+    """Change `text`, then `save`. A file whose text becomes empty is removed."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        data = files.read_bytes(path, MAX_BYTES) or b""
+        self._mark, self._codec = files.sniff_encoding(data)
+        self._newline = "\r\n" if "\r\n".encode(self._codec) in data else "\n"
+        self.before = self.text = files.decode_text(data, path)
+
+    def read_json(self) -> dict[str, Any]:
+        if not self.text.strip():
+            return {}
+        try:
+            document = json.loads(self.text, object_pairs_hook=self._without_repeats)
+        except json.JSONDecodeError as error:
+            commented = self.text[error.pos :].startswith(("//", "/*"))
+            fix = "relight cannot keep comments, so take them out" if commented else "correct it"
+            raise self.refusal(f"is not JSON: {error.msg}", fix, error.lineno) from None
+        except (RecursionError, ValueError):
+            raise self.refusal("is nested too deeply, or holds too long a number", "correct it") from None
+        if not isinstance(document, dict):
+            raise self.refusal("is not a JSON object", "make it start with {", 1)
+        if _too_deep(document):
+            raise self.refusal(f"is nested more than {MAX_DEPTH} levels deep", "flatten it")
+        return document
+
+    def write_json(self, document: dict[str, Any]) -> None:
+        if document != self.read_json():
+            indent = re.search(r"^[ \t]+(?=\S)", self.text, re.MULTILINE)
+            text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
+            self.text = text + "\n" if document else ""
+
+    def read_toml(self) -> Any:
+        try:
+            return tomlkit.parse(self.text)
+        except ParseError as error:
+            raise self.refusal(f"is not TOML: {error}", "correct it", error.line) from None
+        except (TOMLKitError, RecursionError) as error:
+            raise self.refusal(f"is not TOML: {error}", "correct it") from None
+
+    def expect(self, parent: Any, key: str, kind: type) -> Any:
+        """parent[key], which is made if it is missing and refused if it is something else."""
+        if parent.get(key) is None:
+            parent[key] = kind()
+        if not isinstance(parent[key], kind):
+            wanted = "a list" if kind is list else "a group of named entries"
+            raise self.refusal(f"{key!r} is not {wanted}", "correct or remove it", self._line_of(key))
+        return parent[key]
+
+    def refusal(self, problem: str, fix: str, line: int = 0) -> BadInput:
+        return BadInput(problem, file=self.path, line=line, fix=fix + _UNTOUCHED)
+
+    def diff(self, name: str) -> str:
+        before, after = self.before.splitlines(), self.text.splitlines()
+        return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))
+
+    def save(self) -> None:
+        if not self.text and not os.path.islink(self.path):
+            files.remove(self.path)
+            return
+        text = self.text or ("{}\n" if self.path.endswith(".json") else "")
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        data = text.replace("\n", self._newline).encode(self._codec, "backslashreplace")
+        files.write_atomic(self.path, self._mark + data)
+
+    def _without_repeats(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise self.refusal(f"has the key {key!r} twice", "merge the two", self._line_of(key))
+            found[key] = value
+        return found
+
+    def _line_of(self, key: str) -> int:
+        position = self.text.rfind(f'"{key}"' if self.path.endswith(".json") else key)
+        return self.text.count("\n", 0, max(position, 0)) + 1
+
+
+def _too_deep(document: object) -> bool:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        groups = (
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        )
+        level = [child for group in groups for child in group]
+    return bool(level)

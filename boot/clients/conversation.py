@@ -1,0 +1,129 @@
+"""One conversation's record, held by one hook at a time: its checkpoint, and what its context window has."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.boot.checkpoint import activity, store
+from relight.state import events, locks
+from relight.state.errors import FormatTooNew
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from relight.boot.checkpoint.steps import Step
+    from relight.boot.clients.protocol import Event, Protocol
+    from relight.state.project import Project
+
+_LOCK_SECONDS = 1.5
+_KEPT_TOLD = 300
+_KEPT_WAITING = 20
+# Of a long backlog, only the end is handed on to the trace.
+_KEPT_STEPS = 100
+
+
+class Conversation:
+    """`with Conversation(...) as conversation:` loads it, and saves it even if the block fails."""
+
+    def __init__(
+        self, project: Project, protocol: Protocol, event: Event, report: Callable[[Exception], None]
+    ) -> None:
+        self._project, self._protocol, self._event, self._report = project, protocol, event, report
+        self.key = store.conversation_key(protocol.name, event.session, event.subagent)
+        self._lock: int | None = None
+        self._writable = True
+
+    def __enter__(self) -> Conversation:
+        self._lock = self._wait_for_turn()
+        try:
+            found = store.load(self._project, self.key)
+        except FormatTooNew as error:
+            self._report(error)
+            found, self._writable = None, False
+        self.is_new = found is None
+        self.record: dict[str, Any] = found or {
+            "client": self._protocol.name,
+            "checkpoint": activity.new_checkpoint(),
+            "cursor": {},
+            # A record that cannot be kept must not be owed the context at every hook.
+            "window": _new_window(owed=self._writable),
+            "delivered": None,
+            "stop": "unchecked",
+        }
+        self.record["fired"] = {"time": time.time(), "event": self._event.name}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.save()
+        if self._lock is not None:
+            os.close(self._lock)
+
+    def save(self) -> None:
+        try:
+            if self._writable:
+                store.save(self._project, self.key, self.record)
+            if self.is_new:
+                store.prune(self._project)
+        except OSError as error:
+            self._report(error)
+
+    @property
+    def window(self) -> dict[str, Any]:
+        window: dict[str, Any] = self.record["window"]
+        return window
+
+    def compacted(self) -> None:
+        self.record["window"] = _new_window(owed=True)
+        if not self._event.subagent:
+            client = self._protocol.name
+            text = f"{client} compacted a conversation"
+            events.record(self._project, events.event("compaction", text, client=client))
+
+    def queue(self, key: str, text: str) -> None:
+        """Say this with the next reply that the model hears, unless this context window has had it."""
+        if self.first_time(key):
+            self.window["waiting"] = [*self.window["waiting"], text][-_KEPT_WAITING:]
+
+    def first_time(self, key: str) -> bool:
+        if key in self.window["told"]:
+            return False
+        self.window["told"] = [*self.window["told"], key][-_KEPT_TOLD:]
+        return True
+
+    def catch_up(self) -> list[Step]:
+        """Apply what is new in the transcript, and return it."""
+        checkpoint, fresh = self.record["checkpoint"], []
+        for recorded in self._protocol.recorded_steps(self._event, self.record["cursor"]):
+            if recorded.kind == "compaction":
+                if not self.is_new:
+                    self.compacted()
+            elif step := activity.take(checkpoint, recorded):
+                fresh.append(step)
+                del fresh[:-_KEPT_STEPS]
+        if self.is_new and fresh:
+            from relight.boot.checkpoint.transcript import started_at
+
+            now = checkpoint["started"]
+            checkpoint["started"] = min(now, started_at(self._event.transcript) or now)
+        return fresh
+
+    def take_live(self, step: Step, recorded: list[Step]) -> list[Step]:
+        """Apply the hook's own step, which the transcript may not have yet, and return it if it is new."""
+        if step.kind == "prompt" and recorded and recorded[-1].text == step.text:
+            return []
+        return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
+
+    def _wait_for_turn(self) -> int | None:
+        """A stuck lock is passed over: saying something twice is better than losing the context."""
+        path = os.path.join(self._project.make_local(), f"{self.key}.lock")
+        lock = locks.hold(path, _LOCK_SECONDS)
+        if lock is None:
+            self._report(locks.Busy(f"another hook held {path} for {_LOCK_SECONDS} s"))
+        return lock
+
+
+def _new_window(owed: bool) -> dict[str, Any]:
+    return {"owed": owed, "since": 0.0, "life": "", "events": None, "told": [], "waiting": [], "crashes": {}}

@@ -1,0 +1,77 @@
+"""OpenCode. It has plugins instead of hooks: opencode.js turns their calls into the common events."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from relight.boot.checkpoint.steps import call_step, mapping, prompt_step, string
+from relight.boot.clients.protocol import Protocol
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from relight.boot.checkpoint.steps import Step
+    from relight.boot.clients.protocol import Event
+
+_LATEST_PARTS = """
+SELECT part, message FROM (
+    SELECT part.data AS part, message.data AS message, part.time_created AS created
+    FROM part JOIN message ON message.id = part.message_id
+    WHERE part.session_id = ? AND length(part.data) < 1000000 ORDER BY created DESC LIMIT 5000
+) ORDER BY created
+"""
+
+
+class OpenCode(Protocol):
+    name = "opencode"
+    cap = 60_000
+    heard = ("start", "prompt", "after_tool")
+
+    def outcome(self, event: Event) -> tuple[bool | None, str]:
+        return _outcome(mapping(event.payload.get("tool_response")))
+
+    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterator[Step]:
+        """The plugin reports every step, so the database is read once, for what came before it."""
+        if cursor.get("read") or event.subagent:
+            return
+        cursor["read"] = True
+        data_home = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+        path = os.path.join(data_home, "opencode", "opencode.db")
+        if not os.path.isfile(path):
+            return
+        import sqlite3
+        from urllib.parse import quote
+
+        database = sqlite3.connect(f"file:{quote(path)}?mode=ro", uri=True, timeout=1)
+        try:
+            for part, message in database.execute(_LATEST_PARTS, [event.session]):
+                if step := _part_step(part, message):
+                    yield step
+        finally:
+            database.close()
+
+
+def _part_step(part_json: str, message_json: str) -> Step | None:
+    try:
+        part, message = mapping(json.loads(part_json)), mapping(json.loads(message_json))
+    except (ValueError, RecursionError):
+        return None
+    if part.get("type") == "text" and message.get("role") == "user" and not part.get("synthetic"):
+        return prompt_step(part.get("text"))
+    state = mapping(part.get("state"))
+    if part.get("type") == "tool" and state.get("status") == "completed":
+        return call_step(part.get("tool"), state.get("input"), part.get("callID")).ended(*_outcome(state))
+    return None
+
+
+def _outcome(state: dict[str, Any]) -> tuple[bool, str]:
+    if state.get("error"):
+        return False, string(state["error"])
+    metadata = mapping(state.get("metadata"))
+    return not metadata.get("exit"), string(metadata.get("output") or state.get("output"))
+
+
+PROTOCOL = OpenCode()

@@ -1,0 +1,94 @@
+"""The first screen: is it alive, what died, what is it working on, and what needs a person."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from relight.panel.watched import UNREADABLE, Watched
+from relight.state import events
+from relight.state.config import current_config
+from relight.state.errors import explain
+from relight.state.memory import review
+from relight.state.notebook.items import list_items
+from relight.state.plan import load_plan
+from relight.state.project import shell_line
+from relight.state.redact import redact
+from relight.supervisor import lives
+from relight.supervisor.reports import LifeSummary, Status
+from relight.supervisor.resources import usage
+
+_LIVES_SHOWN, _EVENTS_SHOWN, _ITEMS_SHOWN = 12, 40, 60
+_UNFINISHED = ("blocked", "waiting", "failed", "open")  # in the order shown
+
+
+def overview(watched: Watched) -> dict[str, Any]:
+    """A part that cannot be read is left empty and named in `problems`, so it never hides the rest."""
+    project, status = watched.project, watched.status()
+    config, broken = current_config(project, remember=False)
+    problems = [*status["supervisor"]["trouble"], *([broken] if broken else [])]
+
+    def part(read: Callable[[], list[Any]]) -> list[Any]:
+        try:
+            return read()
+        except UNREADABLE as error:
+            problems.append(explain(error))
+            return []
+
+    happened = part(lambda: events.read_all(project))
+    work = [item for item in part(lambda: list_items(project)) if item["status"] in _UNFINISHED]
+    work.sort(key=lambda item: _UNFINISHED.index(item["status"]))
+    compactions = [event["time"] for event in happened if event["kind"] == "compaction"]
+    return {
+        "now": time.time(),
+        "supervisor": status["supervisor"],
+        "life": status["life"],
+        "outside": watched.outside,
+        "units": _units(watched, status),
+        "unmanaged": [{**found, "command": shell_line(found["command"])} for found in status["unmanaged"]],
+        "others": status["others"],
+        "lives": timeline(part(lambda: lives.history(project, _LIVES_SHOWN)), compactions),
+        "events": [{**event, "text": redact(event["text"])} for event in reversed(happened[-_EVENTS_SHOWN:])],
+        "work": work[:_ITEMS_SHOWN],
+        "work_total": len(work),
+        "to_review": len(part(lambda: review.queue(project, config))),
+        "problems": [redact(problem) for problem in dict.fromkeys(problems)],
+    }
+
+
+def timeline(history: Sequence[LifeSummary], compactions: Sequence[float]) -> list[dict[str, Any]]:
+    """Each life with its compactions, and the time between the last sign of the life before and its start."""
+    rows: list[dict[str, Any]] = []
+    for index, life in enumerate(history):
+        following = history[index + 1]["started"] if index + 1 < len(history) else float("inf")
+        own = [moment for moment in compactions if life["started"] <= moment < following]
+        rows.append(
+            {
+                "number": life["number"],
+                "started": life["started"],
+                "ended": max(life["started"], life["last_heartbeat"] or 0, *own),
+                # Clocks jump, so a life can seem to begin before the last one ended.
+                "downtime": max(life["started"] - rows[-1]["ended"], 0) if rows else None,
+                "evidence": life["evidence"],
+                "compactions": own,
+            }
+        )
+    return rows
+
+
+def _units(watched: Watched, status: Status) -> list[dict[str, Any]]:
+    planned, used = load_plan(watched.project)["units"], usage(status)
+    groups = (("service", status["services"]), ("job", status["jobs"]), ("step", status["steps"]))
+    return [
+        {
+            **unit,
+            "name": name,
+            "kind": kind,
+            "detail": redact(unit["detail"]),
+            "command": redact(shell_line(planned[name]["spec"]["command"])) if name in planned else "",
+            "usage": used.get(name),
+        }
+        for kind, units in groups
+        for name, unit in units.items()
+    ]

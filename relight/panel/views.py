@@ -1,0 +1,104 @@
+"""What the page's other tabs show. `choice` is the log or the file that the reader picked, or ""."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from relight.boot.clients.records import last_delivery
+from relight.boot.sequence import last_spending
+from relight.panel.markdown import to_html
+from relight.panel.watched import Watched
+from relight.state import files
+from relight.state.errors import BadInput
+from relight.state.journal.replay import replay
+from relight.state.memory import review as memory_review
+from relight.state.notebook.locate import watched_files
+from relight.state.plan import load_plan
+from relight.state.redact import redact
+from relight.supervisor.logs import tail
+
+_LOG_LINES, _LINE_LENGTH, _JOURNAL_ENTRIES, _CANDIDATES = 500, 2000, 200, 200
+_FILE_BYTES, _FILE_CHARACTERS_SHOWN = 16 << 20, 300_000
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def logs(watched: Watched, choice: str) -> dict[str, Any]:
+    names = list(load_plan(watched.project)["units"])
+    if not names:
+        return {"names": [], "name": None, "lines": []}
+    name = _pick(choice, names, "service, step or job")
+    text = "\n".join(_as_on_a_terminal(line) for line in tail(watched.project, name, _LOG_LINES))
+    # Redacted as a whole, because a private key spans lines.
+    return {"names": names, "name": name, "lines": [line[:_LINE_LENGTH] for line in redact(text).splitlines()]}
+
+
+def context(watched: Watched, choice: str) -> dict[str, Any]:
+    """The text that a hook last handed to the agent, and the one in BOOT.md."""
+    versions = {}
+    if delivery := last_delivery(watched.project):
+        source = f"Delivered to {delivery['client']} at {delivery['event']}"
+        versions["Delivered"] = {"source": source, "time": delivery["time"], "text": delivery["context"]}
+    path = watched.project.state("BOOT.md")
+    if (data := files.read_bytes(path, _FILE_BYTES)) is not None:
+        text = data.decode(errors="replace")
+        versions["BOOT.md"] = {"source": "Written to BOOT.md", "time": os.stat(path).st_mtime, "text": text}
+    if not versions:
+        return {"names": [], "name": None}
+    name = _pick(choice, list(versions), "context")
+    return {"names": list(versions), "name": name, **versions[name], "spending": last_spending(watched.project)}
+
+
+def notebook(watched: Watched, choice: str) -> dict[str, Any]:
+    project = watched.project
+    paths = {
+        project.relative(path): path for path in watched_files(project, watched.config()) if os.path.isfile(path)
+    }
+    if not paths:
+        return {"names": [], "name": None}
+    name = _pick(choice, list(paths), "notebook file")
+    text = files.decode_text(files.read_bytes(paths[name], _FILE_BYTES) or b"", name)
+    return {
+        "names": list(paths),
+        "name": name,
+        "time": os.stat(paths[name]).st_mtime,
+        "html": to_html(text[:_FILE_CHARACTERS_SHOWN]),
+        "characters_left_out": max(len(text) - _FILE_CHARACTERS_SHOWN, 0),
+    }
+
+
+def journal(watched: Watched, choice: str) -> dict[str, Any]:
+    """The newest entries; `choice` keeps one author's."""
+    replayed = replay(watched.project, watched.config())
+    chosen = [entry for entry in replayed["entries"] if choice in ("", entry["author"])]
+    return {
+        "names": sorted({entry["author"] for entry in replayed["entries"]}),
+        "name": choice,
+        "entries": [
+            {**entry, "summary": redact(entry["summary"]), "body": redact(entry["body"])}
+            for entry in reversed(chosen[-_JOURNAL_ENTRIES:])
+        ],
+        "total": len(chosen),
+        "problems": replayed["problems"],
+    }
+
+
+def review(watched: Watched, choice: str) -> dict[str, Any]:
+    """The memory candidates that wait for a person; `choice` keeps one kind."""
+    queue = memory_review.queue(watched.project, watched.config())
+    chosen = [candidate for candidate in queue if choice in ("", candidate["kind"])]
+    kinds = sorted({candidate["kind"] for candidate in queue})
+    return {"names": kinds, "name": choice, "candidates": chosen[:_CANDIDATES], "total": len(chosen)}
+
+
+def _pick(choice: str, names: list[str], what: str) -> str:
+    """Only a name from the list is ever opened, so a request cannot name a path."""
+    if choice and choice not in names:
+        raise BadInput(f"this project has no {what} called {choice!r}")
+    return choice or names[0]
+
+
+def _as_on_a_terminal(line: str) -> str:
+    """Without colour codes, and with only the last drawing of a progress bar."""
+    return _TERMINAL_CODES.sub("", line.rstrip("\r\n").rpartition("\r")[2])

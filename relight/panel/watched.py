@@ -1,0 +1,58 @@
+"""The projects that one panel shows, each under a name of its own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from relight.state import files
+from relight.state.config import current_config, project_name
+from relight.state.errors import RelightError
+from relight.state.project import Project
+from relight.supervisor.reports import Status
+from relight.supervisor.status import read_status
+
+#: What reading a project can raise: a damaged or newer file, a dead mount.
+UNREADABLE = (RelightError, OSError)
+
+
+@dataclass
+class Watched:
+    name: str
+    project: Project
+    #: The supervisor was last seen alive in a sandbox that this panel is not in.
+    outside: bool = False
+
+    def config(self) -> dict[str, Any]:
+        return current_config(self.project, remember=False)[0]
+
+    def status(self) -> Status:
+        # A mount that was taken away leaves an empty folder, which would read as a project at rest.
+        if not (files.stamp(self.project.config_file) or files.stamp(self.project.state_dir)):
+            raise RelightError(f"{self.project.root} holds no project any more; is its mount gone?")
+        status = read_status(self.project)
+        if status["supervisor"]["state"] == "alive":
+            self.outside = not status["life"]["here"]
+        return status
+
+    def status_or_none(self) -> Status | None:
+        try:
+            return self.status()
+        except UNREADABLE:
+            return None
+
+
+def watch(projects: Sequence[Project]) -> dict[str, Watched]:
+    """Namesakes get a suffix from their path, so their metrics keep their labels in any order."""
+    names = {
+        # A folder's name need not be valid UTF-8.
+        project.root: project_name(project, current_config(project, remember=False)[0])
+        .encode(errors="replace")
+        .decode()
+        for project in projects
+    }
+    uses = Counter(names.values())
+    unique = {name if uses[name] == 1 else f"{name}-{files.digest(root)[:6]}": root for root, name in names.items()}
+    return {name: Watched(name, Project(root)) for name, root in unique.items()}

@@ -1,0 +1,21 @@
+"""`relight hook CLIENT`. It exits 0 whatever happens: clients take exit code 2 for "block"."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from relight.boot.clients.hook import answer
+from relight.boot.clients.protocol import CLIENTS
+from relight.output import tell
+
+
+def main(folder: str | None, arguments: list[str]) -> int | None:
+    if "--help" in arguments or "-h" in arguments:
+        return None
+    client = next((word for word in arguments if word in CLIENTS), None)
+    if client is None or os.isatty(0):
+        tell(f"relight: hook reads an event from standard input, and needs a client: {', '.join(CLIENTS)}")
+    elif reply := answer(client, folder, context_only="--context-only" in arguments):
+        print(json.dumps(reply))
+    return 0

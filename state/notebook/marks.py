@@ -1,0 +1,154 @@
+"""What one item says about itself: its checkbox, emoji, strike-through, status word and tone."""
+
+from __future__ import annotations
+
+import re
+
+from relight.state.notebook.vocabulary import plain
+
+_STATUS_WORDS = {
+    "superseded": r"superseded(?: by .*)?|replaced by .*|obsolete|outdated|uberholt",
+    "cancelled": r"cancell?ed|dropped|abandoned|won t (?:do|fix)|wontfix|retired|rejected|skipped|descoped"
+    r"|no longer needed|not needed|verworfen|entfallt|cancelad[oa]|descartad[oa]|annule|中止|取消|已取消|취소",
+    "failed": r"tried and failed|failed|tried|did ?n[o ]?t work|dead end",
+    "waiting": r"(?:awaiting|waiting for|needs|pending) (?:\w+ )?(?:approval|review|sign off|decision)|in review"
+    r"|waiting|承認待ち",
+    "blocked": r"blocked(?: (?:by|on) .*)?|blocker|on hold|stuck|waiting (?:on|for) .*|blockiert|bloquead[oa]|bloque"
+    r"|保留|阻塞",
+    "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next|partial(?:ly \w+)?"
+    r"|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet|incomplete|missing|deferred"
+    r"|backlog|queued|failing|broken|offen|in arbeit|pendiente|en curso|en progreso|pendente|a faire|en cours"
+    r"|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始|진행 ?중|미완료|예정|в работе",
+    "done": r"done|complete|completed|finished|fixed|resolved|closed|shipped|merged|implemented|delivered|erledigt"
+    r"|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済|完成|已完成|완료|готово|сделано",
+}
+_STATUS = re.compile(
+    "(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _STATUS_WORDS.items()) + r")(?: (?:on |in )?v?\d[\d a-f]*)?"
+)
+_BOXES = dict.fromkeys(" /~>?", "open") | dict.fromkeys("xX✓✔✅", "done") | {"-": "cancelled", "!": "blocked"}
+_SYMBOLS = (
+    dict.fromkeys("✅✔✓☑☒", "done") | dict.fromkeys("⬜☐🔲◻□⏳🔄🚧🔜❌✗🟡", "open") | dict.fromkeys("⛔⏸", "blocked")
+)
+CHECKBOX = re.compile(r"\[([ xX/~>?!✓✔✅-]?)\](?:\s+|$)")
+# The form that relight's own commands write. It outranks every other mark.
+TAG = re.compile(
+    r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired)"
+    r"(?: by [#\w-]{1,12})?(?:: [^()]{0,2000})?\)$"
+)
+PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
+_LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|\*\*| [—–-] )")
+_SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
+_TAIL = re.compile(r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$")
+_STRUCK = re.compile(r"[^\w~]{0,6}~~(?=\S)(.+?)~~(.*)", re.DOTALL)
+_CLOSING_REMARK = re.compile(
+    r"\b(?:(cancel\w*|dropped|abandoned|won t|not needed|no longer|rejected|skipped|obsolete)"
+    r"|(superseded|replaced|moved)|(done|fixed|resolved|complete\w*|shipped|merged|closed|erledigt|resuelto))\b"
+)
+_NOTHING = re.compile(
+    r"(?:none|nothing|n a|no (?:\w+ ){0,2}(?:blockers?|issues|items|tasks|bugs)|keine|ningun[oa]|nenhum|aucun|なし|无|없음)"
+    r"(?: (?:yet|currently|known|identified|so far|right now|at (?:this time|present|the moment)|for now|open|pending))*"
+)
+_ORDER = (
+    r"never|do not|don['’]t|always|must(?: not)?|avoid|under no|read this first|nunca|siempre|jamais|toujours"
+    r"|niemals|nie|immer|никогда|всегда"
+)
+_ALARM = r"(?:important|critical|warning|caution|rule|constraint|wichtig|achtung|importante|regla|regel)\b[^:]{0,20}:"
+_COMMAND = re.compile(rf"(?:^\W{{0,8}}|[.!:;—] \W{{0,3}})(?:(?:{_ORDER})(?![\w-])|{_ALARM})|[⚠🚨❗🛑🚫]", re.IGNORECASE)
+_CAUTION = re.compile(
+    r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha|deliberately|on purpose"
+    r"|nunca|jamais|niemals)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|금지|반드시"
+)
+_LOOSE_END = re.compile(
+    r"\b(?:TODO|FIXME|TBD)\b(?![./])|(?:^|[.;*—] ?)(?i:(?:still )?open|offen|remaining|pending|follow-?ups?|next(?: steps?)?"
+    r"|blocked|blocker|pendiente|outstanding)[*]{0,2}:"
+)
+_HINT_OF_WORK = re.compile(
+    r"(?i)\b(?:not (?:yet|been) \w+|(?:is|are|was|were) not (?:implemented|done|wired|tested|verified|fixed|deployed|merged)"
+    r"|still (?:needs?|open|missing|pending|broken|fails?|failing|to|has to|not|un\w+)|remains? (?:open|to|un\w+|pending)"
+    r"|needs? to be|yet to|blocked (?:by|on)|waiting (?:for|on)|awaiting|untested|unverified|deferred|next step"
+    r"|noch nicht|pendiente)\b"
+)
+
+
+def split_checkbox(text: str) -> tuple[str, str]:
+    """The status of a leading checkbox, or "", and the text after it."""
+    match = CHECKBOX.match(text)
+    return (_BOXES[match[1] or " "], text[match.end() :]) if match else ("", text)
+
+
+def status_word(text: str) -> str:
+    """The status that this phrase, as a whole, names."""
+    match = _STATUS.fullmatch(plain(text[:130]))
+    return match.lastgroup or "" if match else ""
+
+
+def cell_status(cell: str) -> str:
+    """As `status_word`, but the cell of a status column may go on, or hold only a symbol."""
+    box, text = split_checkbox(cell)
+    lead = re.split(r"[,;:(—–.]| - ", text[:130], maxsplit=1)[0]
+    symbol = _SYMBOLS.get(text.lstrip("* ")[:1], "")
+    first_word = "" if symbol else status_word(plain(lead).partition(" ")[0])
+    return box or status_word(lead) or symbol or first_word or ("open" if text[:1] in ("🔴", "⚠") else "")
+
+
+def tagged_status(text: str) -> str:
+    match = TAG.search(PIN.sub("", text[-2100:])) if text.endswith(")") else None
+    return status_word(match[1]) if match else ""
+
+
+def stated_status(text: str, box: str) -> str:
+    """The status that the item gives itself, or "" if it leaves that to its section."""
+    if tagged := tagged_status(text):
+        return tagged
+    if "~~" in text and (struck := _struck_status(text, box)):
+        return struck
+    if box in ("done", "cancelled"):
+        return box
+    lead = _LEAD.match(text) or (None if box else _SHOUTED.match(text))
+    leading = status_word(lead[1]) if lead else ""
+    symbol = _SYMBOLS.get(text.lstrip("*_ ")[:1], "")
+    if symbol == "done" and leading not in ("open", "blocked", "waiting"):
+        return symbol
+    return leading or _trailing_status(text, box) or symbol or box
+
+
+def says_nothing(text: str) -> bool:
+    """ "None yet", under Blocked, is not a blocker."""
+    return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(text[:80])
+
+
+def tone(text: str) -> tuple[str, int]:
+    """What running text holds, and where: "work", a "constraint", a "caution", or ""."""
+    prose = re.sub(r"`[^`]*`", lambda code: "x" * len(code[0]), text) if "`" in text else text
+    for name, pattern in (
+        ("work", _LOOSE_END),
+        ("constraint", _COMMAND),
+        ("caution", _HINT_OF_WORK),
+        ("caution", _CAUTION),
+    ):
+        if match := pattern.search(prose):
+            return name, match.end() - 1
+    return "", 0
+
+
+def _struck_status(text: str, box: str) -> str:
+    match = _STRUCK.match(text)
+    if not match:
+        return ""
+    rest = plain(match[2])
+    if remark := _CLOSING_REMARK.search(rest[:80]):
+        return "cancelled" if remark[1] else "superseded" if remark[2] else "done"
+    if box == "done" or "✅" in match[2]:
+        return "done"
+    # Words straight after the struck ones replace them; a dash or a bracket opens a remark on them.
+    return "" if rest and match[2].lstrip()[0] not in "(—–-:[*_" else "cancelled"
+
+
+def _trailing_status(text: str, box: str) -> str:
+    if tail := _TAIL.search(text[-140:]):
+        phrase = tail[1] or tail[2] or tail[3]
+        status = status_word(re.split(r"[,;:—]", phrase)[0])
+        # "Handle the state: done" is about a word; only a remark or capitals close an unticked box.
+        if status and (tail[1] or not box or status != "done" or phrase.isupper() or "✅" in phrase):
+            return status
+    return "done" if not box and text.rstrip(" .*\ufe0f").endswith(("✅", "✔", "✓")) else ""

@@ -1,0 +1,71 @@
+"""The shapes of the plan. For type checkers: never imported on a hot path."""
+
+from __future__ import annotations
+
+from typing import Any, NotRequired, TypedDict
+
+Command = str | list[str]
+
+
+class Probe(TypedDict, total=False):
+    port: int
+    http: str
+    log: str
+    command: Command
+    timeout: float
+    every: float
+    failures: int
+
+
+class Spec(TypedDict):
+    """One entry of relight.toml."""
+
+    kind: str  # service | step | job
+    command: Command
+    cwd: NotRequired[str]
+    env: NotRequired[dict[str, str]]
+    env_file: NotRequired[list[str]]
+    after: NotRequired[list[str]]
+    before: NotRequired[Command]
+    user: NotRequired[str]
+    stop_signal: NotRequired[str]
+    stop_timeout: NotRequired[float]
+    ready: NotRequired[Probe]
+    health: NotRequired[Probe]
+    restart: NotRequired[str]
+    watch: NotRequired[list[str]]
+    exclusive: NotRequired[bool]
+    autostart: NotRequired[bool]
+    unless: NotRequired[Command]
+    resume: NotRequired[Command]
+
+
+class Environment(TypedDict):
+    variables: dict[str, str]
+    secrets: list[str]  # names only
+
+
+class HandStarted(TypedDict):
+    life: str
+    pid: int
+    ticks: int
+
+
+class Entry(TypedDict):
+    spec: Spec
+    environment: str  # a key of Plan.environments
+    digest: str  # of all that a restart is needed for
+    wanted: bool
+    request: str  # changes when someone asks for a new run
+    attempt: NotRequired[int]  # the number of the job's attempt that was asked for
+    from_checkpoint: NotRequired[bool]  # that request is for a job's `resume` command
+    adopt: NotRequired[HandStarted]
+
+
+class Plan(TypedDict):
+    id: str  # changes with every save, so a command can tell when the supervisor has acted
+    active: bool  # a supervisor should run
+    settings: dict[str, Any]
+    validators: dict[str, Any]
+    units: dict[str, Entry]
+    environments: dict[str, Environment]

@@ -1,0 +1,107 @@
+"""A job's attempts, kept across lives in .relight/jobs/NAME/.
+
+An attempt is claimed before its process exists, so no crash and no second sandbox can run it twice.
+Its end is written by the shell that wraps it, so no supervisor is needed at that moment.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.state import files, locks, stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.project import Project
+    from relight.supervisor.shapes import Attempt, Job
+
+MAX_RESUMES = 3
+
+
+def folder(project: Project, name: str) -> str:
+    return project.state("jobs", name)
+
+
+def attempt_file(project: Project, name: str, number: int, part: str) -> str:
+    return os.path.join(folder(project, name), str(number), part)
+
+
+def latest(project: Project, name: str) -> Job | None:
+    """The last attempt. With no recorded end it reads as interrupted, unless its wrapper holds its lock."""
+    numbers = [int(entry) for entry in files.list_folder(folder(project, name)) if entry.isdecimal()]
+    if not numbers:
+        return None
+    number = max(numbers)
+    # A claim whose description was lost still counts: the job may have run.
+    attempt: Attempt = stored.load_or_none(attempt_file(project, name, number, "attempt.json")) or {
+        "number": number,
+        "life": 0,
+        "life_id": "",
+        "resumes": 0,
+        "started": 0.0,
+    }
+    # The lock first: the wrapper writes the end before it lets go.
+    held = locks.is_held(attempt_file(project, name, number, "running.lock"))
+    end_file = attempt_file(project, name, number, "end.json")
+    ends = stored.read_records(end_file)[0]
+    code: int | None = ends[0].get("exit_code") if ends else None
+    job: Job = {
+        "state": "interrupted",
+        "attempt": attempt,
+        "exit_code": code,
+        "ended": os.stat(end_file).st_mtime if ends else None,
+        "cut_off": not ends,
+    }
+    if code is not None:
+        job["state"] = "done" if code == 0 else "failed"
+    elif held and not ends:
+        job["state"] = "running"
+    return job
+
+
+def next_attempt(job: Job | None, life: int, life_id: str, requested: int) -> Attempt:
+    asked_for = job is None or job["attempt"]["number"] < requested
+    return {
+        "number": job["attempt"]["number"] + 1 if job else 1,
+        "life": life,
+        "life_id": life_id,
+        "resumes": job["attempt"]["resumes"] + job["cut_off"] if job and not asked_for else 0,
+        "started": time.time(),
+    }
+
+
+def claim(project: Project, name: str, attempt: Attempt) -> bool:
+    """False if another sandbox was first."""
+    os.makedirs(folder(project, name), exist_ok=True)
+    claimed = os.path.dirname(attempt_file(project, name, attempt["number"], "attempt.json"))
+    try:
+        os.mkdir(claimed)
+    except FileExistsError:
+        return False
+    try:
+        save_attempt(project, name, attempt)
+        files.sync_folder(folder(project, name))
+    except OSError:
+        if not os.listdir(claimed):
+            os.rmdir(claimed)  # Nothing ran, so a full disk must not cost the job its turn.
+        raise
+    return True
+
+
+def save_attempt(project: Project, name: str, attempt: Attempt) -> None:
+    stored.save(attempt_file(project, name, attempt["number"], "attempt.json"), attempt, durable=True)
+
+
+def save_end(project: Project, name: str, number: int, exit_code: int | None) -> None:
+    """None is an orderly stop. The same line as the wrapper writes."""
+    line = b'{"format":1,"exit_code":%s}\n' % (b"null" if exit_code is None else b"%d" % exit_code)
+    files.write_atomic(attempt_file(project, name, number, "end.json"), line)
+
+
+def read_exit_code(path: str) -> int | None:
+    try:
+        ends = stored.read_records(path)[0]
+    except OSError:
+        return None
+    return ends[0].get("exit_code") if ends else None

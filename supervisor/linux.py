@@ -1,0 +1,58 @@
+"""The few system calls that Python does not wrap. Each is a bonus: callers work without it."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import os
+
+_LIBC = ctypes.CDLL(None)
+_PR_SET_CHILD_SUBREAPER = 36
+_FALLOC_FL_COLLAPSE_RANGE = 8
+_PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
+_IN_ONESHOT = 0x80000000
+#: inotify's modify, moved-from, moved-to, create and delete.
+_IN_CHANGES = 0x2 | 0x40 | 0x80 | 0x100 | 0x200
+
+
+def become_subreaper() -> bool:
+    """Have orphaned descendants handed to this process, not to PID 1."""
+    return hasattr(_LIBC, "prctl") and _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+
+
+def cut_start(fd: int, length: int) -> bool:
+    """Drop whole blocks from a file's start, atomically for those who append (ext4, XFS)."""
+    if not hasattr(_LIBC, "fallocate64"):
+        return False
+    return bool(_LIBC.fallocate64(fd, _FALLOC_FL_COLLAPSE_RANGE, ctypes.c_int64(0), ctypes.c_int64(length)) == 0)
+
+
+def wait_status(pidfd: int) -> int | None:
+    """How someone else's child ended, once it has been reaped (Linux 6.15 and later)."""
+    info = bytearray(_PIDFD_INFO_EXIT.to_bytes(8, "little") + bytes(56))
+    try:
+        fcntl.ioctl(pidfd, _PIDFD_GET_INFO, info)
+    except OSError:
+        return None
+    return int.from_bytes(info[60:64], "little") if info[0] & _PIDFD_INFO_EXIT else None
+
+
+class ChangeHint:
+    """Readable once after something changes in an armed folder; arm it again to hear more.
+
+    watchfiles would do, but its thread wakes twenty times a second and it doubles an idle supervisor's memory.
+    """
+
+    def __init__(self) -> None:
+        available = hasattr(_LIBC, "inotify_init1")
+        self.fd: int = _LIBC.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK) if available else -1
+
+    def arm(self, folder: str) -> None:
+        if self.fd >= 0:
+            _LIBC.inotify_add_watch(self.fd, os.fsencode(folder), ctypes.c_uint32(_IN_CHANGES | _IN_ONESHOT))
+
+    def clear(self) -> None:
+        try:
+            os.read(self.fd, 1 << 16)
+        except BlockingIOError:
+            pass

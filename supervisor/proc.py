@@ -1,0 +1,166 @@
+"""Looking at processes, and the one place that signals them."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+HAS_PROC = os.path.exists("/proc/self/stat")
+_KERNEL_THREAD = 0x00200000
+
+
+class Process:
+    """A live process. PID and start ticks together name it; a PID alone may be a stranger's."""
+
+    __slots__ = ("name", "parent", "pid", "session", "state", "ticks")
+
+    def __init__(self, pid: int, ticks: int, parent: int, session: int, state: str, name: str) -> None:
+        self.pid, self.ticks, self.parent, self.session = pid, ticks, parent, session
+        self.state, self.name = state, name
+
+
+def read(path: str) -> bytes:
+    """A file under /proc; empty if it is gone or not ours to read."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            data = b""
+            while chunk := os.read(fd, 16384):
+                data += chunk
+            return data
+        finally:
+            os.close(fd)
+    except OSError:
+        return b""
+
+
+def link(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None
+
+
+def look(pid: int, *, zombies: bool = False) -> Process | None:
+    if not HAS_PROC:
+        return _look_with_psutil(pid, zombies)
+    head, _, rest = read(f"/proc/{pid}/stat").rpartition(b") ")
+    fields = rest.split()
+    if len(fields) < 20 or int(fields[6]) & _KERNEL_THREAD:
+        return None
+    # A zombie whose other threads still run has not let go of its ports.
+    if fields[0] in b"ZX" and int(fields[17]) <= 1 and not zombies:
+        return None
+    name = os.fsdecode(head.partition(b"(")[2])
+    return Process(pid, int(fields[19]), int(fields[1]), int(fields[3]), fields[0].decode(), name)
+
+
+def is_alive(pid: int | None, ticks: int) -> bool:
+    process = look(pid) if pid else None
+    return process is not None and process.ticks == ticks
+
+
+def send(pid: int, ticks: int, signal_number: int) -> None:
+    """Signal the process only if it is still the one that was recorded."""
+    import signal
+
+    try:
+        # The descriptor pins the process, so the PID cannot change hands between check and signal.
+        fd: int | None = os.pidfd_open(pid)
+    except (OSError, AttributeError):
+        fd = None
+    try:
+        if not is_alive(pid, ticks):
+            return
+        if fd is None:
+            os.kill(pid, signal_number)
+        else:
+            signal.pidfd_send_signal(fd, signal_number)
+    except (ProcessLookupError, PermissionError):
+        pass
+    finally:
+        if fd is not None:
+            os.close(fd)
+
+
+def pids() -> list[int]:
+    if not HAS_PROC:
+        import psutil
+
+        return psutil.pids()
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def children(pid: int) -> list[int] | None:
+    """The children of the main thread; None where the kernel does not list them."""
+    try:
+        with open(f"/proc/{pid}/task/{pid}/children", "rb", buffering=0) as file:
+            return [int(word) for word in file.readall().split()]
+    except OSError:
+        return None
+
+
+def ancestors() -> list[int]:
+    chain = [os.getpid()]
+    while (process := look(chain[-1])) and process.parent and process.parent not in chain:
+        chain.append(process.parent)
+    return chain
+
+
+def environment(pid: int) -> dict[str, str]:
+    if not HAS_PROC:
+        return dict(_ask_psutil(pid, "environ") or {})
+    pairs = (os.fsdecode(item).partition("=") for item in read(f"/proc/{pid}/environ").split(b"\0"))
+    return {name: value for name, equals, value in pairs if name and equals}
+
+
+def variable(pid: int, name: str) -> str:
+    if not HAS_PROC:
+        return environment(pid).get(name, "")
+    after = (b"\0" + read(f"/proc/{pid}/environ")).partition(b"\0%s=" % name.encode())[2]
+    return os.fsdecode(after.partition(b"\0")[0])
+
+
+def command_line(pid: int) -> list[str]:
+    if not HAS_PROC:
+        return list(_ask_psutil(pid, "cmdline") or [])
+    data = read(f"/proc/{pid}/cmdline").rstrip(b"\0")
+    return os.fsdecode(data).split("\0") if data else []
+
+
+def working_directory(pid: int) -> str | None:
+    return link(f"/proc/{pid}/cwd") if HAS_PROC else _ask_psutil(pid, "cwd")
+
+
+def age(process: Process) -> float:
+    import time
+
+    if not HAS_PROC:
+        return time.time() - process.ticks / 100
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - process.ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _ask_psutil(pid: int, method: str) -> Any:
+    import psutil
+
+    try:
+        return getattr(psutil.Process(pid), method)()
+    except (psutil.Error, OSError):
+        return None
+
+
+def _look_with_psutil(pid: int, zombies: bool) -> Process | None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        state = {"sleeping": "S", "zombie": "Z"}.get(process.status(), "R")
+        if state == "Z" and not zombies:
+            return None
+        ticks = round(process.create_time() * 100)
+        return Process(pid, ticks, process.ppid(), os.getsid(pid), state, process.name())
+    except (psutil.Error, OSError):
+        return None

@@ -1,0 +1,104 @@
+"""The shapes of what the supervisor stores. For type checkers: never imported on a hot path."""
+
+from __future__ import annotations
+
+from typing import Literal, NotRequired, TypedDict
+
+from relight.supervisor.reports import Restart
+
+Phase = Literal[
+    "waiting", "unless", "before", "starting", "running", "stopping", "backoff", "failed", "done", "stopped"
+]
+
+
+class Fingerprint(TypedDict):
+    """None is a part that could not be read, which is not the same as changed."""
+
+    boot_id: str | None
+    init_ticks: int | None
+    pid_namespace: str | None
+
+
+class Life(TypedDict):
+    number: int
+    id: str
+    started: float
+    fingerprint: Fingerprint
+    network: str | None
+    token: str
+    root: str
+    folder: list[int]  # the project's device and inode
+    evidence: list[str]
+    restart: Restart | None
+
+
+class Beat(TypedDict):
+    time: float
+    clock: float  # monotonic, so comparable only inside the life
+    trouble: str
+
+
+class Run(TypedDict):
+    """A service, step or job in this life. Times other than `since` are monotonic."""
+
+    kind: str
+    phase: Phase
+    digest: str
+    request: str
+    pid: int | None
+    ticks: int
+    since: float | None
+    began: float | None
+    deadline: float | None  # to be ready, to stop, or to try again
+    restarts: int
+    failures: int  # quick deaths in a row
+    sick: int  # failed health checks in a row
+    exit_code: int | None
+    detail: str
+    # Copied from the plan, because an entry that has been removed must still stop as it asked.
+    after: list[str]
+    stop_signal: str
+    stop_timeout: float
+    crashed: NotRequired[bool]  # while stopping: nobody asked for this end
+    known: NotRequired[list[list[int]]]  # PID and ticks of members that may carry no mark
+    by_hand: NotRequired[bool]
+    resuming: NotRequired[bool]
+    attempt: NotRequired[int]
+    exit_file: NotRequired[str]
+    log: NotRequired[str]  # where the output goes, if not to the unit's own log
+
+
+class SupervisorRecord(TypedDict):
+    pid: int
+    ticks: int
+    began: float
+    running: bool
+    foreground: bool
+    locked: bool  # the mount gave it a lock
+
+
+class Record(TypedDict):
+    """What is, as the supervisor last wrote it."""
+
+    supervisor: SupervisorRecord
+    plan: str  # the id of the plan that it has acted on
+    trouble: list[str]
+    runs: dict[str, Run]
+
+
+class Attempt(TypedDict):
+    number: int
+    life: int
+    life_id: str
+    resumes: int
+    started: float
+
+
+class Job(TypedDict):
+    """A job across all lives."""
+
+    state: Literal["running", "done", "failed", "interrupted"]
+    attempt: Attempt
+    exit_code: int | None
+    ended: float | None
+    cut_off: bool  # nothing recorded its end

@@ -1,0 +1,1 @@
+"""Templates of the systemd units. `relight systemd install` fills them in."""
