@@ -117,7 +117,7 @@ class Notifier:
 
 def _occasion(event: Mapping[str, Any]) -> str | None:
     if event["kind"] == "life":
-        return "restart" if event.get("number", 1) > 1 else None
+        return "restart" if event["life"] > 1 else None
     if event["kind"] == "exited" and event.get("exit_code") == 0:
         return None
     return "failure" if event["kind"] in _FAILURES else None

@@ -29,14 +29,18 @@ class Manager:
     def folder(self) -> str:
         if not self.user:
             return "/etc/systemd/system"
-        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "systemd/user")
+        return os.path.join(
+            os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "systemd/user"
+        )
 
     def command(self, *arguments: str, program: str = "systemctl") -> list[str]:
         return [program, *(["--user"] if self.user else []), *arguments]
 
     def run(self, *arguments: str) -> None:
         command = self.command(*arguments)
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL)
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+        )
         if done.returncode:
             raise RelightError(f"`{shell_line(command)}` failed: {done.stderr.strip()}")
 
@@ -59,7 +63,9 @@ def _render(project: Project, manager: Manager, name: str | None = None) -> dict
         raise BadInput(f"{name!r} cannot name a unit", fix="use up to 100 letters, digits, '_', '-' and '.'")
     slug = re.sub(r"[^A-Za-z0-9_.]+", "-", title)[:100].strip("-.") or files.digest(project.root)
     values = {
-        "title": "".join(letter if letter.isprintable() else " " for letter in title[:100]).replace("%", "%%"),
+        "title": "".join(letter if letter.isprintable() else " " for letter in title[:100]).replace(
+            "%", "%%"
+        ),
         "project": _quote(project.root),
         # Only in a command line does systemd expand $.
         "relight": "/bin/sh " + _quote(project.launcher).replace("$", "$$"),
@@ -67,7 +73,9 @@ def _render(project: Project, manager: Manager, name: str | None = None) -> dict
         "target": "default.target" if manager.user else "multi-user.target",
     }
     return {
-        f"relight-{name or slug}{suffix}": Template(_template(suffix)).substitute(values).replace("\n\nExec", "\nExec")
+        f"relight-{name or slug}{suffix}": Template(_template(suffix))
+        .substitute(values)
+        .replace("\n\nExec", "\nExec")
         for suffix in _SUFFIXES
     }
 
@@ -75,7 +83,9 @@ def _render(project: Project, manager: Manager, name: str | None = None) -> dict
 def write(project: Project, manager: Manager, folder: str, name: str | None = None) -> list[str]:
     """Write the units into the folder and return their names. Another project's are never overwritten."""
     if not os.path.exists(project.launcher):
-        raise BadInput("is missing, and the units run it", file=project.launcher, fix="run `relight up` first")
+        raise BadInput(
+            "is missing, and the units run it", file=project.launcher, fix="run `relight up` first"
+        )
     units = _render(project, manager, name)
     ours = _units_of(project, folder)
     if earlier := [unit for unit in ours if unit not in units]:
@@ -87,7 +97,9 @@ def write(project: Project, manager: Manager, folder: str, name: str | None = No
         )
     for unit in units:
         if unit not in ours and os.path.lexists(path := os.path.join(folder, unit)):
-            raise BadInput("exists, and is not this project's", file=path, fix="choose another name with --name")
+            raise BadInput(
+                "exists, and is not this project's", file=path, fix="choose another name with --name"
+            )
     os.makedirs(folder, exist_ok=True)
     for unit, text in units.items():
         files.write_atomic(os.path.join(folder, unit), text.encode(), mode=0o644)

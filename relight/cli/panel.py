@@ -12,10 +12,16 @@ from relight.state.project import find_project
 
 @click.command("panel")
 @click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(file_okay=False))
-@click.option("--port", type=click.IntRange(0, 65535), default=7077, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=7077, show_default=True, help="0 takes a free one."
+)
 @click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen.")
-@click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A name to answer to, such as a proxy's.")
-@click.option("--prefix", default="", metavar="PATH", help="The path that a proxy leaves in front of each request.")
+@click.option(
+    "--allow-host", "hosts", multiple=True, metavar="NAME", help="A name to answer to, such as a proxy's."
+)
+@click.option(
+    "--prefix", default="", metavar="PATH", help="The path that a proxy leaves in front of each request."
+)
 @click.option("--read-only", is_flag=True, help="Offer no actions.")
 def panel_command(
     folders: tuple[str, ...], port: int, host: str, hosts: tuple[str, ...], prefix: str, read_only: bool
@@ -43,6 +49,8 @@ def panel_command(
     panel = Panel(projects, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
     click.echo(panel.url)
     if not panel.access.loopback:
-        tell("Other machines can reach this panel. Every request needs the token, which plain HTTP does not hide.")
+        tell(
+            "Other machines can reach this panel. Every request needs the token, which plain HTTP does not hide."
+        )
     tell("The panel is up; Ctrl-C stops it. Keep the link to yourself: it holds the token.")
     panel.serve()

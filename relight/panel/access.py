@@ -67,19 +67,27 @@ class Gate:
         host = hostname(f"//{authority}")
         # Another site can point its own name at this address (DNS rebinding), but cannot pose as an address.
         if not (host == "localhost" or host in self._access.hosts or _is_address(host)):
-            return _refuse(403, f"unknown host name; if it is yours, start the panel with --allow-host {host}")
+            return _refuse(
+                403, f"unknown host name; if it is yours, start the panel with --allow-host {host}"
+            )
         origin = request.headers.get("origin")
         if origin is not None and not self._is_own(origin, authority):
             return _refuse(403, "a request from another origin; behind a proxy, name it with --allow-host")
         path = request.scope["path"]
         direct = is_loopback(host) and not any(name in request.headers for name in _PROXY_HEADERS)
         # Without the token, "/" is a 401 whose body is the empty page, which then asks for the token.
-        if request.state.trusted or path == "/" or (self._access.loopback and direct and path in _OPEN_ON_LOOPBACK):
+        if (
+            request.state.trusted
+            or path == "/"
+            or (self._access.loopback and direct and path in _OPEN_ON_LOOPBACK)
+        ):
             return None
         return _refuse(401, "this needs the token that `relight panel` prints")
 
     def _is_own(self, origin: str, authority: str) -> bool:
-        return origin.lower().partition("://")[2] == authority.lower() or hostname(origin) in self._access.hosts
+        return (
+            origin.lower().partition("://")[2] == authority.lower() or hostname(origin) in self._access.hosts
+        )
 
 
 def hostname(url: str) -> str:

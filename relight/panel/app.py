@@ -68,8 +68,12 @@ class _Handlers:
         return Response(encode(self._registry), headers={"content-type": content_type})
 
     def projects(self, request: Request) -> Response:
-        listed = [{"name": name, **health(watched.status_or_none())} for name, watched in self._projects.items()]
-        return _Json({"projects": listed, "read_only": self._access.read_only, "machine": socket.gethostname()})
+        listed = [
+            {"name": name, **health(watched.status_or_none())} for name, watched in self._projects.items()
+        ]
+        return _Json(
+            {"projects": listed, "read_only": self._access.read_only, "machine": socket.gethostname()}
+        )
 
     def overview(self, request: Request) -> Response:
         return _Json(overview(self._chosen(request)))
@@ -84,7 +88,9 @@ class _Handlers:
         if self._access.read_only:
             raise HTTPException(403, "this panel was started with --read-only")
         target = request.query_params.get("name", "")
-        return _Json({"message": redact(actions.perform(self._chosen(request), request.path_params["action"], target))})
+        return _Json(
+            {"message": redact(actions.perform(self._chosen(request), request.path_params["action"], target))}
+        )
 
     def _chosen(self, request: Request) -> Watched:
         name = request.query_params.get("project") or next(iter(self._projects))

@@ -14,7 +14,9 @@ _UNIT = ("state", "wanted", "pid", "restarts", "since", "exit_code")
 
 
 def services_down(status: Status) -> list[str]:
-    return [name for name, unit in status["services"].items() if unit["wanted"] and unit["state"] != "running"]
+    return [
+        name for name, unit in status["services"].items() if unit["wanted"] and unit["state"] != "running"
+    ]
 
 
 def health(status: Status | None) -> dict[str, Any]:

@@ -21,7 +21,14 @@ class Panel:
     """Listens from the moment it is made, so its `url` works as soon as it is printed."""
 
     def __init__(
-        self, projects: Sequence[Project], *, host: str, port: int, hosts: Sequence[str], prefix: str, read_only: bool
+        self,
+        projects: Sequence[Project],
+        *,
+        host: str,
+        port: int,
+        hosts: Sequence[str],
+        prefix: str,
+        read_only: bool,
     ) -> None:
         names = {_host_name(name) for name in hosts}
         self._listener = _listen(host, port)
@@ -36,8 +43,12 @@ class Panel:
             read_only=read_only,
         )
         self._app = create_app(watch(projects), self.access)
-        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(address, f"[{address}]" if ":" in address else address)
-        self.url = f"http://{shown}:{port}{quote(self.access.prefix)}/?token={quote(self.access.token, safe='')}"
+        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            address, f"[{address}]" if ":" in address else address
+        )
+        self.url = (
+            f"http://{shown}:{port}{quote(self.access.prefix)}/?token={quote(self.access.token, safe='')}"
+        )
 
     def serve(self) -> None:
         config = uvicorn.Config(
@@ -70,8 +81,12 @@ def _listen(host: str, port: int) -> socket.socket:
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         return socket.create_server(address, family=family)
     except (socket.gaierror, UnicodeError):
-        raise BadInput(f"--host {host!r} is not an address", fix="use 127.0.0.1, or 0.0.0.0 for all") from None
+        raise BadInput(
+            f"--host {host!r} is not an address", fix="use 127.0.0.1, or 0.0.0.0 for all"
+        ) from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise RelightError(f"port {port} is in use\n  fix: choose another with --port, or 0 for any") from None
+            raise RelightError(
+                f"port {port} is in use\n  fix: choose another with --port, or 0 for any"
+            ) from None
         raise RelightError(f"cannot listen on {host}, port {port}: {error.strerror}") from None

@@ -21,7 +21,9 @@ from relight.supervisor.logs import tail
 
 _LOG_LINES, _LINE_LENGTH, _JOURNAL_ENTRIES, _CANDIDATES = 500, 2000, 200, 200
 _FILE_BYTES, _FILE_CHARACTERS_SHOWN = 16 << 20, 300_000
-_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|[\x00-\x08\x0b-\x1f\x7f]")
+_TERMINAL_CODES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|[\x00-\x08\x0b-\x1f\x7f]"
+)
 
 
 def logs(watched: Watched, choice: str) -> dict[str, Any]:
@@ -31,7 +33,11 @@ def logs(watched: Watched, choice: str) -> dict[str, Any]:
     name = _pick(choice, names, "service, step or job")
     text = "\n".join(_as_on_a_terminal(line) for line in tail(watched.project, name, _LOG_LINES))
     # Redacted as a whole, because a private key spans lines.
-    return {"names": names, "name": name, "lines": [line[:_LINE_LENGTH] for line in redact(text).splitlines()]}
+    return {
+        "names": names,
+        "name": name,
+        "lines": [line[:_LINE_LENGTH] for line in redact(text).splitlines()],
+    }
 
 
 def context(watched: Watched, choice: str) -> dict[str, Any]:
@@ -47,13 +53,20 @@ def context(watched: Watched, choice: str) -> dict[str, Any]:
     if not versions:
         return {"names": [], "name": None}
     name = _pick(choice, list(versions), "context")
-    return {"names": list(versions), "name": name, **versions[name], "spending": last_spending(watched.project)}
+    return {
+        "names": list(versions),
+        "name": name,
+        **versions[name],
+        "spending": last_spending(watched.project),
+    }
 
 
 def notebook(watched: Watched, choice: str) -> dict[str, Any]:
     project = watched.project
     paths = {
-        project.relative(path): path for path in watched_files(project, watched.config()) if os.path.isfile(path)
+        project.relative(path): path
+        for path in watched_files(project, watched.config())
+        if os.path.isfile(path)
     }
     if not paths:
         return {"names": [], "name": None}

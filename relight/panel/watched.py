@@ -54,5 +54,7 @@ def watch(projects: Sequence[Project]) -> dict[str, Watched]:
         for project in projects
     }
     uses = Counter(names.values())
-    unique = {name if uses[name] == 1 else f"{name}-{files.digest(root)[:6]}": root for root, name in names.items()}
+    unique = {
+        name if uses[name] == 1 else f"{name}-{files.digest(root)[:6]}": root for root, name in names.items()
+    }
     return {name: Watched(name, Project(root)) for name, root in unique.items()}

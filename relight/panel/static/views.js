@@ -4,7 +4,7 @@ const BUDGET_PARTS = {
   frame: "Restart and services",
   active: "Active work",
   digest: "Notes and memory",
-  stubs: "Pointers",
+  inactive: "Finished and idle work",
   recent: "Recent history",
 };
 

@@ -1,0 +1,129 @@
+"""What the page is told, and what its buttons do."""
+
+import json
+
+from relight.panel.overview import timeline
+from support import is_running, wait_for
+from support.panel import Panel
+from support.sandbox import Sandbox
+
+WEB = '[service.web]\ncommand = "sleep 600"\n'
+VIEWS = ["projects", "overview", "logs", "context", "notebook", "journal", "review", "status"]
+
+
+def life(number, started, last_heartbeat):
+    return {"number": number, "started": started, "last_heartbeat": last_heartbeat, "evidence": []}
+
+
+def test_the_timeline_places_compactions_and_measures_downtime():
+    rows = timeline(
+        [life(4, 100, 200), life(5, 260, None), life(6, 400, 450), life(7, 440, 500)], [50, 150, 300]
+    )
+    assert [(row["ended"], row["downtime"], row["compactions"]) for row in rows] == [
+        (200, None, [150]),
+        (300, 60, [300]),
+        (450, 100, []),
+        (500, 0, []),
+    ]
+
+
+def test_looking_changes_no_file(box, watcher):
+    box("init")
+    box("run", "web", "--", "sleep", "600")
+    box("remember", "The staging database listens on 5433.")
+    box("journal", "add", "Chose Postgres.")
+    box("boot")
+    box.close()
+
+    def snapshot():
+        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in box.root.rglob("*")}
+
+    before = snapshot()
+    panel = Panel(watcher, box.root, env={"RELIGHT_PANEL_TOKEN": "0123456789abcdef"})
+    for view in VIEWS:
+        panel.read(view)
+    assert panel.metric("relight_supervisor_state", state="orphan") == [1]
+    assert snapshot() == before
+    assert len(watcher.processes()) == 1
+
+
+def test_a_broken_file_is_named_and_hides_nothing_else(box):
+    box.write("relight.toml", WEB)
+    box("up")
+    box.write("relight.toml", WEB + "oops\n")
+    box.write("notebook/CURRENT_STATE.md", b"\0\0")
+    box.write("notebook/HANDOVER.md", "## Next\n- [ ] Ship the checkout\n")
+    overview = Panel(box).read("overview")
+    assert [unit["state"] for unit in overview["units"]] == ["running"]
+    assert [item["text"] for item in overview["work"]] == ["Ship the checkout"]
+    assert "relight.toml:3" in overview["problems"][0] and "CURRENT_STATE.md" in overview["problems"][1]
+
+
+def test_logs_read_as_on_a_terminal_and_hold_no_secret(box):
+    box.write("out", b"\x1b[31mred\x1b[0m\n10%\r99%\nbad \xff byte\nAPI_KEY=abc123def456\n")
+    box.write("relight.toml", '[service.web]\ncommand = "cat out; sleep 600 # --password=abc123def456"\n')
+    box.write("notebook/CURRENT_STATE.md", "## Now\n- [ ] Rotate API_KEY=abc123def456\n")
+    box("up")
+    panel = Panel(box)
+    expected = ["red", "99%", "bad \ufffd byte", "API_KEY=[redacted]"]
+    wait_for(lambda: panel.read("logs", name="web")["lines"][1:] == expected)
+    assert "abc123def456" not in json.dumps([panel.read(view) for view in VIEWS])
+
+
+def test_an_edit_shows_at_once_however_the_file_was_saved(box):
+    box.write("relight.toml", "")
+    panel = Panel(box)
+    for word, encoding in (("één", "utf-8-sig"), ("twéé", "utf-16"), ("drié", "cp1252")):
+        box.write("notebook/CURRENT_STATE.md", f"# Now\r\n- [ ] {word}\r\n".encode(encoding))
+        assert panel.read("notebook")["html"] == f"<h1>Now</h1>\n<ul>\n<li>☐ {word}</li>\n</ul>\n"
+        assert [item["text"] for item in panel.read("overview")["work"]] == [word]
+
+
+def test_the_context_is_the_text_that_boot_printed(box):
+    box("init")
+    box("state", "add", "Now", "Ship the checkout")
+    printed = box.json("boot", "--budget", "3000")["context"]
+    shown = Panel(box).read("context")
+    assert shown["text"].strip() == printed.strip()
+    spending = shown["spending"]
+    assert spending["budget"] == 3000
+    assert sum(spending["spent"].values()) == spending["used"] == len(printed.encode())
+
+
+def test_stop_and_restart(box):
+    box.write("relight.toml", WEB)
+    box("up")
+    panel, first = Panel(box), box.json("status")["services"]["web"]["pid"]
+    assert panel.act("restart", name="web").code == 200
+    second = box.json("status")["services"]["web"]["pid"]
+    assert is_running(second) and not is_running(first)
+    assert [panel.act("stop", name=name).code for name in ("", "nobody")] == [400, 400]
+    assert panel.act("explode", name="web").code == 400
+    assert is_running(second)
+    assert panel.act("stop", name="web").code == 200
+    assert not is_running(second)
+    assert panel.act("restart", name="web").code == 200
+    assert box.json("status")["services"]["web"]["state"] == "running"
+
+
+def test_read_only_refuses_every_action(box):
+    box.write("relight.toml", WEB)
+    box("up")
+    panel = Panel(box, "--read-only")
+    actions = ("resume", "restart", "stop", "approve", "reject")
+    assert {panel.act(action, name="web").code for action in actions} == {403}
+
+
+def test_from_outside_it_steers_a_live_sandbox_and_starts_nothing_for_a_dead_one(box, watcher):
+    box.write("relight.toml", WEB)
+    with Sandbox(box, installed=True) as inside:
+        inside("up")
+        panel, first = Panel(watcher, box.root), inside.json("status")["services"]["web"]["pid"]
+        assert panel.act("restart", name="web").code == 200
+        assert inside.json("status")["services"]["web"]["pid"] != first
+        assert panel.read("overview")["units"][0]["usage"] is None
+        assert not (box.root / ".relight/panel.json").exists()
+    assert panel.read("overview")["supervisor"]["state"] == "orphan"
+    for refused in (panel.act("resume"), panel.act("restart", name="web")):
+        assert refused.code == 409 and "outside the sandbox" in refused.json["error"]
+    assert len(watcher.processes()) == 1

@@ -1,0 +1,70 @@
+"""A real `relight panel` process, and requests to it."""
+
+import http.client
+import json
+import subprocess
+from typing import NamedTuple
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from support import RELIGHT
+
+
+class Answer(NamedTuple):
+    code: int
+    text: str
+    headers: http.client.HTTPMessage
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class PanelClient:
+    """Talks to the panel that printed this link."""
+
+    def __init__(self, url):
+        parts = urlsplit(url)
+        self.url, self.port = url, parts.port
+        self.token = parse_qs(parts.query)["token"][0]
+
+    def ask(self, path, *, method="GET", token=True, headers=None, **parameters):
+        sent = ({"Authorization": f"Bearer {self.token}"} if token else {}) | (headers or {})
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            connection.request(
+                method, path + (f"?{urlencode(parameters)}" if parameters else ""), headers=sent
+            )
+            response = connection.getresponse()
+            return Answer(response.status, response.read().decode(), response.headers)
+        finally:
+            connection.close()
+
+    def read(self, view, **parameters):
+        answer = self.ask(f"/api/{view}", **parameters)
+        assert answer.code == 200, answer.text
+        return answer.json
+
+    def act(self, action, **parameters):
+        return self.ask(f"/api/actions/{action}", method="POST", **parameters)
+
+    def metric(self, metric, /, **labels):
+        """The values of the samples that have these labels."""
+        families = text_string_to_metric_families(self.ask("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return [one.value for one in samples if one.name == metric and labels.items() <= one.labels.items()]
+
+
+class Panel(PanelClient):
+    """Started from `box`, whose `close` ends it."""
+
+    def __init__(self, box, *arguments, env=None, wrapper=()):
+        command = [*wrapper, RELIGHT, "panel", "--port", "0", *arguments]
+        self.process = box.start(command, env=env, stdout=subprocess.PIPE, text=True)
+        with self.process.stdout as output:
+            super().__init__(output.readline().strip())
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
