@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 KINDS = ("fact", "preference", "decision", "pattern", "mistake", "constraint")
 SOURCES = ("user", "agent", "tool", "web")
 UNTRUSTED = ("tool", "web")
+HOLDS = ("pin", "commitment")
 APPROVED_CONFIDENCE = 0.8
 CACHE = "facts"
 
@@ -37,8 +38,16 @@ def read_from(project: Project, folder: str) -> list[Fact]:
 
 
 def find(facts: list[Fact], fact_id: str) -> Fact | None:
+    """By its id, or by the six characters that end it."""
     wanted = fact_id.strip().strip("[]").lower()
-    return next((fact for fact in facts if fact["id"].lower() == wanted), None)
+    exact = [fact for fact in facts if fact["id"].lower() == wanted]
+    found = exact or [fact for fact in facts if len(wanted) == 6 and fact["id"].endswith(f"-{wanted}")]
+    return found[0] if exact or len(found) == 1 else None
+
+
+def is_quarantined(fact: Fact) -> bool:
+    """Also one that was merely moved into the folder of facts."""
+    return fact["source"] in UNTRUSTED and not fact["approved"]
 
 
 def unknown(fact_id: str) -> BadInput:
@@ -64,7 +73,7 @@ def parse(path: str, shown_as: str) -> Fact:
         "kind": _choice(document, "kind", KINDS),
         "source": _choice(document, "source", SOURCES),
         "shelf": _shelf(document),
-        "hold": _choice(document, "hold", ("", "pin", "commitment")),
+        "hold": _choice(document, "hold", ("", *HOLDS)),
         "confidence": _confidence(document),
         "created": created,
         "assessed": _instant(document, "assessed", document.text("assessed", created)),

@@ -24,8 +24,7 @@ def living_facts(project: Project, places: Places) -> tuple[list[tuple[Fact, flo
     living = [
         (fact, strength.confidence(fact))
         for fact in map(strength.current, stored)
-        # A quarantined candidate that was merely moved into the folder is still in quarantine.
-        if not strength.stale_because(fact) and (fact["approved"] or fact["source"] not in facts.UNTRUSTED)
+        if not strength.stale_because(fact) and not facts.is_quarantined(fact)
     ]
     return living, problems
 
@@ -60,8 +59,10 @@ def bearing_on(known: list[Fact], command: str, output: str) -> list[Fact]:
     failure = set(stems(f"{command[:_FAILURE_TAIL]}\n{output[-_FAILURE_TAIL:]}"))
     scored = []
     for fact in known:
-        own = set(stems(fact["text"]))
+        # A lesson from a failure is known by that failure, whose output its own text must not repeat.
+        seen = [item["quote"] for item in fact["evidence"] if item["how"] == "failed"]
+        own = set(stems(seen[0] if seen else fact["text"]))
         common = len(own & failure)
-        if common >= min(3, max(2, len(own))) and common >= 0.3 * min(len(own), 20):
+        if common >= min(3, max(2, len(own))) and common >= (0.8 if seen else 0.3) * min(len(own), 20):
             scored.append((-common * common / len(own), fact["id"], fact))
     return [fact for _, _, fact in sorted(scored, key=lambda row: row[:2])]

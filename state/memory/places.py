@@ -25,6 +25,7 @@ class Places:
         self.journal = os.path.join(self._notebook, "journal")
         self.candidates = project.state("memory", "candidates")
         self.rejected = project.state("memory", "rejected")
+        self.lapsed = project.state("memory", "lapsed")
         self.signals = project.state("memory", "signals.jsonl")
         self.conversations = project.state("conversations")
 

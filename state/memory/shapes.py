@@ -1,4 +1,4 @@
-"""The shapes of memory's records. Imported only by type checkers: `typing` is too slow for a hook."""
+"""The shapes of memory's records. The hot path imports this only for type checkers: `typing` is slow."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ class Event(TypedDict):
     output: NotRequired[str]
     ids: NotRequired[list[str]]
     bytes: NotRequired[int]
+    about: NotRequired[str]
 
 
 class Evidence(TypedDict):

@@ -54,10 +54,8 @@ class Strength:
             return fact
         fact = fact.copy()
         confidence = self.confidence(fact, evidence["time"][:10])
-        confidence += (1 - confidence) * GAINS.get(evidence["how"], 0) - confidence * LOSSES.get(
-            evidence["how"], 0
-        )
-        fact["confidence"] = round(confidence, 4)
+        gain, loss = GAINS.get(evidence["how"], 0), LOSSES.get(evidence["how"], 0)
+        fact["confidence"] = round(confidence + (1 - confidence) * gain - confidence * loss, 4)
         fact["assessed"] = max(fact["assessed"], evidence["time"])
         fact["evidence"] = [*fact["evidence"], evidence]
         return fact
@@ -98,6 +96,11 @@ def confirmations(fact: Fact) -> int:
 def support(fact: Fact) -> int:
     """The evidence for a fact, less the evidence against it."""
     return confirmations(fact) - sum(evidence["how"] in LOSSES for evidence in fact["evidence"])
+
+
+def last_stated(fact: Fact) -> str:
+    said = (item["time"] for item in fact["evidence"] if item["how"] in ("stated", "restated"))
+    return max((fact["created"], *said))
 
 
 def conversations(fact: Fact) -> int:

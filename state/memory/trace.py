@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from relight.state.memory.shapes import Event
     from relight.state.project import Project
 
+#: Set for the summariser: if it is itself an agent with hooks, its work must not be summarised in turn.
+UNTRACED = "RELIGHT_UNTRACED"
+_FETCHERS = frozenset(("curl", "wget", "gh", "http", "https", "lynx", "w3m"))
 _TEXT_LIMIT = 4000
 _OUTPUT_LIMIT = 1500
 _WEB_LIMIT = 16000
@@ -35,6 +38,8 @@ def reply(project: Project, session: str, text: str) -> None:
 
 def command(project: Project, session: str, command: str, ok: bool, output: str = "") -> None:
     record(project, session, "command", command, **_result(ok, output))
+    if ok and output and not _FETCHERS.isdisjoint(command.split()):
+        web(project, session, command, output)
 
 
 def validator(project: Project, session: str, name: str, ok: bool, output: str = "") -> None:
@@ -54,7 +59,7 @@ def delivered(project: Project, session: str, text: str) -> None:
 
 
 def record(project: Project, session: str, kind: str, text: str, **details: object) -> Event:
-    """Best effort: a full or read-only mount must not fail the agent's turn. No session means the current one."""
+    """Best effort: a full or read-only mount must not fail a turn. No session means the current one."""
     instant = clock.instant()
     event: Event = {
         # The day in a reference says which file to open.
@@ -64,6 +69,8 @@ def record(project: Project, session: str, kind: str, text: str, **details: obje
         "kind": kind,
         "text": _clip(text, _TEXT_LIMIT),
     }
+    if os.environ.get(UNTRACED):
+        return event
     try:
         project.make_state_dir()
         stored.append_records(day_file(project, instant[:10]), {**event, **details})
@@ -73,20 +80,17 @@ def record(project: Project, session: str, kind: str, text: str, **details: obje
 
 
 def current_session(project: Project) -> str:
-    """The conversation that a command belongs to: as its environment says, else the one that last made a sound.
+    """The conversation that a command belongs to: as its environment says, else the one last active.
 
     Without hooks, nothing tells conversations apart, so a day counts as one.
     """
     for variable in ("RELIGHT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"):
         if os.environ.get(variable):
             return os.environ[variable]
+    recently = clock.instant(_CONVERSATION_GAP)
     for day in (clock.day(), clock.day(1)):
         for event in reversed(latest(project, day)):
-            if event["time"] >= clock.instant(_CONVERSATION_GAP) and event["kind"] in (
-                "prompt",
-                "command",
-                "edit",
-            ):
+            if event["time"] >= recently and event["kind"] in ("prompt", "command", "edit"):
                 return event["session"]
     return f"day-{clock.day()}"
 
@@ -107,15 +111,21 @@ def days(project: Project) -> list[str]:
 def read_day(project: Project, day: str, offset: int = 0) -> tuple[list[Event], int]:
     """The whole events from `offset` on, and the offset to go on from. Torn lines are skipped."""
     path = day_file(project, day)
-    data = b"" if offset else _unpack(path + ".gz")
     try:
         with open(path, "rb") as file:
             file.seek(offset)
-            data = file.read()  # After a kill in mid-packing both files exist, and this one is whole.
+            data = file.read()
     except FileNotFoundError:
-        pass
+        data = b""
+    data = data if offset else joined(path, data)
     end = data.rfind(b"\n") + 1
     return [event for line in data[:end].splitlines() if (event := _parse(line, path))], offset + end
+
+
+def joined(path: str, data: bytes) -> bytes:
+    """A day's packed part and then `data`. After a kill in mid-packing, the packed part already has it."""
+    packed = _unpack(path + ".gz")
+    return packed if packed.endswith(data) else packed + data
 
 
 def read_all(project: Project, since: str = "") -> Iterator[Event]:
@@ -138,7 +148,7 @@ def _parse(line: bytes, path: str) -> Event | None:
         return None
     del record["format"]
     event: Event = record
-    return event if whole else None
+    return event if whole and ("ok" in event or event["kind"] != "command") else None
 
 
 def _unpack(path: str) -> bytes:

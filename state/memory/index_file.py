@@ -1,0 +1,91 @@
+"""MEMORY.md: the user's own lines, around a generated list of the strongest facts."""
+
+from __future__ import annotations
+
+import os
+import re
+from urllib.parse import quote
+
+from relight.state import files
+from relight.state.memory.context import describe
+from relight.state.memory.daily import shorten
+from relight.state.memory.facts import KINDS
+from relight.state.memory.shapes import Fact
+from relight.state.memory.strength import is_held
+from relight.state.project import Project
+from relight.state.redact import redact
+
+LIMIT = 10_000
+LARGEST_READ = 4 << 20
+_BEGIN, _END = "<!-- relight:facts -->", "<!-- /relight:facts -->"
+_GENERATED = re.compile(r"- \(.*\]\(\S+\)|- \d+ more facts: `relight recall WORDS` finds them\.", re.I)
+_LINE_LIMIT = 200
+_FRAME_BYTES = 150
+
+
+def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fact]) -> bytes | None:
+    """The file's content with as many of the facts as fit, those that are held first."""
+    from relight.state.notebook.write import respell
+
+    text = files.decode_text(data or b"", path)
+    before, after = _own_lines(text)
+    if not ranked and after is None:
+        return data
+    if after is None:
+        before, after = (before.removesuffix("\n") + "\n\n" if text else "# Memory\n\n"), ""
+    codec = files.sniff_encoding(data or b"")[1]
+    line_end = "\r\n" if b"\r" in (data or b"") else "\n"
+
+    def size(part: str) -> int:
+        return len(part.replace("\n", line_end).encode(codec, "replace"))
+
+    room = LIMIT - size(before + after + " " * _FRAME_BYTES)
+    chosen = []
+    for fact in sorted(ranked, key=lambda fact: not is_held(fact)):
+        line = _line(project, path, fact).encode(codec, "replace").decode(codec)
+        room -= size(line)
+        if room < 0:
+            break
+        chosen.append((not is_held(fact), KINDS.index(fact["kind"]), fact["id"], line))
+    # In a fixed order, so that the daily drift of confidence makes no diff.
+    block = "".join(line for *_, line in sorted(chosen))
+    if len(ranked) > len(chosen):
+        block += f"- {len(ranked) - len(chosen)} more facts: `relight recall WORDS` finds them.\n"
+    return respell(data or b"", f"{before}{_BEGIN}\n{block}{_END}\n{after}", path)
+
+
+def without_facts(text: str) -> str:
+    """The user's own lines, each under its own line number."""
+    return "\n".join("" if generated else line for line, generated in _marked(text))
+
+
+def note_own_write(project: Project, path: str, data: bytes | None) -> None:
+    """Or the notebook would take a shrunken list for a file that something else overwrote."""
+    from relight.state.notebook import versions
+
+    versions.keep(project, path, data or b"", "own")
+
+
+def _marked(text: str) -> list[tuple[str, bool]]:
+    """Each line, and whether relight wrote it. One that a person typed between the markers is theirs."""
+    marked, inside = [], False
+    for line in text.split("\n"):
+        bare = line.strip()
+        inside = bare == _BEGIN or (inside and bare != _END)
+        marked.append((line, bare in (_BEGIN, _END) or (inside and bool(_GENERATED.fullmatch(bare)))))
+    return marked
+
+
+def _own_lines(text: str) -> tuple[str, str | None]:
+    """The user's text before the list and after it; None if there is no list."""
+    marked = _marked(text)
+    start = next((index for index, (_, generated) in enumerate(marked) if generated), None)
+    if start is None:
+        return text, None
+    before = "".join(f"{line}\n" for line, _ in marked[:start])
+    return before, "\n".join(line for line, generated in marked[start:] if not generated)
+
+
+def _line(project: Project, index_path: str, fact: Fact) -> str:
+    link = quote(os.path.relpath(project.path(fact["file"]), os.path.dirname(index_path)))
+    return f"- {shorten(redact(describe(fact)), _LINE_LIMIT)} [{fact['id']}]({link})\n"

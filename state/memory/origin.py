@@ -1,0 +1,36 @@
+"""Notice a statement that repeats what a tool or the web said, whatever its author claims."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from relight.state.memory.shapes import Event
+from relight.state.recall.words import stems
+
+_RUN = 3
+_COPIED_SHARE = 0.5
+
+
+class Origins:
+    def __init__(self, events: Iterable[Event]) -> None:
+        self._events = [event for event in events if event.get("output") or event["kind"] == "prompt"]
+        self._stems: dict[str, str] = {}
+
+    def copied_from(self, text: str) -> Event | None:
+        """The output that holds much of the text, unless the user said it before any output did."""
+        runs = _runs(stems(text))
+        for event in self._events if runs else ():
+            if event["ref"] not in self._stems:
+                self._stems[event["ref"]] = f" {' '.join(stems(event.get('output') or event['text']))} "
+            if sum(run in self._stems[event["ref"]] for run in runs) >= _COPIED_SHARE * len(runs):
+                return None if event["kind"] == "prompt" else event
+        return None
+
+
+def source_of(event: Event) -> str:
+    return "web" if event["kind"] == "web" else "tool"
+
+
+def _runs(words: list[str]) -> list[str]:
+    length = min(_RUN, len(words))
+    return [f" {' '.join(words[at : at + length])} " for at in range(len(words) - length + 1) if length > 1]

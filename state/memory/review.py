@@ -1,0 +1,175 @@
+"""The gate of durable memory: what waits for a person, and their decisions."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from relight.state.config import Config
+from relight.state.errors import BadInput
+from relight.state.memory import clock, facts
+from relight.state.memory.compare import OPPOSED, SAME, UNSURE
+from relight.state.memory.remember import checked_text
+from relight.state.memory.settle import replace, settle
+from relight.state.memory.shapes import Evidence, Fact
+from relight.state.memory.store import Store, editing
+from relight.state.memory.strength import conversations
+from relight.state.project import Project
+from relight.state.redact import redact
+
+CONVERSATIONS_TO_PROMOTE = 2
+
+
+class Waiting(TypedDict):
+    """A candidate, or a fact that is in dispute with another."""
+
+    id: str
+    text: str
+    kind: str
+    source: str
+    shelf: str
+    hold: str
+    created: str
+    quarantined: bool
+    disputed: bool
+    conversations: int
+    contradicts: list[dict[str, str]]
+    evidence: list[Evidence]
+
+
+def queue(project: Project, config: Config) -> list[Waiting]:
+    return waiting_in(Store(project, config))
+
+
+def waiting_in(store: Store) -> list[Waiting]:
+    """Disputes first, then the candidates with the most evidence; the quarantined come last."""
+    living = store.living()
+    unapproved = [*store.candidates.values(), *filter(facts.is_quarantined, store.facts.values())]
+    waiting = [_item(fact, rivals, disputed=True) for fact in living if (rivals := _disputed(store, fact))]
+    waiting += [_item(fact, store.related(fact["text"], living, OPPOSED, UNSURE)) for fact in unapproved]
+    return sorted(
+        waiting,
+        key=lambda item: (not item["disputed"], item["quarantined"], -item["conversations"], item["created"]),
+    )
+
+
+def approve(
+    project: Project,
+    config: Config,
+    memory_id: str,
+    *,
+    by: str = "review",
+    text: str = "",
+    hold: str = "",
+    rivals: str = "",
+) -> str:
+    """Promote a candidate, bring back what was retired, or let a disputed fact win.
+
+    `rivals` says what becomes of the facts that it contradicts: "replace", "keep", or "" for sleep's rules.
+    """
+    with editing(project, config, "review") as store:
+        fact, standing = store.find(memory_id)
+        fact = {**fact, "text": checked_text(text) if text else fact["text"], "hold": hold or fact["hold"]}
+        if standing != "fact" or facts.is_quarantined(fact) or store.strength.stale_because(fact):
+            _promote(store, fact, by, rivals)
+        elif disputed := _disputed(store, fact):
+            store.save_fact(fact)
+            _decide(store, fact["id"], disputed, rivals or "replace")
+        elif fact != store.facts[fact["id"]]:
+            store.save_fact(fact)
+            store.lines.append(f"Changed {fact['id']}.")
+        else:
+            return f"{fact['id']} is already approved."
+        message = " ".join(store.lines)
+        store.refresh_index()
+    return message
+
+
+def reject(project: Project, config: Config, memory_id: str, *, by: str = "review") -> str:
+    with editing(project, config, "review") as store:
+        fact, standing = store.find(memory_id)
+        if standing in ("retired", "rejected"):
+            return f"{fact['id']} is already {standing}."
+        if standing == "candidate" or facts.is_quarantined(fact):
+            store.reject(fact, f"rejected by {by}")
+            store.lines.append(f"Rejected {fact['id']}.")
+        elif disputed := _disputed(store, fact):
+            replace(store, disputed[0], fact, f"{by} said so")
+        else:
+            raise BadInput(f"{fact['id']} is an approved fact", fix=f"`relight forget {fact['id']}` removes it")
+        message = " ".join(store.lines)
+        store.refresh_index()
+    return message
+
+
+def promote_on_evidence(store: Store) -> bool:
+    """Where the project chose so, promote what several conversations said. Returns whether any was."""
+    if store.config["memory"]["promote"] != "evidence":
+        return False
+    promoted = False
+    for candidate in sorted(store.candidates.values(), key=lambda fact: fact["created"]):
+        rivals = store.related(candidate["text"], store.living(), OPPOSED, UNSURE)
+        if (
+            conversations(candidate) >= CONVERSATIONS_TO_PROMOTE
+            and not facts.is_quarantined(candidate)
+            and not store.strength.stale_because(candidate)
+            # No policy overrules a person: neither their refusal, nor what they hold fast.
+            and not store.related(candidate["text"], store.rejected.values(), SAME)
+            and not any(rival["hold"] or rival["kind"] == "constraint" for rival in rivals)
+        ):
+            _promote(store, candidate, "evidence", "")
+            promoted = True
+    return promoted
+
+
+def _promote(store: Store, fact: Fact, by: str, rivals: str) -> None:
+    others = [other for other in store.living() if other["id"] != fact["id"]]
+    promoted: Fact = {
+        **fact,
+        "approved": f"{clock.day()} by {by}",
+        "retired": "",
+        "confidence": max(facts.APPROVED_CONFIDENCE, store.strength.confidence(fact)),
+        "assessed": clock.instant(),
+    }
+    if reason := store.strength.stale_because(promoted):
+        raise BadInput(f"{fact['id']} has lapsed: {reason}", fix="`relight remember` it anew")
+    store.save_fact(promoted)
+    store.lines.append(f"Approved {fact['id']}" + (" on evidence." if by == "evidence" else "."))
+    if rivals:
+        _decide(store, fact["id"], store.related(fact["text"], others, OPPOSED, UNSURE), rivals)
+    for relation in (SAME,) if rivals else (OPPOSED, UNSURE, SAME):
+        for other in store.related(fact["text"], others, relation):
+            if fact["id"] in store.facts and other["id"] in store.facts:
+                settle(store, store.facts[other["id"]], store.facts[fact["id"]], relation, keep_newer=True)
+
+
+def _decide(store: Store, fact_id: str, others: list[Fact], rivals: str) -> None:
+    for other in others:
+        fact = store.facts[fact_id]
+        if rivals == "replace":
+            replace(store, fact, other, "the review said so")
+            continue
+        for one, another in ((fact, other), (other, fact)):
+            disputes = [rival for rival in one["disputes"] if rival != another["id"]]
+            store.save_fact({**one, "disputes": disputes, "beside": [*one["beside"], another["id"]]})
+        store.lines.append(f"{fact_id} and {other['id']} both stay.")
+
+
+def _disputed(store: Store, fact: Fact) -> list[Fact]:
+    return [store.facts[rival] for rival in fact["disputes"] if rival in store.facts]
+
+
+def _item(fact: Fact, rivals: list[Fact], disputed: bool = False) -> Waiting:
+    return {
+        "id": fact["id"],
+        "text": redact(fact["text"]),
+        "kind": fact["kind"],
+        "source": fact["source"],
+        "shelf": fact["shelf"],
+        "hold": fact["hold"],
+        "created": fact["created"],
+        "quarantined": facts.is_quarantined(fact),
+        "disputed": disputed,
+        "conversations": conversations(fact),
+        "contradicts": [{"id": rival["id"], "text": redact(rival["text"])} for rival in rivals],
+        "evidence": fact["evidence"],
+    }
