@@ -17,7 +17,9 @@ from relight.state.recall.words import stems
 from relight.state.redact import redact
 
 _HIGHLIGHTS, _HIGHLIGHT_LENGTH = 3, 160
-_LASTING = re.compile(r"(?i)\b(?:deci\w+|chose|fix\w*|learn\w+|lesson|note|fail\w*|done|ship\w*|handover|cause)\b")
+_LASTING = re.compile(
+    r"(?i)\b(?:deci\w+|chose|fix\w*|learn\w+|lesson|note|fail\w*|done|ship\w*|handover|cause)\b"
+)
 _STAMP = re.compile(r"^\d\d:\d\d \S+: ")
 
 
@@ -87,7 +89,9 @@ def _activity(project: Project, day: str) -> str:
     events = trace.read_day(project, day)[0]
     commands = [event for event in events if event["kind"] == "command"]
     edited = Counter(event["text"] for event in events if event["kind"] == "edit")
-    parts = [f"Commands: {len(commands)}, failed: {sum(not event['ok'] for event in commands)}."] * bool(commands)
+    parts = [f"Commands: {len(commands)}, failed: {sum(not event['ok'] for event in commands)}."] * bool(
+        commands
+    )
     if edited:
         parts.append(f"Edited {', '.join(daily.shorten(path, 80) for path, _ in edited.most_common(5))}.")
     return " ".join(parts)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from relight.state.config import Config, project_name
+from typing import TYPE_CHECKING
+
+from relight.state.config import project_name
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store
 from relight.state.memory.strength import support
 from relight.state.project import Project
 from relight.state.recall.words import stems
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 _QUESTIONS = {
     "fact": "What do you know about {}?",

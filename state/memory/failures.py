@@ -43,7 +43,9 @@ class Failure:
     def remedies(self) -> list[Event]:
         """The steps that could have mended it."""
         changed = self.passed and action(self.passed) != action(self.event)
-        return [step for step in self.steps if _acts(step)] + ([self.passed] if self.passed and changed else [])
+        return [step for step in self.steps if _acts(step)] + (
+            [self.passed] if self.passed and changed else []
+        )
 
     def lesson(self) -> str:
         """In the agent's own commands and paths; "" if nothing was done, as with a flaky test."""
@@ -96,8 +98,11 @@ def error_line(event: Event) -> str:
 
 def signature(event: Event) -> str:
     """Equal for two failures that differ only in counts, times and addresses."""
-    return re.sub(r"0x[0-9a-f]+|/tmp/\S+|\d+", "0", f"{action(event).partition(' ')[0]} {error_line(event)}"
-                  if event.get("output") else action(event))
+    return re.sub(
+        r"0x[0-9a-f]+|/tmp/\S+|\d+",
+        "0",
+        f"{action(event).partition(' ')[0]} {error_line(event)}" if event.get("output") else action(event),
+    )
 
 
 def _is_variant(failed: str, passed: str) -> bool:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from relight.state.config import Config
+from typing import TYPE_CHECKING
+
 from relight.state.errors import BadInput
 from relight.state.memory import trace
 from relight.state.memory.propose import evidence_from
 from relight.state.memory.store import editing
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 VERDICTS = {"useful": "useful", "unhelpful": "unhelpful", "wrong": "contradicted"}
 

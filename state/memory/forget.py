@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from relight.state.config import Config
+from typing import TYPE_CHECKING
+
 from relight.state.memory import facts
 from relight.state.memory.folders import drop_cache
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
 from relight.state.project import Project
 from relight.state.recall.search import scrub
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 
 def forget(project: Project, config: Config, memory_id: str) -> str:

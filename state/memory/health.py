@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from relight.state import files
-from relight.state.config import Config
 from relight.state.journal.replay import replay
 from relight.state.memory import index_file
 from relight.state.memory.review import waiting_in
@@ -14,6 +14,9 @@ from relight.state.memory.store import Store
 from relight.state.memory.summariser import failure_file
 from relight.state.project import Project
 from relight.state.recall import models
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 Finding = tuple[str, str, str]
 _LONG_QUEUE = 50
@@ -29,13 +32,17 @@ def findings(project: Project, config: Config) -> list[Finding]:
         text, _, fix = problem.rpartition("; ")
         found.append(("warn", f"skipped {text or fix}", fix if text else "mend the file"))
     if waiting >= _LONG_QUEUE:
-        found.append(("warn", f"{waiting} memories wait for a review, and fade meanwhile", "`relight review`"))
+        found.append(
+            ("warn", f"{waiting} memories wait for a review, and fade meanwhile", "`relight review`")
+        )
     size = (files.stamp(store.places.index) or (0, 0))[1]
     if size >= index_file.LIMIT:
         text = f"{project.relative(store.places.index)} has {size:,} bytes, which leaves no room for facts"
         found.append(("warn", text, "move the details into a folder under [memory] folders"))
     if "summariser" in config["memory"] and (failure := files.read_bytes(failure_file(project))):
-        found.append(("warn", failure.decode(errors="replace"), "mend [memory] summariser; `relight reflect`"))
+        found.append(
+            ("warn", failure.decode(errors="replace"), "mend [memory] summariser; `relight reflect`")
+        )
     return found + list(_recall_findings(project, config))
 
 

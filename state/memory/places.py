@@ -27,7 +27,7 @@ class Places:
         self.rejected = project.state("memory", "rejected")
         self.lapsed = project.state("memory", "lapsed")
         self.signals = project.state("memory", "signals.jsonl")
-        self.conversations = project.state("conversations")
+        self.ingested = project.state("memory", "ingested")
 
     @property
     def index(self) -> str:

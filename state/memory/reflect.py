@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import subprocess
+from typing import TYPE_CHECKING
 
-from relight.state.config import Config
 from relight.state.memory import sayings, trace
 from relight.state.memory.compare import SAME
 from relight.state.memory.failures import Failure, action, error_line, failures
@@ -18,6 +18,9 @@ from relight.state.memory.store import Store, editing
 from relight.state.memory.unread import Unread
 from relight.state.project import Project
 from relight.state.recall.words import stems
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 #: Failing and mending is most of a working day; a review queue of all of it would go unread.
 _FIXES_PER_CONVERSATION = 5
@@ -115,7 +118,9 @@ def _blame(store: Store, failure: Failure) -> None:
         for fact in store.living()
         if fact["kind"] == "mistake"
         and fact["created"] <= event["time"]
-        and not any(item["session"] == event["session"] and item["how"] == "stated" for item in fact["evidence"])
+        and not any(
+            item["session"] == event["session"] and item["how"] == "stated" for item in fact["evidence"]
+        )
     ]
     for fact in bearing_on(earlier, event["text"], event.get("output", ""))[:1]:
         if store.weigh(fact, evidence_from(event, "recurred", action(event))):

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
-from relight.state.config import Config
 from relight.state.errors import BadInput
 from relight.state.memory import clock, facts, frontmatter, trace
 from relight.state.memory.compare import OPPOSED, UNSURE
@@ -14,6 +13,9 @@ from relight.state.memory.propose import draft, evidence_from, propose
 from relight.state.memory.store import editing
 from relight.state.project import Project
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 MAX_CHARACTERS = 2000
 _MESSAGES = {

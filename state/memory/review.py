@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
-from relight.state.config import Config
 from relight.state.errors import BadInput
 from relight.state.memory import clock, facts
 from relight.state.memory.compare import OPPOSED, SAME, UNSURE
@@ -15,6 +14,9 @@ from relight.state.memory.store import Store, editing
 from relight.state.memory.strength import conversations
 from relight.state.project import Project
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 CONVERSATIONS_TO_PROMOTE = 2
 
@@ -95,7 +97,9 @@ def reject(project: Project, config: Config, memory_id: str, *, by: str = "revie
         elif disputed := _disputed(store, fact):
             replace(store, disputed[0], fact, f"{by} said so")
         else:
-            raise BadInput(f"{fact['id']} is an approved fact", fix=f"`relight forget {fact['id']}` removes it")
+            raise BadInput(
+                f"{fact['id']} is an approved fact", fix=f"`relight forget {fact['id']}` removes it"
+            )
         message = " ".join(store.lines)
         store.refresh_index()
     return message

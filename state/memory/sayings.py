@@ -8,7 +8,9 @@ from collections.abc import Iterator
 _LONGEST, _FEWEST_WORDS = 400, 3
 _NOT_PROSE = re.compile(r"(?ms)^\s*(```|~~~).*?(?:^\s*\1|\Z)|^\s*>[^\n]*|<(\w[\w-]*)>.*?</\2>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+")
-_CORRECTS = r"(?:no+|nope|wrong|actually|correction|that'?s (?:wrong|not right|incorrect)|i (?:already )?told you)"
+_CORRECTS = (
+    r"(?:no+|nope|wrong|actually|correction|that'?s (?:wrong|not right|incorrect)|i (?:already )?told you)"
+)
 _LASTS = (
     r"(?:(?:from now on|going forward|in (?:the )?future|next time|for the record)[,:]?"
     r"|(?:remember|note|keep in mind)(?: that|[,:]))"
@@ -26,7 +28,10 @@ _KINDS = (
     ("decision", _DECISION),
     ("constraint", r"^(?:(?:you|we) (?:should |must )?)?(?:never|always)\b|\bmust (?:not|never|always)\b"),
     ("constraint", r"^(?:don'?t|do not) ever\b|\b(?:is|are) (?:forbidden|not allowed|off limits)\b"),
-    ("preference", r"^(?:i|we)(?:'d| would)? (?:prefer|rather)\b|^(?:don'?t|do not|avoid|prefer|stop \w+ing)\b"),
+    (
+        "preference",
+        r"^(?:i|we)(?:'d| would)? (?:prefer|rather)\b|^(?:don'?t|do not|avoid|prefer|stop \w+ing)\b",
+    ),
     ("preference", r"^(?:we )?use\b.*(?:\binstead\b|\brather than\b|\bnot\b)"),
     ("preference", r"^we (?:don'?t|do not|only) \w+"),
 )
@@ -61,7 +66,9 @@ def from_agent(reply: str) -> Iterator[tuple[str, str]]:
 
 def sentences(text: str) -> list[str]:
     """Without code, quotations and tagged blocks: those were pasted, not said."""
-    return [sentence.strip() for sentence in _SENTENCE_END.split(_NOT_PROSE.sub("\n", text)) if sentence.strip()]
+    return [
+        sentence.strip() for sentence in _SENTENCE_END.split(_NOT_PROSE.sub("\n", text)) if sentence.strip()
+    ]
 
 
 def _may_last(statement: str) -> bool:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from relight.state import files, stored
-from relight.state.config import Config
 from relight.state.locks import Writing
 from relight.state.memory import changes, clock, episodes
 from relight.state.memory.reflect import learn
@@ -17,6 +16,9 @@ from relight.state.memory.store import Store, editing
 from relight.state.memory.strength import support
 from relight.state.memory.unread import Unread
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 _FIRST_EVIDENCE, _LATEST_EVIDENCE = 5, 45
 

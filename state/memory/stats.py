@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from relight.state.config import Config
 from relight.state.journal.replay import replay
 from relight.state.memory import clock, sayings, trace
 from relight.state.memory.compare import SAME, Statement, related_pairs
@@ -13,6 +12,9 @@ from relight.state.memory.failures import failures, signature
 from relight.state.memory.shapes import Event
 from relight.state.memory.store import Store
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 _COUNTS = (
     *("conversations", "failures", "repeated_failures"),

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from relight.state import files, stored
-from relight.state.config import Config
 from relight.state.errors import BadInput
 from relight.state.locks import Writing
 from relight.state.memory import changes, clock, facts, index_file
@@ -18,6 +18,9 @@ from relight.state.memory.places import Places
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.strength import Strength, is_news
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 
 class Store:

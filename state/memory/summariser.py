@@ -9,10 +9,9 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from relight.state import files, locks
-from relight.state.config import Config
 from relight.state.errors import RelightError
 from relight.state.memory import clock, facts, trace
 from relight.state.memory.compare import SAME
@@ -27,6 +26,9 @@ from relight.state.memory.unread import Unread
 from relight.state.project import Project
 from relight.state.recall.words import stems
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 _DAYS_BACK = 7
 _MOST_EVENTS, _MOST_PROPOSALS, _MOST_BYTES = 300, 20, 1 << 18
@@ -117,9 +119,13 @@ def _run(project: Project, config: Config, prompt: str) -> str:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-        printed, complaint = (os.pread(file.fileno(), _MOST_BYTES, 0).decode(errors="replace") for file in (out, err))
+        printed, complaint = (
+            os.pread(file.fileno(), _MOST_BYTES, 0).decode(errors="replace") for file in (out, err)
+        )
     if code:
-        raise RelightError(f"the summariser exited with {code}: {shorten(redact(complaint), 300)}".rstrip(": "))
+        raise RelightError(
+            f"the summariser exited with {code}: {shorten(redact(complaint), 300)}".rstrip(": ")
+        )
     return printed
 
 
@@ -152,5 +158,9 @@ def _checked(proposal: dict[str, Any], by_ref: dict[str, Event], origins: Origin
     output = outputs[0] if outputs else origins.copied_from(text)
     source = "user" if all(event["kind"] == "prompt" for event in cited) else "agent"
     kind = str(proposal.get("kind")).lower()
-    evidence = [evidence_from(event, "cited" if at else "stated", event["text"]) for at, event in enumerate(cited)]
-    return draft(text, kind if kind in facts.KINDS else "fact", source_of(output) if output else source, evidence)
+    evidence = [
+        evidence_from(event, "cited" if at else "stated", event["text"]) for at, event in enumerate(cited)
+    ]
+    return draft(
+        text, kind if kind in facts.KINDS else "fact", source_of(output) if output else source, evidence
+    )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from relight.state.config import Config
 from relight.state.memory import clock, facts, trace
 from relight.state.memory.store import Store
 from relight.state.project import Project
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 
 def why(project: Project, config: Config, memory_id: str) -> dict[str, Any]:
