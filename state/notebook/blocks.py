@@ -134,7 +134,9 @@ class _Tree:
             return
         level = int(token.tag[1])
         *above, title = content.split("\n")
-        if token.markup == "-" and (len(title) > 80 or title.endswith(".") or (above and _OWN_LINE.match(title))):
+        if token.markup == "-" and (
+            len(title) > 80 or title.endswith(".") or (above and _OWN_LINE.match(title))
+        ):
             self.paragraph(token, start, end - 1, content)  # Its author meant a rule below a paragraph.
             return
         if above:
@@ -225,7 +227,9 @@ def _statements(paragraph: str, start: int) -> Iterator[tuple[int, int, str]]:
     run: list[str] = []
     lines = [line.strip() for line in paragraph.split("\n")]
     for offset, line in enumerate(lines):
-        if run and (_OWN_LINE.match(line) or (len(run) == 1 and _BOLD_LINE.fullmatch(run[0]) and ":" in run[0])):
+        if run and (
+            _OWN_LINE.match(line) or (len(run) == 1 and _BOLD_LINE.fullmatch(run[0]) and ":" in run[0])
+        ):
             yield start + offset - len(run), start + offset, " ".join(run)
             run = []
         run.append(line)

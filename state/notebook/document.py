@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
+MAX_VERIFIED_BYTES = 64 << 20
+STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
 WITHDRAWN = ("cancelled", "superseded")
 
@@ -81,6 +83,13 @@ class Document:
         self.lost = False  # it was emptied, overwritten or deleted, and can be restored
         self.highest_number = 0  # of any field note that it ever held
 
+    def has_content(self) -> bool:
+        """More than the bare headings of a new file."""
+        return any(
+            item.shape not in ("title", "heading") or item.role not in ("", "reference")
+            for item in self.items
+        )
+
     def ancestors(self, item: Item) -> list[Item]:
         """Nearest first."""
         chain = []
@@ -118,7 +127,9 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
 
             known = reread(project, document, data, key, known, cache if remember else None)
     except (BadInput, OSError) as error:
-        document.problem = error.problem if isinstance(error, BadInput) else explain(error).rpartition(": ")[2]
+        document.problem = (
+            error.problem if isinstance(error, BadInput) else explain(error).rpartition(": ")[2]
+        )
         return document
     document.items = list(map(Item, known["rows"]))
     document.conflict, document.lost = known["conflict"], known["lost"]

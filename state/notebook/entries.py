@@ -17,7 +17,9 @@ _MONTHS = (
 )
 _MONTH_OF = {start: number for number, names in enumerate(_MONTHS.split("|"), 1) for start in names.split()}
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)(?!\d)|\b(20\d\d)(\d\d)(\d\d)\b")
+_YEAR_FIRST = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)(?!\d)|\b(20\d\d)(\d\d)(\d\d)\b"
+)
 _YEAR_LAST = re.compile(r"(?<![\d.])(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d|(?<=/)\d\d)(?!\d)")
 _WITH_MONTH_NAME = (
     re.compile(rf"\b{_DAY}[ -](?:of |de )?(?P<month>[^\W\d]{{3,10}})\.?,?[ -](?:de )?(?P<year>\d{{4}})"),
@@ -132,12 +134,16 @@ def _candidates(items: list[Item], headings: list[int], day_first: bool) -> list
         below = (item.text[:100] for item in items[index + 1 : index + 3] if item.parent == index)
         time = read_time(" ".join([title, *filter(_DATE_LABEL.match, below)]), day_first=day_first)
         serial = _SERIAL.match(words)
-        if (time is None and not serial) or (section_of(title) in _STANDING and not serial and not words[0].isdigit()):
+        if (time is None and not serial) or (
+            section_of(title) in _STANDING and not serial and not words[0].isdigit()
+        ):
             continue
         only_date = words[0].isdigit() or sum(map(str.isalpha, words)) < 22
         author = _AUTHOR.search(title)
         is_session = bool(_SESSION_WORD.search(words) or (time and only_date))
-        entries.append(Entry(index, is_session, time, int(serial[1]) if serial else None, author[1] if author else ""))
+        entries.append(
+            Entry(index, is_session, time, int(serial[1]) if serial else None, author[1] if author else "")
+        )
     return entries
 
 

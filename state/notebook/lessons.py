@@ -10,7 +10,9 @@ from relight.state.notebook.blocks import HEADINGS
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.vocabulary import plain
 
-_NUMBERED = re.compile(r"[^\w#]{0,6}(?i:field[ _-]?note|lesson|note|learning|FN|L)[ _-]?#?(\d{1,6})(?![\d/-]\d)\b")
+_NUMBERED = re.compile(
+    r"[^\w#]{0,6}(?i:field[ _-]?note|lesson|note|learning|FN|L)[ _-]?#?(\d{1,6})(?![\d/-]\d)\b"
+)
 _BARE_NUMBER = re.compile(r"\W{0,4}?#?(\d{1,6})[.:)]\W{0,2} ")
 _RULE_WORDS = (
     r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail|learning|regel|regla|regra"
@@ -92,7 +94,11 @@ def _role(items: list[Item], index: int, children: dict[int, list[int]]) -> str:
     if item.parent < 0:
         return "lesson"
     parent = items[item.parent]
-    if parent.shape != "title" and (part := _part(parent)) and plain(parent.text) not in ("lessons", "lessons learned"):
+    if (
+        parent.shape != "title"
+        and (part := _part(parent))
+        and plain(parent.text) not in ("lessons", "lessons learned")
+    ):
         return _role_of_part(items, part, children[parent.parent])
     if parent.shape in ("item", "paragraph"):
         return "lesson" if len(parent.text) < 50 and parent.number is None else "story"
@@ -114,7 +120,9 @@ def _role_of_part(items: list[Item], part: str, siblings: list[int]) -> str:
 
 
 def _withdraw_superseded(items: list[Item]) -> None:
-    replaced = {int(number) for item in items if item.shape != "code" for number in _SUPERSEDES.findall(item.text)}
+    replaced = {
+        int(number) for item in items if item.shape != "code" for number in _SUPERSEDES.findall(item.text)
+    }
     for item in items:
         above = items[item.parent] if item.parent >= 0 else None
         if item.number in replaced or (above and item.number is None and above.number in replaced):

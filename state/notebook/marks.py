@@ -23,11 +23,15 @@ _STATUS_WORDS = {
     r"|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済|完成|已完成|완료|готово|сделано",
 }
 _STATUS = re.compile(
-    "(?:" + "|".join(f"(?P<{status}>{words})" for status, words in _STATUS_WORDS.items()) + r")(?: (?:on |in )?v?\d[\d a-f]*)?"
+    "(?:"
+    + "|".join(f"(?P<{status}>{words})" for status, words in _STATUS_WORDS.items())
+    + r")(?: (?:on |in )?v?\d[\d a-f]*)?"
 )
 _BOXES = dict.fromkeys(" /~>?", "open") | dict.fromkeys("xX✓✔✅", "done") | {"-": "cancelled", "!": "blocked"}
 _SYMBOLS = (
-    dict.fromkeys("✅✔✓☑☒", "done") | dict.fromkeys("⬜☐🔲◻□⏳🔄🚧🔜❌✗🟡", "open") | dict.fromkeys("⛔⏸", "blocked")
+    dict.fromkeys("✅✔✓☑☒", "done")
+    | dict.fromkeys("⬜☐🔲◻□⏳🔄🚧🔜❌✗🟡", "open")
+    | dict.fromkeys("⛔⏸", "blocked")
 )
 CHECKBOX = re.compile(r"\[([ xX/~>?!✓✔✅-]?)\](?:\s+|$)")
 # The form that relight's own commands write. It outranks every other mark.
@@ -38,7 +42,9 @@ TAG = re.compile(
 PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
 _LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|\*\*| [—–-] )")
 _SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
-_TAIL = re.compile(r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$")
+_TAIL = re.compile(
+    r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$"
+)
 _STRUCK = re.compile(r"[^\w~]{0,6}~~(?=\S)(.+?)~~(.*)", re.DOTALL)
 _CLOSING_REMARK = re.compile(
     r"\b(?:(cancel\w*|dropped|abandoned|won t|not needed|no longer|rejected|skipped|obsolete)"
@@ -53,7 +59,9 @@ _ORDER = (
     r"|niemals|nie|immer|никогда|всегда"
 )
 _ALARM = r"(?:important|critical|warning|caution|rule|constraint|wichtig|achtung|importante|regla|regel)\b[^:]{0,20}:"
-_COMMAND = re.compile(rf"(?:^\W{{0,8}}|[.!:;—] \W{{0,3}})(?:(?:{_ORDER})(?![\w-])|{_ALARM})|[⚠🚨❗🛑🚫]", re.IGNORECASE)
+_COMMAND = re.compile(
+    rf"(?:^\W{{0,8}}|[.!:;—] \W{{0,3}})(?:(?:{_ORDER})(?![\w-])|{_ALARM})|[⚠🚨❗🛑🚫]", re.IGNORECASE
+)
 _CAUTION = re.compile(
     r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha|deliberately|on purpose"
     r"|nunca|jamais|niemals)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|금지|반드시"
@@ -114,7 +122,9 @@ def stated_status(text: str, box: str) -> str:
 
 def says_nothing(text: str) -> bool:
     """ "None yet", under Blocked, is not a blocker."""
-    return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(text[:80])
+    return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(
+        text[:80]
+    )
 
 
 def tone(text: str) -> tuple[str, int]:

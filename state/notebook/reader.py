@@ -40,8 +40,12 @@ MEANING = {
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
 _LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?(?:\s+|$)")
-_STATUS_COLUMN = re.compile(r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태")
-_PATH = re.compile(r"(?<![\w/.~$:*@\\{}<>-])(?:\./)?((?:[\w.-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,5})(?![\w/*(<{-])")
+_STATUS_COLUMN = re.compile(
+    r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
+)
+_PATH = re.compile(
+    r"(?<![\w/.~$:*@\\{}<>-])(?:\./)?((?:[\w.-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,5})(?![\w/*(<{-])"
+)
 _SOURCE_FILE = re.compile(
     r".*\.(?:py|[jt]sx?|[mc]js|go|rs|rb|php|java|kt|swift|c|h|cc|cpp|cs|sh|sql|md|toml|ya?ml|json|html|s?css|vue|dart|txt|csv|ini|cfg|conf)"
 )
@@ -84,7 +88,9 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
             scope = _read_statement(item, scope, stated, boxed=bool(box))
         scopes[index] = scope
         if item.status in UNFINISHED and scope.entry:
-            implied += [(item, scope)] if kind == "handover" or not (box or marks.tagged_status(item.text)) else []
+            implied += (
+                [(item, scope)] if kind == "handover" or not (box or marks.tagged_status(item.text)) else []
+            )
     _supersede_old_plans(implied, kind)
     lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
     _name(items, names, file)
@@ -95,7 +101,11 @@ def status_column(header: str, row: list[str]) -> int | None:
     titles = [plain(title) for title in cells(header)]
     named = (n for n, title in enumerate(titles[: len(row)]) if _STATUS_COLUMN.fullmatch(title))
     # Without such a title, only a cell that holds nothing but a status counts, at either end of the row.
-    ends = (n for n in (len(row) - 1, 0) if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n])))
+    ends = (
+        n
+        for n in (len(row) - 1, 0)
+        if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n]))
+    )
     return next(named, next(ends, None))
 
 
@@ -139,15 +149,26 @@ def _read_heading(items: list[Item], index: int, scope: _Scope, stated: str, *, 
         section = stated = ""  # "Shop: status and next steps" says nothing about any one part.
     if scope.section == "lessons" and stated not in WITHDRAWN:
         # The title of a lesson may hold any word, and its parts are called "Problem" or "Next time".
-        is_plan = item.shape != "label" and is_short and section in ("pending", "blocked") and "time" not in item.text
+        is_plan = (
+            item.shape != "label"
+            and is_short
+            and section in ("pending", "blocked")
+            and "time" not in item.text
+        )
         section, stated = section if is_plan else "", ""
     if not section and not stated:
         stated = _status_below(items, index) if scope.section != "lessons" else ""
-    if stated and (not section or marks.tagged_status(item.text) or (stated == "done" and section in ("pending", "blocked") and not is_short)):
+    if stated and (
+        not section
+        or marks.tagged_status(item.text)
+        or (stated == "done" and section in ("pending", "blocked") and not is_short)
+    ):
         item.status, item.role = stated, "work" if stated in UNFINISHED else "history"
         if scope.section == "lessons":
             return replace(scope, status=stated)
-        return replace(scope, section=_SECTION_FOR.get(stated, stated), status=stated, in_task=stated in UNFINISHED)
+        return replace(
+            scope, section=_SECTION_FOR.get(stated, stated), status=stated, in_task=stated in UNFINISHED
+        )
     if section:
         item.role = "reference"
         keeps_rank = scope.section == "later" and section == "pending"
@@ -248,7 +269,12 @@ def _supersede_old_plans(planned: list[tuple[Item, _Scope]], kind: str) -> None:
     newest_has_plan = any(not scope.age and scope.entry and scope.entry.is_session for _, scope in planned)
     if kind == "handover" or newest_has_plan:
         for item, scope in planned:
-            if scope.entry and scope.entry.age and scope.entry.is_session and not marks.tagged_status(item.text):
+            if (
+                scope.entry
+                and scope.entry.age
+                and scope.entry.is_session
+                and not marks.tagged_status(item.text)
+            ):
                 item.status = "superseded"
 
 

@@ -7,7 +7,9 @@ import unicodedata
 from functools import lru_cache
 
 _MAX_WORDS = 7
-_FILLER = r"(?:(?:the|all|my|our|current|key|main|important|critical|immediate|other|still|recent|recently) )*"
+_FILLER = (
+    r"(?:(?:the|all|my|our|current|key|main|important|critical|immediate|other|still|recent|recently) )*"
+)
 
 
 def _section(anywhere: str, whole: str = "", unspaced: str = "") -> re.Pattern[str]:
@@ -143,9 +145,14 @@ _SECTIONS = (
     ),
     (
         "dependencies",
-        _section(r"dependenc(?:y|ies)|depends on|prerequisites|abhangigkeiten|dependencias", "", "依存|依赖|의존"),
+        _section(
+            r"dependenc(?:y|ies)|depends on|prerequisites|abhangigkeiten|dependencias", "", "依存|依赖|의존"
+        ),
     ),
-    ("files", _section(r"(?:modified|changed|touched) files|files (?:modified|changed|touched|created)", "files?")),
+    (
+        "files",
+        _section(r"(?:modified|changed|touched) files|files (?:modified|changed|touched|created)", "files?"),
+    ),
     (
         "history",
         _section(

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, NamedTuple
 
 from relight.state import files, stored
 from relight.state.author import current_author
@@ -18,6 +18,14 @@ from relight.state.project import Project
 
 UNDO_DEPTH = 50
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+class Done(NamedTuple):
+    """What a command on the notebook did."""
+
+    message: str
+    id: str  # of the item, or the number of the field note
+    warnings: list[str]
 
 
 class Change:

@@ -1,0 +1,152 @@
+"""Compile the context. No model and no network: the same inputs give the same text."""
+
+from __future__ import annotations
+
+import os
+
+from relight.boot.checkpoint.handover import AutomaticHandover
+from relight.boot.context import omissions, ranks
+from relight.boot.context.fit import fit
+from relight.boot.context.frame import Frame
+from relight.boot.context.offers import Offers
+from relight.boot.context.pieces import FULL, PARTS, ItemPiece
+from relight.boot.context.reality import Reality
+from relight.state.errors import RelightError, explain
+from relight.state.memory.context import context_lines
+from relight.state.notebook.document import Document, load
+from relight.state.notebook.locate import sources
+from relight.state.notebook.repository import Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from relight.boot.context.frame import Notice
+    from relight.boot.context.pieces import Piece
+    from relight.state.config import Config
+    from relight.state.project import Project
+
+_MANUAL_REMARKS = {"truth": " (the source of truth: it wins over any note or memory)"}
+_MEMORY_HEADINGS = {"digest": "### Memory", "recent": "### Daily log and journal"}
+_CHECKPOINT_LINES = 8
+
+
+class Context:
+    def __init__(self, text: str, budget: int, pieces: list[Piece]) -> None:
+        self.text, self.budget, self.pieces = text, budget, pieces
+
+    def omitted(self) -> list[dict[str, object]]:
+        counts = omissions.count(self.pieces)
+        return [{"file": file, "items": items} for file, (items, _) in counts.items() if file != "status"]
+
+    def shown(self) -> list[str]:
+        return [piece.item.id for piece in self.pieces if piece.form == FULL and isinstance(piece, ItemPiece)]
+
+    def spent(self) -> dict[str, int]:
+        """Bytes by part; the account of what was left out goes with the stubs."""
+        spent = dict.fromkeys(PARTS, 0)
+        for piece in self.pieces:
+            spent[piece.part] += piece.size
+        spent["stubs"] += len(self.text.encode()) - sum(spent.values())
+        return spent
+
+
+class Compiler:
+    """Reads the notebook when it is made, while git and the caller's services start. Call `compile` once.
+
+    `confined`: the caller is outside the sandbox that can write the project, so git is not run and no
+    file outside the project is read. `remember=False` writes nothing.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        config: Config,
+        *,
+        conversation: str | None = None,
+        confined: bool = False,
+        remember: bool = True,
+    ) -> None:
+        self._project, self._config, self._confined, self._remember = project, config, confined, remember
+        self._repository = Repository(project, run_git=not confined)
+        self._trouble: list[Notice] = []
+        self._checkpoint = None
+        try:
+            self._checkpoint = AutomaticHandover(project, conversation, use_git=not confined)
+        except (RelightError, OSError) as error:
+            self._skipped("The automatic handover", error)
+        self._documents = [self._load(kind, path) for kind, path in sources(project, config)]
+
+    def compile(
+        self, notices: Sequence[Notice], budget: int | None = None, query: str = "", client: str | None = None
+    ) -> Context:
+        offers = Offers()
+        frame = Frame(offers, self._project, self._config)
+        reality = Reality(self._project, self._repository, self._documents, remember=self._remember)
+        frame.add_notices(notices)
+        frame.add_file_trouble(self._documents)
+        frame.add_reality(reality)
+        frame.add_validators()
+        documents = frame.without_loaded(self._documents, client)
+        remarks = reality.ages() | {
+            each.file: _MANUAL_REMARKS[each.kind] for each in documents if each.kind in _MANUAL_REMARKS
+        }
+        offers.add_notebook([each for each in documents if each.has_content()], remarks, self._config, query)
+        for what, add in (("The automatic handover", self._add_checkpoint), ("Memory", self._add_memory)):
+            try:
+                add(offers, frame, query)
+            except (RelightError, OSError) as error:
+                self._skipped(what, error)
+        frame.add_notices(self._trouble)
+        frame.add_advice(on_services=not self._confined)
+        budget = budget or self._config["notebook"]["budget"]
+        return Context(self._fitted(offers, budget, frame.command), budget, offers.pieces)
+
+    def _load(self, kind: str, path: str) -> Document:
+        if self._confined and not os.path.realpath(path).startswith(self._project.root + os.sep):
+            document = Document(self._project, kind, path)
+            document.problem = "lies outside the project, which a context-only hook does not leave"
+            return document
+        return load(self._project, kind, path, remember=self._remember)
+
+    def _skipped(self, what: str, error: Exception) -> None:
+        self._trouble.append((f"{what} was skipped: {explain(error)}", (), False))
+
+    def _add_checkpoint(self, offers: Offers, frame: Frame, _query: str) -> None:
+        handovers = (
+            each.modified for each in self._documents if each.kind == "handover" and each.has_content()
+        )
+        sections = self._checkpoint.sections(max(handovers, default=0.0)) if self._checkpoint else []
+        for position, (heading, lines) in enumerate(sections):
+            group = offers.group("active", f"### {frame.safe(heading)}")
+            for number, line in enumerate(lines):
+                is_first = number < (2 if position else _CHECKPOINT_LINES)
+                rank = 95.0 if is_first else 86.0 if line.startswith(("Standing", "To do")) else 68.0
+                offers.under(group, f"- {frame.safe(line)}", rank - position - number / 10)
+
+    def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
+        groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}
+        for line in context_lines(self._project, self._config, query):
+            text = frame.safe(line["text"], 2000) + (f" [{line['id']}]" if line["id"] else "")
+            rank = ranks.KEPT + 4 if line["keep"] else 20 + 65 * line["weight"]
+            offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"
+
+    def _fitted(self, offers: Offers, budget: int, command: str) -> str:
+        """The account of what is left out needs room itself, and how much depends on what is left out."""
+        pieces, notebook = offers.pieces, [each.file for each in self._documents]
+        most = max(budget // 5, min(budget // 2, 100))
+        is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > budget
+        reserved = (
+            len(omissions.footer(omissions.count(pieces), True, command, notebook, most).encode())
+            if is_far_over
+            else 0
+        )
+        while True:
+            fit(pieces, budget - reserved)
+            footer = omissions.footer(
+                omissions.count(pieces), omissions.any_cut(pieces), command, notebook, most
+            )
+            text = offers.text() + footer
+            if len(text.encode()) <= budget:
+                return text
+            reserved = max(reserved + 1, len(footer.encode()))

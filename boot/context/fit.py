@@ -1,0 +1,53 @@
+"""Choose the pieces, and the form of each, that fit into a number of bytes."""
+
+from __future__ import annotations
+
+from relight.boot.context import ranks
+from relight.boot.context.pieces import STUB, ItemPiece, Piece
+
+# When this many stubs in a row find no room, the context is full.
+_PATIENCE = 8
+
+
+def fit(pieces: list[Piece], room: int) -> None:
+    """Set each piece's `form`, best rank first.
+
+    Once an item's stub finds no room, no item of a clearly lower rank may take what is left: a short
+    story must not stand where a rule could not.
+    """
+    steps: list[tuple[float, int, int]] = []
+    for position, piece in enumerate(pieces):
+        piece.form, piece.size = -1, 0
+        for form, rank in enumerate(piece.ranks):
+            steps.append((-rank, position, form))
+    steps.sort()
+    floor, misses = float("-inf"), 0
+    for negative_rank, position, form in steps:
+        piece = pieces[position]
+        if piece.form >= form or (
+            piece.form < 0 and (form > STUB or -negative_rank < floor or misses >= _PATIENCE)
+        ):
+            continue
+        cost = _grow(piece, form, room)
+        if cost is not None:
+            room -= cost
+        elif form == STUB and isinstance(piece, ItemPiece):
+            floor, misses = max(floor, -negative_rank - ranks.CROWDING), misses + 1
+
+
+def _grow(piece: Piece, form: int, room: int) -> int | None:
+    """Give the piece in this form, with the headings that it needs. Returns the cost, or None for no room."""
+    changes = []
+    cost = 0
+    link: Piece | None = piece
+    while link and (link is piece or link.form < 0):
+        text, longest = link.line(form if link is piece else STUB)
+        size = len(text.encode()) + 1
+        changes.append((link, longest, size))
+        cost += size - link.size
+        link = link.above
+    if cost > room:
+        return None
+    for link, longest, size in changes:
+        link.form, link.size = longest, size
+    return cost

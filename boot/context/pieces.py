@@ -1,0 +1,80 @@
+"""What is offered to the context: pieces of text, each in a few lengths and with a rank for each."""
+
+from __future__ import annotations
+
+from relight.state.notebook.document import clip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from relight.state.notebook.document import Item
+
+PARTS = ("frame", "digest", "active", "stubs", "recent")
+STUB, SHORT, FULL = 0, 1, 2
+_LIMITS = (90, 300)  # bytes of text in a stub and in the short form
+_SLACK = 40  # a cut that saves less than this does not pay for its id
+_BOXES = {
+    "open": "[ ] ",
+    "blocked": "[blocked] ",
+    "waiting": "[waiting for approval] ",
+    "done": "[x] ",
+    "cancelled": "[cancelled] ",
+    "superseded": "[superseded] ",
+    "failed": "[tried and failed] ",
+}
+
+
+class Piece:
+    """Lines that are given whole or not at all. A piece is never given without the one `above` it."""
+
+    __slots__ = ("above", "file", "form", "order", "part", "ranks", "size", "text", "why")
+
+    def __init__(
+        self,
+        part: str,
+        order: tuple[int, ...],
+        text: str,
+        ranks: Sequence[float] = (),
+        above: Piece | None = None,
+        file: str = "",
+    ) -> None:
+        self.part, self.order, self.text, self.above = part, order, text, above
+        self.ranks = ranks  # of each form; none for a heading that comes only with what is under it
+        self.file = file  # where to read it, if it is to be counted when left out
+        self.form = -1  # the one that is given; -1 if none
+        self.size = 0  # of that form, in bytes
+        self.why = ""
+
+    def line(self, form: int) -> tuple[str, int]:
+        """The text in this form, and the longest form that reads the same."""
+        return self.text, FULL
+
+
+class ItemPiece(Piece):
+    """An item of the notebook. Its shorter forms end in the id that `relight show` takes."""
+
+    __slots__ = ("depth", "item")
+
+    item: Item
+    depth: int  # of a heading among headings, or of anything else in its list
+
+    def line(self, form: int) -> tuple[str, int]:
+        item, text = self.item, self.item.text
+        size = len(text.encode())
+        while form < FULL and size <= _LIMITS[form] + _SLACK:
+            form += 1
+        if item.shape == "code":
+            if form == FULL:
+                return text, form
+            return f"{'  ' * self.depth}(code, {text.count(chr(10)) - 1} lines) [{item.id}]", form
+        if form < FULL:
+            limit = _LIMITS[form] * len(text) // size
+            text = f"{clip(item.gist or text, limit + 45 * bool(item.gist))} [{item.id}]"
+        # A detail of open work is no task of its own.
+        box = "" if item.role == "detail" else _BOXES.get(item.status, "")
+        if item.shape in ("title", "heading"):
+            return f"{'#' * min(4 + self.depth, 6)} {box}{text}", form
+        marker = f"{item.marker} " if item.marker else "| " if item.shape in ("row", "columns") else ""
+        escape = "\\" if text.startswith(("#", "```", "~~~")) and not marker + box else ""
+        return f"{'  ' * self.depth}{marker}{box}{escape}{text}", form

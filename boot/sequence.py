@@ -1,0 +1,126 @@
+"""The boot: resume the plan, compile the context, and keep a copy of it in .relight/BOOT.md."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.boot.context.compiler import Compiler
+from relight.boot.sandbox import describe
+from relight.state import files, stored
+from relight.state.config import current_config
+from relight.state.errors import BadInput, RelightError, explain
+from relight.supervisor import resume
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from relight.boot.context.compiler import Context
+    from relight.boot.context.frame import Notice
+    from relight.state.project import Project
+    from relight.supervisor.reports import Resumed
+
+
+def boot(
+    project: Project,
+    *,
+    budget: int | None = None,
+    query: str = "",
+    client: str | None = None,
+    conversation: str | None = None,
+    context_only: bool = False,
+    resident: bool = False,
+    wait: float | None = None,
+    resumed: Resumed | None = None,
+) -> dict[str, Any]:
+    """Trouble is reported in the context, not raised. A caller that has already resumed passes the result.
+
+    `context_only` starts nothing: no service, and no git.
+    """
+    _check(budget)
+    resuming = None if resumed or context_only else resume.begin(project, resident=resident)
+    config, broken = current_config(project)
+    compiler = Compiler(project, config, conversation=conversation, confined=context_only)
+    resumed = resumed or (resuming.finish(wait) if resuming else resume.observe(project))
+    context = compiler.compile(_notices(project, resumed, broken), budget, query, client)
+    _keep(project, context)
+    return _result(resumed, context)
+
+
+def preview(project: Project, *, budget: int | None = None, query: str = "") -> dict[str, Any]:
+    """What `boot` would give, with nothing started and nothing written."""
+    return _result(*look(project, budget=budget, query=query))
+
+
+def refresh(project: Project) -> None:
+    """Bring BOOT.md up to date, and start nothing."""
+    _keep(project, look(project, remember=True)[1])
+
+
+def look(
+    project: Project, *, budget: int | None = None, query: str = "", remember: bool = False
+) -> tuple[Resumed, Context]:
+    _check(budget)
+    config, broken = current_config(project, remember=remember)
+    compiler = Compiler(project, config, remember=remember)
+    resumed = resume.observe(project)
+    return resumed, compiler.compile(_notices(project, resumed, broken), budget, query)
+
+
+def public(result: dict[str, Any]) -> dict[str, Any]:
+    """`relight boot --json`."""
+    return {key: value for key, value in result.items() if key != "shown"}
+
+
+def last_spending(project: Project) -> dict[str, Any] | None:
+    """How the budget of BOOT.md was spent."""
+    spending: dict[str, Any] | None = stored.load_or_none(project.state("spending.json"))
+    return spending
+
+
+def _check(budget: int | None) -> None:
+    if budget is not None and budget < 1:
+        raise BadInput(f"the budget cannot be {budget}", fix="give a number of bytes, such as 9500")
+
+
+def _notices(project: Project, resumed: Resumed, broken: str | None) -> list[Notice]:
+    notices: list[Notice] = []
+    try:
+        notices += describe(project, resumed)
+    except (RelightError, OSError) as error:
+        notices.append((f"The state of the services cannot be read: {explain(error)}", (), True))
+    if broken:
+        problem = " ".join(broken.replace(project.root + os.sep, "").split())
+        notices.append((f"{problem} (Until then, its last good settings hold.)", (), True))
+    return notices
+
+
+def _result(resumed: Resumed, context: Context) -> dict[str, Any]:
+    return {
+        "restarted": resumed["restarted"],
+        "services": resumed["services"],
+        "context": context.text,
+        "omitted": context.omitted(),
+        "shown": context.shown(),
+    }
+
+
+def _keep(project: Project, context: Context) -> None:
+    path, data = project.state("BOOT.md"), context.text.encode()
+    spending = {
+        "budget": context.budget,
+        "used": len(data),
+        "spent": context.spent(),
+        "omitted": context.omitted(),
+    }
+    try:
+        if os.path.islink(path):
+            files.remove(path)  # A write would follow it.
+        if files.read_bytes(path) != data:
+            project.make_state_dir()
+            files.write_atomic(path, data, durable=False)
+            last_spending(project)  # Raises for a later release's file, which is then left as it is.
+            stored.save(project.state("spending.json"), spending | {"time": time.time()})
+    except (BadInput, OSError):
+        pass  # A full or read-only mount must not cost the agent its context.

@@ -1,0 +1,28 @@
+"""`relight boot` and `relight boot --json`, without click."""
+
+from __future__ import annotations
+
+import sys
+
+from relight.boot import sequence
+from relight.output import print_json
+from relight.state.author import current_client
+from relight.state.project import Project, find_project
+
+
+def main(folder: str | None, arguments: list[str]) -> int | None:
+    if arguments == ["--refresh"]:
+        sequence.refresh(find_project(folder))
+    elif arguments in ([], ["--json"]):
+        show(find_project(folder), as_json=bool(arguments))
+    else:
+        return None
+    return 0
+
+
+def show(project: Project, *, as_json: bool, budget: int | None = None, query: str = "") -> None:
+    result = sequence.boot(project, budget=budget, query=query, client=current_client())
+    if as_json:
+        print_json(sequence.public(result))
+    else:
+        sys.stdout.write(result["context"])

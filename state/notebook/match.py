@@ -1,0 +1,88 @@
+"""Which items speak of a text: for `boot --for`, and for the notes that a hook brings up."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from relight.state.notebook.document import WITHDRAWN, clip, load
+from relight.state.notebook.locate import WORK_KINDS, sources
+from relight.state.recall.words import stems
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from relight.state.config import Config
+    from relight.state.project import Project
+
+KEYWORD = 1000.0  # added to the score of a text that holds the query word for word
+_K1, _B = 1.2, 0.75
+_NOTES_AT_ONCE = 3
+_STEM_START = 3
+
+
+def scores(texts: Sequence[str], query: str) -> dict[int, float]:
+    """BM25 by index, for the texts that share a word with the query."""
+    wanted, phrase = set(stems(query)), " ".join(query.lower().split())
+    lowered = [text.lower() for text in texts]
+    counts = {index: Counter(stems(texts[index])) for index in _candidates(lowered, wanted)}
+    holding = Counter(word for count in counts.values() for word in wanted.intersection(count))
+    rarity = {word: math.log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for word, n in holding.items()}
+    usual_length = sum(map(len, texts)) / (len(texts) or 1) or 1
+    found = {}
+    for index, count in counts.items():
+        damping = _K1 * (1 - _B + _B * len(texts[index]) / usual_length)
+        shared = sorted(wanted.intersection(count))
+        if shared:
+            found[index] = sum(rarity[w] * count[w] * (_K1 + 1) / (count[w] + damping) for w in shared)
+    for index, text in enumerate(lowered):
+        if phrase and phrase in text and (index in found or not wanted):
+            found[index] = found.get(index, 0.0) + KEYWORD
+    return found
+
+
+def match_notes(project: Project, config: Config, text: str) -> list[dict[str, Any]]:
+    """The lessons that a prompt or an error is clearly about. A wrong one is noise in every turn."""
+    lessons = [
+        (document, item)
+        for kind, path in sources(project, config)
+        if kind in WORK_KINDS
+        for document in [load(project, kind, path)]
+        for item in document.items
+        if item.role == "lesson" and item.status not in WITHDRAWN
+    ]
+    if not lessons:
+        return []
+    wanted = {word for word in stems(text[:6000]) if not word.isdigit()}
+    rules = [item.gist or item.text[item.text.find(":") + 1 if item.number else 0 :] for _, item in lessons]
+    words = {n: set(stems(rules[n])) for n in _candidates([rule.lower() for rule in rules], wanted, least=2)}
+    holding = Counter(word for own in words.values() for word in own & wanted)
+    rare = {word for word, count in holding.items() if count <= max(2, len(lessons) // 10)}
+    ranked = sorted(
+        (-len(own & wanted) / len(own) ** 0.5, index)
+        for index, own in words.items()
+        if own & rare and len(own & wanted) >= max(2, min(len(own), len(wanted)) * 0.3)
+    )
+    return [
+        {
+            "id": item.id,
+            "number": item.number,
+            "rule": clip(rules[n].strip("* "), 400),
+            "file": document.file,
+            "line": item.line,
+        }
+        for _, n in ranked[:_NOTES_AT_ONCE]
+        for document, item in [lessons[n]]
+    ]
+
+
+def _candidates(lowered: Sequence[str], wanted: set[str], least: int = 1) -> list[int]:
+    """Stemming every text would cost more than all the rest of a boot, so most are ruled out first."""
+    starts = {word[:_STEM_START] for word in wanted}
+    return [
+        index
+        for index, text in enumerate(lowered)
+        if not text.isascii() or sum(start in text for start in starts) >= min(least, len(starts) or 1)
+    ]

@@ -1,0 +1,50 @@
+"""Search for a user's regular expression within a time limit: a careless one can run for years."""
+
+from __future__ import annotations
+
+import re
+import signal
+import sys
+
+_SEARCH = (
+    "import json,re,sys; p,t=json.load(sys.stdin); sys.exit(0 if any(re.search(p,s,re.M) for s in t) else 3)"
+)
+_START_UP = 2.0
+
+
+class TooSlow(Exception):
+    pass
+
+
+def matches(pattern: str, texts: list[str], seconds: float) -> bool:
+    try:
+        # The timer counts this process's own CPU time, so a busy machine makes no pattern seem slow.
+        before = signal.signal(signal.SIGVTALRM, _interrupt)
+    except ValueError:  # Only the main thread gets signals.
+        return _matches_elsewhere(pattern, texts, seconds)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+        return any(re.search(pattern, text, re.MULTILINE) for text in texts)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def _interrupt(*_: object) -> None:
+    raise TooSlow
+
+
+def _matches_elsewhere(pattern: str, texts: list[str], seconds: float) -> bool:
+    import json
+    import subprocess
+
+    try:
+        ended = subprocess.run(
+            [sys.executable, "-IS", "-c", _SEARCH],
+            input=json.dumps([pattern, texts]).encode(),
+            capture_output=True,
+            timeout=seconds + _START_UP,
+        )
+    except subprocess.TimeoutExpired:
+        raise TooSlow from None
+    return ended.returncode == 0
