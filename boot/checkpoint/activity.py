@@ -12,44 +12,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_KEPT = {"requests": 6, "instructions": 24, "todos": 40, "files": 40, "failures": 12, "seen": 96}
+_KEPT = {"requests": 6, "todos": 40, "files": 40, "failures": 12, "running": 4, "seen": 96}
+# The rules that open a conversation are the likeliest to hold for all of it.
+_FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS = 10, 16
 _PENDING_CALLS = 16
 _READ_OF_LONG_TEXT = 20_000
 _CLOSED = ("completed", "cancelled", "deleted")
-# A sentence that opens with one of the first, or holds one of the second, is meant to outlast its turn.
-_OPENERS = (
-    *("don't ", "dont ", "do not ", "avoid ", "prefer ", "remember", "keep ", "only ", "no more ", "stop "),
-    *("important", "rule:", "note:", "use ", "stick ", "leave ", "whenever ", "every time", "each time"),
-)
-_CUES = (
-    *(" always ", " never ", " must ", " mustn't ", " from now on", " going forward", " in future"),
-    *(" make sure ", " under no circ", " at all times", " i prefer ", " off limits", " off-limits"),
-    *(" should not ", " shouldn't ", " not allowed ", " but don't ", " but do not ", " and don't "),
-    *(" and do not ", " immer ", " niemals ", " nie ", " toujours ", " jamais ", " siempre ", " nunca "),
-    *(
-        " sempre ",
-        " всегда ",
-        " никогда ",
-        "不要",
-        "必须",
-        "始终",
-        "永远",
-        "必ず",
-        "絶対",
-        "しないで",
-        "항상",
-        "절대",
-    ),
-)
-_POLITE = ("please ", "also ", "and ", "but ", "oh ", "ok ", "no ", "btw ")
 
 
 def new_checkpoint() -> dict[str, Any]:
-    return {"started": time.time(), "time": 0.0, "pending": {}} | {name: [] for name in _KEPT}
+    return {"started": time.time(), "time": 0.0, "pending": {}, "instructions": []} | {
+        name: [] for name in _KEPT
+    }
 
 
 def has_content(checkpoint: dict[str, Any]) -> bool:
-    return any(checkpoint[name] for name in ("requests", "todos", "files", "failures"))
+    return any(checkpoint[name] for name in ("requests", "todos", "files", "failures", "running"))
 
 
 def take(checkpoint: dict[str, Any], step: Step, *, live: bool = False) -> Step | None:
@@ -78,29 +56,21 @@ def take(checkpoint: dict[str, Any], step: Step, *, live: bool = False) -> Step 
     return step
 
 
+def note_running(checkpoint: dict[str, Any], command: str, running: bool) -> None:
+    """A command that the sandbox's death cuts short gets no later hook, so it is noted as it starts."""
+    commands = checkpoint["running"]
+    if running and "relight boot" not in command:  # That one would find itself in what it prints.
+        _put_last(commands, one_line(command, 300))
+        del commands[: -_KEPT["running"]]
+        checkpoint["time"] = time.time()
+    elif commands and (line := one_line(command, 300)) in commands:
+        commands.remove(line)
+
+
 def one_line(text: str, limit: int) -> str:
     """Redacted first, so that the cut cannot leave half a secret. A long text keeps both its ends."""
     line = " ".join(redact(_both_ends(text, _READ_OF_LONG_TEXT)).split())
     return _both_ends(line, limit).encode("utf-8", "replace").decode()
-
-
-def standing_instructions(prompt: str) -> list[str]:
-    """The sentences of a prompt that read as rules, outside code blocks and quotations."""
-    prose = "\n".join(redact(_both_ends(prompt, _READ_OF_LONG_TEXT)).split("```")[::2])
-    for stop in (". ", "! ", "? ", "。"):
-        prose = prose.replace(stop, stop + "\n")
-    sentences = (line.strip().lstrip("-*• ") for line in prose.split("\n"))
-    return [one_line(sentence, 300) for sentence in sentences if _is_rule(sentence)]
-
-
-def _is_rule(sentence: str) -> bool:
-    if not 5 < len(sentence) < 600 or sentence.endswith("?") or sentence.startswith(">"):
-        return False
-    words = sentence.lower().replace("’", "'").replace(",", "").replace("*", "").replace("never mind", "")
-    for opener in _POLITE:
-        words = words.removeprefix(opener)
-    padded = f" {words.rstrip('.!')} "
-    return words.startswith(_OPENERS) or any(cue in padded for cue in _CUES)
 
 
 def _both_ends(text: str, limit: int) -> str:
@@ -135,9 +105,7 @@ def _is_new(seen: list[str], step: Step, live: bool) -> bool:
 
 def _apply(checkpoint: dict[str, Any], step: Step) -> None:
     if step.kind == "prompt":
-        _put_last(checkpoint["requests"], one_line(step.text, 600))
-        for sentence in standing_instructions(step.text):
-            _put_last(checkpoint["instructions"], sentence)
+        _note_prompt(checkpoint, step.text)
     elif step.kind == "shell":
         _note_command(checkpoint["failures"], step)
     elif not step.ok:
@@ -158,6 +126,15 @@ def _put_last(items: list[str], item: str) -> None:
     if item in items:
         items.remove(item)
     items.append(item)
+
+
+def _note_prompt(checkpoint: dict[str, Any], prompt: str) -> None:
+    from relight.boot.checkpoint.instructions import standing_instructions
+
+    _put_last(checkpoint["requests"], one_line(prompt, 600))
+    for sentence in standing_instructions(redact(_both_ends(prompt, _READ_OF_LONG_TEXT))):
+        _put_last(checkpoint["instructions"], one_line(sentence, 300))
+    del checkpoint["instructions"][_FIRST_INSTRUCTIONS:-_LAST_INSTRUCTIONS]
 
 
 def _note_command(failures: list[dict[str, Any]], step: Step) -> None:

@@ -34,7 +34,7 @@ class AutomaticHandover:
             self._ask_git(self._latest[0][1]["checkpoint"])
 
     def sections(self, since: float = 0.0) -> list[Section]:
-        """(heading, lines), the most important first. Of a conversation that was last active before
+        """(heading, lines), the most important first. Of another conversation that was last active before
         `since`, such as the time of a written handover, only the standing instructions are given."""
         log, status = [call.output() or "" for call in self._git] or ("", "")
         sections = []
@@ -44,7 +44,7 @@ class AutomaticHandover:
             rules = [f'Standing instruction: "{rule}"' for rule in reversed(checkpoint["instructions"])]
             rules = [rule for rule in rules if rule not in told]
             told.update(rules)
-            if checkpoint["time"] < since:
+            if checkpoint["time"] < since and key != self._own:
                 lines = rules
             elif first:
                 lines = _account(checkpoint, rules, self._changes(checkpoint, log, status))
@@ -60,7 +60,7 @@ class AutomaticHandover:
 
         if work_tree(self._project.root):
             period = (
-                f"--since=@{checkpoint['started']:.0f}",
+                f"--since=@{int(checkpoint['started'])}",
                 f"--until=@{checkpoint['time'] + _AFTERMATH:.0f}",
             )
             self._git = [
@@ -71,7 +71,7 @@ class AutomaticHandover:
     def _changes(self, checkpoint: dict[str, Any], log: str, status: str) -> list[str]:
         from relight.boot.checkpoint.activity import one_line
 
-        edited = [self._project.relative(path) for path in reversed(checkpoint["files"])]
+        edited = checkpoint["files"][::-1]
         paths = list(dict.fromkeys(edited + self._touched(checkpoint, status)))
         more = f", and {len(paths) - 12} more" if len(paths) > 12 else ""
         lines = [f"Files changed: {one_line(', '.join(paths[:12]), 600)}{more}"] if paths else []
@@ -118,7 +118,8 @@ def _account(checkpoint: dict[str, Any], rules: list[str], changes: list[str]) -
             mended.append(f"Failed{times}, later passed: `{failure['command']}`")
         else:
             failing.append(f"Failed{times}, not passed since: `{failure['command']}`")
-    urgent = requests[:2] + rules[:8] + _todos(checkpoint) + failing[:3] + changes
+    running = [f"Started, and not seen to end: `{command}`" for command in checkpoint["running"]]
+    urgent = requests[:2] + rules[:8] + running + _todos(checkpoint) + failing[:3] + changes
     return urgent + requests[2:] + rules[8:] + failing[3:] + mended
 
 

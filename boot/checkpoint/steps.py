@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from relight.state.project import Project
+
 #: Opens relight's messages. Clients hand a held stop back as if the user had typed it.
 OWN_MARK = "[relight]"
+
+_CONTEXT_TITLE = ": your context, from relight\n"
 
 _KINDS = {
     **dict.fromkeys(("bash", "shell", "run_shell_command", "exec_command"), "shell"),
@@ -52,6 +58,12 @@ class Step:
         self.ok, self.output = ok, output
         return self
 
+    def place_in(self, project: Project) -> Step:
+        """Spell edited paths from the project's root, which may be mounted elsewhere in the next life."""
+        if self.kind == "edit":
+            self.items = [_from_the_root(project, path) for path in self.items if "\0" not in path]
+        return self
+
 
 def prompt_step(content: object) -> Step:
     """The user's own words in a message: empty if the client or relight wrote all of it."""
@@ -61,7 +73,8 @@ def prompt_step(content: object) -> Step:
             text = _without(text, tag)
         for tag in ("command-name", "command-args"):
             text = text.replace(f"<{tag}>", "").replace(f"</{tag}>", "")
-    text = ("\n" + text).partition("\n" + OWN_MARK)[0].strip()
+    text = _without_context(text) if _CONTEXT_TITLE in text else text
+    text = (_without_own_lines(text) if OWN_MARK in text else text).strip()
     return Step("prompt", "" if text.startswith(_NOT_THE_USERS) else text)
 
 
@@ -76,7 +89,9 @@ def call_step(name: object, arguments: object, call_id: object = "") -> Step:
         step.items = [_todo(entry) for entry in mappings(given.get("todos") or given.get("plan"))]
     elif step.kind == "task":
         step.items = [_todo(given)]
-    elif tool.startswith("mcp_") and not tool.lstrip("mcp_").startswith("relight_"):
+    elif step.kind == "web":
+        step.text = string(given.get("url") or given.get("query")) or tool
+    elif tool.startswith("mcp_") and not tool.startswith(("mcp__relight__", "mcp_relight_")):
         step.kind = "web"
     return step
 
@@ -104,6 +119,32 @@ def _without(text: str, tag: str) -> str:
     return first + "".join(
         part.partition(closing)[2] if closing in part else f"<{tag}>{part}" for part in rest
     )
+
+
+def _without_context(text: str) -> str:
+    """A script may put `relight boot` into the prompt. Having no end mark, it ends with its last list."""
+    before, _, rest = text.partition(_CONTEXT_TITLE)
+    lines = rest.rpartition("\n##")[2].split("\n")[1:]
+    while lines and lines[0].startswith(("- ", "  ", "| ", "Left out")):
+        del lines[0]
+    return "\n".join([before.rpartition("# ")[0], *lines])
+
+
+def _without_own_lines(text: str) -> str:
+    """relight's messages: a line with its mark, and the indented lines under it."""
+    kept, own = [], False
+    for line in text.split("\n"):
+        own = line.startswith(OWN_MARK) or (own and line.startswith("  "))
+        if not own:
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _from_the_root(project: Project, path: str) -> str:
+    spelled = os.path.abspath(path)
+    if not spelled.startswith(project.root + os.sep):
+        spelled = os.path.realpath(spelled.encode("utf-8", "replace").decode())
+    return project.relative(spelled)
 
 
 def _command_line(command: object) -> str:

@@ -1,4 +1,4 @@
-"""One file for each conversation and subagent, so that none can overwrite another's: .relight/conversations/."""
+""".relight/conversations/: a file for each conversation and subagent, so that none overwrites another's."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def prune(project: Project) -> None:
 
 
 def planted_link(project: Project) -> str | None:
-    """A symbolic link in .relight/. With one, a confined agent could aim a hook's writes out of its sandbox."""
+    """A symbolic link in .relight/. With one, a confined agent could aim a hook's writes anywhere."""
     if os.path.islink(project.state_dir):
         return project.state_dir
     folders = [project.state_dir] if os.path.isdir(project.state_dir) else []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 LONGEST_LINE = 4 << 20
 #: Of a longer backlog, all but this much is only skimmed for the user's words.
 READ_IN_FULL = 16 << 20
-_SKIM_SECONDS = 4.0
+_SKIM_SECONDS = 2.0
 
 
 def new_records(

@@ -38,6 +38,8 @@ class Claude(Protocol):
             content = mapping(record.get("message")).get("content")
             if record.get("type") == "user":
                 yield from _user_steps(record, content)
+            elif (attachment := mapping(record.get("attachment"))).get("commandMode") == "prompt":
+                yield prompt_step(attachment.get("prompt"))  # Typed while the agent was working.
             elif record.get("type") == "assistant":
                 for block in mappings(content):
                     if block.get("type") == "tool_use":
@@ -45,6 +47,8 @@ class Claude(Protocol):
 
 
 def _wanted(line: bytes, skimming: bool) -> bool:
+    if b'"queued_command"' in line:
+        return True
     if skimming:
         return b'"user"' in line and b'"tool_result"' not in line
     return b'"user"' in line or b'"tool_use"' in line

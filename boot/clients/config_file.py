@@ -5,38 +5,45 @@ from __future__ import annotations
 import difflib
 import json
 import os
-import re
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import ParseError, TOMLKitError
 
+from relight.boot.clients import json_text
 from relight.state import files
 from relight.state.errors import BadInput
 
 MAX_BYTES = 2 << 20
 MAX_DEPTH = 100
+_ALLOW_COMMENTS = ("gemini", "opencode")
+_ALLOW_TRAILING_COMMAS = ("opencode",)
 _UNTOUCHED = "; nothing was changed"
 
 
 class ConfigFile:
     """Change `text`, then `save`. A file whose text becomes empty is removed."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, client: str = "") -> None:
+        self.path, self._client = path, client
+        self._is_json = path.endswith((".json", ".jsonc"))
         data = files.read_bytes(path, MAX_BYTES) or b""
         self._mark, self._codec = files.sniff_encoding(data)
         self._newline = "\r\n" if "\r\n".encode(self._codec) in data else "\n"
         self.before = self.text = files.decode_text(data, path)
 
     def read_json(self) -> dict[str, Any]:
-        if not self.text.strip():
+        """Only as lenient as the file's own client, which ignores the hooks in a file that it refuses."""
+        text = json_text.without_comments(self.text) if self._client in _ALLOW_COMMENTS else self.text
+        if self._client in _ALLOW_TRAILING_COMMAS:
+            text = json_text.without_trailing_commas(text)
+        if not text.strip():
             return {}
         try:
-            document = json.loads(self.text, object_pairs_hook=self._without_repeats)
+            document = json.loads(text, object_pairs_hook=self._without_repeats)
         except json.JSONDecodeError as error:
-            commented = self.text[error.pos :].startswith(("//", "/*"))
-            fix = "relight cannot keep comments, so take them out" if commented else "correct it"
+            commented = text[error.pos :].startswith(("//", "/*"))
+            fix = "take the comment out" if commented else "correct it"
             raise self.refusal(f"is not JSON: {error.msg}", fix, error.lineno) from None
         except (RecursionError, ValueError):
             raise self.refusal("is nested too deeply, or holds too long a number", "correct it") from None
@@ -48,9 +55,9 @@ class ConfigFile:
 
     def write_json(self, document: dict[str, Any]) -> None:
         if document != self.read_json():
-            indent = re.search(r"^[ \t]+(?=\S)", self.text, re.MULTILINE)
-            text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False)
-            self.text = text + "\n" if document else ""
+            has_object = json_text.without_comments(self.text).strip()
+            text = json_text.rewrite(self.text if has_object else f"{self.text}\n{{}}\n".lstrip(), document)
+            self.text = "" if text.strip() == "{}" else text
 
     def read_toml(self) -> Any:
         try:
@@ -80,7 +87,7 @@ class ConfigFile:
         if not self.text and not os.path.islink(self.path):
             files.remove(self.path)
             return
-        text = self.text or ("{}\n" if self.path.endswith(".json") else "")
+        text = self.text or ("{}\n" if self._is_json else "")
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
         data = text.replace("\n", self._newline).encode(self._codec, "backslashreplace")
         files.write_atomic(self.path, self._mark + data)
@@ -94,7 +101,7 @@ class ConfigFile:
         return found
 
     def _line_of(self, key: str) -> int:
-        position = self.text.rfind(f'"{key}"' if self.path.endswith(".json") else key)
+        position = self.text.rfind(f'"{key}"' if self._is_json else key)
         return self.text.count("\n", 0, max(position, 0)) + 1
 
 

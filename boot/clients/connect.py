@@ -77,7 +77,7 @@ def connect_system(wiring: Wiring, *, remove: bool = False, dry_run: bool = Fals
     """Machine-wide hooks, for a sandbox image. They stay silent outside a project."""
     if wiring.client not in WIRED:
         raise BadInput(f"{wiring.client} has no machine-wide hooks", fix="leave out --system")
-    file = ConfigFile(WIRED[wiring.client].system_file)
+    file = ConfigFile(WIRED[wiring.client].system_file, wiring.client)
     _edit_hooks(file, wiring, remove)
     edits = [file]
     if wiring.client == "opencode":
@@ -96,9 +96,12 @@ def _project_edits(project: Project, wiring: Wiring, remove: bool) -> list[Confi
     client = WIRED.get(wiring.client)
     if client is None:
         return [_edit_agents_file(ConfigFile(project.path("AGENTS.md")), wiring, remove)]
-    opened = {name: ConfigFile(project.path(name)) for name in (client.hooks_file, client.mcp_file)}
+    mcp_file = client.mcp_file
+    if wiring.client == "opencode" and not os.path.exists(project.path(mcp_file)):
+        mcp_file = "opencode.jsonc" if os.path.exists(project.path("opencode.jsonc")) else mcp_file
+    opened = {name: ConfigFile(project.path(name), wiring.client) for name in (client.hooks_file, mcp_file)}
     _edit_hooks(opened[client.hooks_file], wiring, remove)
-    _edit_mcp(opened[client.mcp_file], wiring, remove)
+    _edit_mcp(opened[mcp_file], wiring, remove)
     return list(opened.values())
 
 
@@ -159,7 +162,7 @@ def _edit_plugin(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
 
 
 def _system_plugin_entry(plugin: str, remove: bool) -> ConfigFile:
-    file = ConfigFile("/etc/opencode/opencode.json")
+    file = ConfigFile("/etc/opencode/opencode.json", "opencode")
     document, address = file.read_json(), f"file://{plugin}"
     plugins = file.expect(document, "plugin", list)
     if (address in plugins) == remove:
@@ -181,9 +184,11 @@ def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
         if not servers:
             del document[key]
     else:
-        # Keys that the user added to the entry, such as an approval mode, stay.
+        # What the user set in the entry, such as an approval mode or a timeout, stays.
         entry = file.expect(servers, "relight", dict)
-        entry.update({name: value for name, value in wiring.mcp_server().items() if entry.get(name) != value})
+        for name, value in wiring.mcp_server().items():
+            if name not in entry or (name in ("type", "command", "args") and entry[name] != value):
+                entry[name] = value
     if not is_toml:
         file.write_json(document)
     elif (text := tomlkit.dumps(document)) != file.text:

@@ -11,12 +11,10 @@ from relight.state.errors import FormatTooNew
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     from relight.boot.checkpoint.steps import Step
-    from relight.boot.clients.protocol import Event, Protocol
-    from relight.state.project import Project
+    from relight.boot.clients.call import Call
 
 _LOCK_SECONDS = 1.5
 _KEPT_TOLD = 300
@@ -28,11 +26,10 @@ _KEPT_STEPS = 100
 class Conversation:
     """`with Conversation(...) as conversation:` loads it, and saves it even if the block fails."""
 
-    def __init__(
-        self, project: Project, protocol: Protocol, event: Event, report: Callable[[Exception], None]
-    ) -> None:
-        self._project, self._protocol, self._event, self._report = project, protocol, event, report
-        self.key = store.conversation_key(protocol.name, event.session, event.subagent)
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._project, self._protocol, self._event = call.project, call.protocol, call.event
+        self.key = store.conversation_key(call.protocol.name, call.event.session, call.event.subagent)
         self._lock: int | None = None
         self._writable = True
 
@@ -41,7 +38,7 @@ class Conversation:
         try:
             found = store.load(self._project, self.key)
         except FormatTooNew as error:
-            self._report(error)
+            self._call.report(error)
             found, self._writable = None, False
         self.is_new = found is None
         self.record: dict[str, Any] = found or {
@@ -51,7 +48,8 @@ class Conversation:
             # A record that cannot be kept must not be owed the context at every hook.
             "window": _new_window(owed=self._writable),
             "delivered": None,
-            "stop": "unchecked",
+            "reads_journal": False,
+            "stop": "unchecked",  # or passed, or held
         }
         self.record["fired"] = {"time": time.time(), "event": self._event.name}
         return self
@@ -68,7 +66,7 @@ class Conversation:
             if self.is_new:
                 store.prune(self._project)
         except OSError as error:
-            self._report(error)
+            self._call.report(error)
 
     @property
     def window(self) -> dict[str, Any]:
@@ -100,7 +98,7 @@ class Conversation:
             if recorded.kind == "compaction":
                 if not self.is_new:
                     self.compacted()
-            elif step := activity.take(checkpoint, recorded):
+            elif step := activity.take(checkpoint, recorded.place_in(self._project)):
                 fresh.append(step)
                 del fresh[:-_KEPT_STEPS]
         if self.is_new and fresh:
@@ -116,12 +114,28 @@ class Conversation:
             return []
         return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
 
+    def follow(self, steps: list[Step], hook_began: float) -> None:
+        """Note what runs now, and what makes the context or the handover validators due again."""
+        event, record = self._event, self.record
+        # Wired in two places, a client starts two hooks at once; the other one has just delivered.
+        if event.moment == "start" and not hook_began < self.window["since"] <= time.time():
+            if event.source == "compact":
+                self.compacted()
+            self.window["owed"] = True
+        if event.moment in ("prompt", "stop"):
+            record["checkpoint"]["running"].clear()  # The client refused these, or the user broke them off.
+        elif event.step and event.step.kind == "shell" and not self._call.reply:
+            activity.note_running(record["checkpoint"], event.step.text, event.moment == "before_tool")
+        # A stop that was held is checked again once the user has spoken; one that passed, after more work.
+        if any(record["stop"] == ("held" if step.kind == "prompt" else "passed") for step in steps):
+            record["stop"] = "unchecked"
+
     def _wait_for_turn(self) -> int | None:
         """A stuck lock is passed over: saying something twice is better than losing the context."""
         path = os.path.join(self._project.make_local(), f"{self.key}.lock")
         lock = locks.hold(path, _LOCK_SECONDS)
         if lock is None:
-            self._report(locks.Busy(f"another hook held {path} for {_LOCK_SECONDS} s"))
+            self._call.report(locks.Busy(f"another hook held {path} for {_LOCK_SECONDS} s"))
         return lock
 
 

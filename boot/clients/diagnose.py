@@ -60,7 +60,8 @@ def _of_client(project: Project, client: str) -> list[Finding]:
 
 def _wiring_text(project: Project, client: str) -> str:
     """The text of the files that wire this client's hooks."""
-    files = (ConfigFile(project.path(path)) for path in (WIRED[client].hooks_file, WIRED[client].system_file))
+    paths = (WIRED[client].hooks_file, WIRED[client].system_file)
+    files = (ConfigFile(project.path(path), client) for path in paths)
     wired = [file for file in files if f"relight hook {client}" in file.text]
     for file in wired:
         if file.path.endswith(".json"):

@@ -8,8 +8,9 @@ import os
 
 from relight.boot.checkpoint import store
 from relight.boot.checkpoint.steps import mapping, string
+from relight.boot.clients import turn
+from relight.boot.clients.call import Call
 from relight.boot.clients.protocol import protocol_of
-from relight.boot.clients.turn import Turn
 from relight.state.errors import BadInput, NoProject
 from relight.state.project import Project, find_project
 
@@ -29,7 +30,7 @@ def answer(client: str, folder: str | None, *, context_only: bool) -> dict[str, 
     """The reply to the event on standard input."""
     _signal.signal(_signal.SIGALRM, _give_up)
     payload: dict[str, Any] = {}
-    project = turn = None
+    project = call = None
     try:
         try:
             _signal.alarm(_INPUT_SECONDS)
@@ -39,9 +40,11 @@ def answer(client: str, folder: str | None, *, context_only: bool) -> dict[str, 
         protocol = protocol_of(client)
         event = protocol.parse(payload)
         if project and event:
-            turn = Turn(project, protocol, event, context_only)
-            _signal.alarm(turn.seconds_allowed)
-            turn.play()
+            if event.step:
+                event.step.place_in(project)
+            call = Call(project, protocol, event, context_only)
+            _signal.alarm(turn.seconds_allowed(call))
+            turn.play(call)
     except (Exception, _OutOfTime) as error:
         _signal.alarm(0)
         if project:
@@ -49,7 +52,7 @@ def answer(client: str, folder: str | None, *, context_only: bool) -> dict[str, 
 
             log_failure(project, client, string(payload.get("hook_event_name"))[:40], error)
     _signal.alarm(0)
-    return turn.reply if turn else None
+    return call.reply if call else None
 
 
 def _give_up(*_: object) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 from relight.boot.checkpoint.activity import one_line
 from relight.boot.checkpoint.steps import OWN_MARK
+from relight.boot.clients.call import Call
 from relight.state.memory import trace
-from relight.state.plan import load_plan
 from relight.state.project import Project
 from relight.state.redact import redact
 from relight.supervisor.reports import Resumed
@@ -59,32 +59,30 @@ def describe_events(
 def describe_verdicts(verdicts: Sequence[Mapping[str, Any]], cap: int) -> str:
     lines = []
     for verdict in verdicts:
-        lines.append(f"{OWN_MARK} Validator {verdict['name']}: {verdict['message']}")
+        lines.append(f"{OWN_MARK} Validator {verdict['name']}: {verdict['message']}".replace("\n", "\n  "))
         lines += [f"  | {one_line(line, 300)}" for line in verdict["output"]]
-    return redact("\n".join(lines)).encode()[: cap - 200].decode(errors="ignore")
+    return redact("\n".join(lines)).encode(errors="replace")[: cap - 200].decode(errors="ignore")
 
 
-def reason_to_hold(project: Project, session: str, seconds: float, cap: int) -> str | None:
-    """Why the agent should not stop yet: "" if the handover validators pass, None if there are none."""
-    validators = load_plan(project)["validators"]
-    if not validators or not seconds:
-        return None
+def reason_to_hold(call: Call, validators: dict[str, Any], seconds: float) -> str:
+    """Why the agent should not stop yet, or "" if the handover validators pass."""
     from relight.state.validators import run_checks
 
-    verdicts = run_checks(project, validators, on="handover", timeout=seconds)
+    verdicts = run_checks(call.project, validators, on="handover", timeout=seconds)
     for verdict in verdicts:
         if verdict["outcome"] != "broken":
-            passed = verdict["outcome"] == "pass"
-            trace.validator(project, session, verdict["name"], passed, "\n".join(verdict["output"]))
+            passed, output = verdict["outcome"] == "pass", "\n".join(verdict["output"])
+            trace.validator(call.project, call.event.session, verdict["name"], passed, output)
     blocking = [verdict for verdict in verdicts if verdict["outcome"] == "block"]
     if not blocking:
         return ""
     advice = "Mend this, or tell the user that it fails. You will not be held again."
-    return f"{describe_verdicts(blocking, cap)}\n{advice}"
+    return f"{describe_verdicts(blocking, call.protocol.cap)}\n{OWN_MARK} {advice}"
 
 
 def background_hint(command: str, flagged: bool) -> str | None:
     syntax = re.sub(_NOT_SHELL_SYNTAX, lambda match: match[3] or " ", command[:20_000])
+    syntax = re.sub(r"\(\([^()]*\)\)", " ", syntax)  # In arithmetic, & is "and".
     detaches = re.search(_DETACHES, syntax) and not re.search(r"\b(?:wait|kill)\b[^&]*$", syntax)
     if not (flagged or detaches) or re.search(r"\brelight (?:run|up|wait|logs)\b", syntax):
         return None
@@ -95,7 +93,7 @@ def background_hint(command: str, flagged: bool) -> str | None:
 
 
 def _event_line(event: dict[str, Any], resumed: Resumed | None) -> str:
-    name, text = event["name"], event["text"].rstrip(".")
+    name, text = event["name"], str(event["text"]).rstrip(".")
     if not name:
         return text
     unit = resumed["status"]["services"].get(name) if resumed else None

@@ -104,7 +104,9 @@ class Wiring:
         command = self.command("mcp")
         if self.client == "opencode":
             return {"type": "local", "command": command}
-        return {"command": command[0], "args": command[1:]}
+        # Codex passes a server few variables, and after a restart the SDK must first be unpacked.
+        extra = {"env_vars": ["RELIGHT_AGENT"], "startup_timeout_sec": 60} if self.client == "codex" else {}
+        return {"command": command[0], "args": command[1:], **extra}
 
 
 def is_own_hook(hook: object, client: str) -> bool:

@@ -1,0 +1,143 @@
+"""The real clients against a scripted model, in sandboxes where relight exists only on the mount."""
+
+import os
+import sys
+
+import pytest
+from clients.model import Call, Run, Say
+from clients.real import ClaudeCode, Codex, GeminiCli, OpenCode
+
+# The first test of a client may have to install it.
+pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.timeout(900)]
+
+SLOW_GEMINI = pytest.param(GeminiCli, marks=pytest.mark.slow)
+SLOW_OPENCODE = pytest.param(OpenCode, marks=pytest.mark.slow)
+every_client = pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI, SLOW_OPENCODE])
+
+TASK = "Paint the fence"
+PYTHON = os.path.realpath(sys.executable)
+GUARD = '[validator.no-touch]\ndeny = "touch forbidden"\nreason = "That file must stay absent."\n'
+# It takes a while to listen, so a tool call that was not made to wait for it would fail.
+WEB = f"""
+[service.web]
+command = "echo >>starts; sleep 1; exec {PYTHON} -m http.server 8000 --bind 127.0.0.1"
+ready = {{ port = 8000 }}
+"""
+FETCH = f"{PYTHON} -c \"import socket; socket.create_connection(('127.0.0.1', 8000))\" && touch reached"
+PRIVATE_ETC = "cp -a /etc /dev/shm/etc 2>/dev/null || :; mount --bind /dev/shm/etc /etc"
+
+
+def connected(box, client, config=""):
+    box.write("relight.toml", config)
+    box("connect", client.name)
+
+
+@every_client
+def test_the_context_is_in_the_first_request_and_in_the_first_after_a_compaction(box, client):
+    connected(box, client)
+    with client(box) as life:
+        add_a_task = Run("echo '- [ ] Oil the gate' >>notebook/CURRENT_STATE.md")
+        script = [add_a_task, Run("cat missing.txt"), *life.filling_the_window(), Run("true"), Run("true")]
+        turns = life.converse("Mend the garden. Never dig up the roses.", *script)
+        after = life.model.compacted_before[0]
+    assert [turn.count(TASK) for turn in turns] == [1] * len(turns)
+    assert "[ ] Oil the gate" in turns[after - 1] and "Automatic handover" not in turns[after - 1]
+    for words in (
+        "Oil the gate",
+        'Standing instruction: "Never dig up the roses."',
+        "since: `cat missing.txt`",
+    ):
+        assert words in turns[after] and words in turns[-1]
+
+
+@every_client
+def test_after_a_restart_the_service_and_the_work_are_back_before_the_first_tool_call(box, client):
+    connected(box, client, WEB)
+    with client(box) as life:
+        life.sandbox("up")
+        life.converse("Mend the garden.", Run("cat missing.txt"), life.sandbox.kill, code=None)
+    with client(box) as life:
+        turns = life.converse("Go on.", Run(FETCH))
+        assert sum("http.server" in line for line in life.sandbox.command_lines()) == 1
+    assert (box.root / "reached").exists()
+    assert box.read("starts") == "\n\n"
+    for words in (TASK, "restart", "Mend the garden.", "since: `cat missing.txt`"):
+        assert words in turns[0]
+
+
+@every_client
+def test_a_denied_command_does_not_run_and_a_note_follows_its_error(box, client):
+    connected(box, client, GUARD)
+    rule = "A missing trellis manifest means no such file was generated: run make manifest."
+    with client(box) as life:
+        note = Run(f'sh .relight/relight note "$(cat {box.write("rule", rule).name})" >/dev/null')
+        turns = life.converse("Go.", Run("touch forbidden"), note, Run("cat trellis manifest && touch x"))
+    assert not (box.root / "forbidden").exists()
+    assert "That file must stay absent." in turns[1]
+    assert rule not in turns[2] and rule in turns[3]
+
+
+@every_client
+def test_a_resumed_conversation_keeps_its_prompt_and_gets_what_changed(box, client):
+    connected(box, client)
+    with client(box) as life:
+        life.converse("Mend the garden.")
+        box.write("notebook/CURRENT_STATE.md", "## Pending\n- [ ] Oil the gate\n")
+        [turn] = life.converse("Now the pond.", resume=True)
+    assert "Oil the gate" in turn and "Now the pond." in turn
+
+
+@every_client
+def test_mcp_starts_from_the_mount(box, client):
+    connected(box, client)
+    with client(box) as life:
+        turns = life.converse("Go.", *life.mcp_call("journal", summary="The pond leaks"))
+    assert f"{client.name}, note: The pond leaks" in turns[-1]
+    assert "Journal " not in turns[-1].rpartition("Added ")[2], "its own entry is no news to it"
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI])
+def test_a_failing_handover_validator_holds_the_stop_once(box, client):
+    connected(box, client, '[validator.tests]\ncommand = "echo 3 roses failed; false"\non = "handover"\n')
+    with client(box) as life:
+        life.sandbox("up")
+        first, second = life.converse("Go.")
+    assert "3 roses failed" not in first and "3 roses failed" in second
+    assert "3 roses failed" not in box("boot").stdout.replace("echo 3 roses failed", "")
+
+
+@every_client
+def test_system_hooks_need_no_approval_and_no_file_in_the_project(box, client):
+    box("connect", "other")
+    with client(box, setup=f"mount -t tmpfs tmpfs /dev/shm; {PRIVATE_ETC}") as life:
+        life.approves_hooks = False
+        life.sandbox("connect", client.name, "--system")
+        assert TASK in life.converse("Go.")[0]
+
+
+def test_codex_skips_hooks_until_they_are_approved_and_connecting_again_keeps_the_approval(box):
+    connected(box, Codex)
+    with Codex(box) as life:
+        life.approves_hooks = False
+        assert TASK not in life.converse("Go.")[0]
+        life.approves_hooks = True
+        assert TASK in life.converse("Go.")[0]
+        life.sandbox("connect", "codex")
+        assert {hook["trustStatus"] for hook in life.hooks()} == {"trusted"}
+
+
+def test_claude_code_still_asks_for_what_it_would_have_asked(box):
+    connected(box, ClaudeCode, GUARD)
+    with ClaudeCode(box) as life:
+        life.allowed = "Read"
+        life.converse("Go.", Run(f'{PYTHON} -c \'open("ran", "w")\' &'))
+    assert not (box.root / "ran").exists()
+
+
+def test_a_claude_code_subagent_gets_the_context_and_is_guarded(box):
+    connected(box, ClaudeCode, GUARD)
+    errand = {"description": "Look", "prompt": "Look around", "run_in_background": False}
+    with ClaudeCode(box) as life:
+        turns = life.converse("Go.", Call("Agent", errand), Run("touch forbidden"), Say("Looked."))
+    assert "Look around" in turns[1] and "That file must stay absent." in turns[2]
+    assert [turn.count(TASK) for turn in turns] == [1, 1, 1, 1]
