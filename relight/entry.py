@@ -9,9 +9,9 @@ import sys
 from relight.output import tell
 from relight.state.errors import RelightError, explain
 
-# Command -> the module in relight.quick whose `main(folder, arguments)` returns an exit code,
+# Each has a module in relight.quick, whose `main(folder, arguments)` returns an exit code,
 # or None for arguments that it leaves to click.
-_QUICK = {"ensure": "ensure", "status": "status", "boot": "boot", "hook": "hook", "recall": "recall"}
+_QUICK = ("ensure", "status", "boot", "hook", "recall", "supervise")
 
 
 def main() -> None:
@@ -28,6 +28,10 @@ def main() -> None:
     except (RelightError, OSError) as error:
         tell(f"relight: {explain(error)}")
         code = error.exit_code if isinstance(error, RelightError) else 1
+    except ImportError as error:
+        fix = f"install relight for Python {sys.version_info[0]}.{sys.version_info[1]} and run its `up`"
+        tell(f"relight: cannot load {error.name or 'a library'}: {error}\n  fix: {fix}")
+        code = 1
     except KeyboardInterrupt:
         code = 130
     sys.exit(code)
@@ -37,7 +41,7 @@ def _run(arguments: list[str]) -> int:
     named = arguments[:1] == ["-C"] and len(arguments) > 1
     folder, rest = (arguments[1], arguments[2:]) if named else (None, arguments)
     if rest and rest[0] in _QUICK:
-        quick = __import__(f"relight.quick.{_QUICK[rest[0]]}", fromlist=["main"])
+        quick = __import__(f"relight.quick.{rest[0]}", fromlist=["main"])
         code: int | None = quick.main(folder, rest[1:])
         if code is not None:
             return code

@@ -40,7 +40,7 @@ def capture(exported: Mapping[str, str], root: str, earlier: Environment | None 
             continue
         secrets.discard(name)
         portable = value if root == "/" else inside.sub(_ROOT, value)
-        variables[name] = _merge_path(portable, variables.get(name, "")) if name == "PATH" else portable
+        variables[name] = merge_path(portable, variables.get(name, "")) if name == "PATH" else portable
     return {"variables": dict(sorted(variables.items())), "secrets": sorted(secrets)}
 
 
@@ -48,7 +48,7 @@ def restore(kept: Environment, root: str) -> dict[str, str]:
     return {name: value.replace(_ROOT, root) for name, value in kept["variables"].items()}
 
 
-def _merge_path(now: str, earlier: str) -> str:
+def merge_path(now: str, earlier: str) -> str:
     """A bare shell after a restart must not push the virtualenv out of a service's PATH."""
     folders, known = now.split(os.pathsep), earlier.split(os.pathsep) if earlier else []
     system = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}

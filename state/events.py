@@ -17,7 +17,7 @@ ROTATE_AT = 1 << 20
 
 
 def event(kind: str, text: str, name: str = "", **details: object) -> dict[str, object]:
-    """Kinds: life, supervisor, started, ready, adopted, exited, failed, unhealthy, stopped, done,
+    """Kinds: life, supervisor, started, ready, adopted, exited, failed, unhealthy, stopped, killed, done,
     interrupted, plan, trouble, compaction. `name` is the service, step or job concerned."""
     return {"time": time.time(), "kind": kind, "name": name, "text": text, **details}
 

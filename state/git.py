@@ -52,6 +52,22 @@ class GitCall:
         return b"".join(chunks).decode("utf-8", "replace")
 
 
+def tracks(root: str, name: str) -> bool:
+    """Whether git tracks this file, or anything in this folder, of the project."""
+    top = work_tree(root)
+    if top is None:
+        return False
+    listed = GitCall(root, "ls-files", "--", name).output()
+    if listed is not None:
+        return bool(listed)
+    # git is missing, or refuses a folder of another owner. Its index holds the paths as they are.
+    try:
+        with open(os.path.join(top, ".git", "index"), "rb") as index:
+            return os.fsencode(os.path.relpath(os.path.join(root, name), top)) in index.read()
+    except OSError:
+        return False
+
+
 def work_tree(folder: str) -> str | None:
     """The top of the git work tree that holds this folder, found without running git."""
     while not os.path.exists(os.path.join(folder, ".git")):

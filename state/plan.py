@@ -46,6 +46,12 @@ def specs(plan: Plan) -> dict[str, Spec]:
     return {name: entry["spec"] for name, entry in plan["units"].items()}
 
 
+def unapplied(plan: Plan, declared: Mapping[str, Spec]) -> list[str]:
+    """The names on which relight.toml and the plan differ."""
+    applied = specs(plan)
+    return [name for name in {**declared, **applied} if declared.get(name) != applied.get(name)]
+
+
 def with_needs(units: Mapping[str, Spec], names: Iterable[str]) -> list[str]:
     """These names and all that they come after, each once."""
     found = list(dict.fromkeys(names))

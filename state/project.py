@@ -104,9 +104,9 @@ def working_directory() -> str | None:
         return None
 
 
-def local_base(*, create: bool = False) -> str:
+def local_base(*, create: bool = False, executable: bool = False) -> str:
     """This user's folder on local storage. One that someone else could write to is passed over."""
-    for base in _LOCAL_BASES:
+    for base in sorted(_LOCAL_BASES, key=_forbids_programs) if executable else _LOCAL_BASES:
         folder = f"{base}/relight-{os.geteuid()}"
         try:
             if create and not os.path.lexists(folder):
@@ -119,6 +119,13 @@ def local_base(*, create: bool = False) -> str:
         if stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o022:
             return folder
     raise RelightError(f"no writable local storage: relight needs one of {', '.join(_LOCAL_BASES)}")
+
+
+def _forbids_programs(folder: str) -> bool:
+    try:
+        return bool(os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0))
+    except OSError:
+        return True
 
 
 def quote(word: str) -> str:

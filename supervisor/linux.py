@@ -24,7 +24,9 @@ def cut_start(fd: int, length: int) -> bool:
     """Drop whole blocks from a file's start, atomically for those who append (ext4, XFS)."""
     if not hasattr(_LIBC, "fallocate64"):
         return False
-    return bool(_LIBC.fallocate64(fd, _FALLOC_FL_COLLAPSE_RANGE, ctypes.c_int64(0), ctypes.c_int64(length)) == 0)
+    return bool(
+        _LIBC.fallocate64(fd, _FALLOC_FL_COLLAPSE_RANGE, ctypes.c_int64(0), ctypes.c_int64(length)) == 0
+    )
 
 
 def wait_status(pidfd: int) -> int | None:

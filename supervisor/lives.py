@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Far more than the 15 s that make an orphan, because the other sandbox has its own clock.
 RETIRE_AFTER = 600.0
+#: In the supervisor's environment: the id of its life.
+LIFE_VARIABLE = "RELIGHT_LIFE"
 
 
 def current(project: Project) -> Life | None:
@@ -47,6 +49,14 @@ def enter(project: Project) -> tuple[Life, bool]:
         return life, is_new
     finally:
         os.close(lock)
+
+
+def renumber(project: Project, life: Life, evidence: str) -> None:
+    """Go on under a number of its own. The id stays, since the running processes are marked with it."""
+    life["evidence"] = [evidence]
+    _claim_number(project, life)
+    publish(project, life)
+    stored.save(project.local("life.json"), life)
 
 
 def publish(project: Project, life: Life) -> None:
@@ -101,8 +111,22 @@ def holds_its_lock(project: Project, life: Life, record: Record | None) -> bool 
     if held:
         return True
     # A free lock proves a death only on the same kernel and through the same mount.
-    visible = shares_kernel(life) and life["folder"] == _folder_identity(project)
+    visible = shares_kernel(life) and life["folder"] == folder_identity(project)
     return False if held is False and visible and record["supervisor"]["locked"] else None
+
+
+def is_next_door(project: Project, life: Life) -> bool:
+    """Whether that life's supervisor lives, and its services would collide with ones started here."""
+    path = records.life_file(project, life["number"], "alive.lock")
+    if not locks.is_held(path):
+        return False
+    if shares_kernel(life) and life["network"] == fingerprint.network_namespace():
+        return True
+    # Only a caller outside that sandbox can see the lock's holder.
+    inode = b":%d" % os.stat(path).st_ino
+    held = (line.split()[4:6] for line in proc.read("/proc/locks").splitlines() if b" FLOCK " in line)
+    holders = [int(pid) for pid, file in held if file.endswith(inode) and pid.isdigit()]
+    return any(proc.variable(pid, LIFE_VARIABLE) == life["id"] for pid in holders)
 
 
 def shares_kernel(life: Life) -> bool:
@@ -122,7 +146,7 @@ def _begin(project: Project) -> Life:
         "network": fingerprint.network_namespace(),
         "token": known["token"] if known else files.random_id(),
         "root": project.root,
-        "folder": _folder_identity(project),
+        "folder": folder_identity(project),
         "evidence": ["another sandbox is alive on this mount" if earlier else "the first life"],
         "restart": None,
     }
@@ -145,7 +169,7 @@ def _begin(project: Project) -> Life:
     from relight.state import events
 
     text = f"life {life['number']} began: {', '.join(life['evidence'])}"
-    events.record(project, events.event("life", text, life=life["number"]))
+    events.record(project, events.event("life", text, number=life["number"]))
     return life
 
 
@@ -174,7 +198,9 @@ def _retire_silent(project: Project, earlier: list[Life]) -> None:
         alive = holds_its_lock(project, life, records.read_record(project, life, here=False))
         if alive is False or (alive is None and (not beat or time.time() - beat["time"] > RETIRE_AFTER)):
             try:
-                os.replace(records.beat_file(project, number), records.life_file(project, number, "heartbeat"))
+                os.replace(
+                    records.beat_file(project, number), records.life_file(project, number, "heartbeat")
+                )
             except FileNotFoundError:
                 continue
 
@@ -185,10 +211,9 @@ def _anything_runs(project: Project, life: Life) -> bool:
     if record is None:
         return False
     supervisor = record["supervisor"]
-    if proc.is_alive(supervisor["pid"], supervisor["ticks"]) and (
-        holds_its_lock(project, life, record) or "serve" in proc.command_line(supervisor["pid"])
-    ):
-        return supervisor["pid"] != os.getpid() or proc.variable(os.getpid(), "RELIGHT_LIFE") == life["id"]
+    pid = supervisor["pid"]
+    if proc.is_alive(pid, supervisor["ticks"]) and proc.variable(pid, LIFE_VARIABLE) == life["id"]:
+        return True
     from relight.supervisor import trees
 
     by_hand = (run for run in record["runs"].values() if run.get("by_hand"))
@@ -199,10 +224,10 @@ def _anything_runs(project: Project, life: Life) -> bool:
 
 def _is_same_folder(project: Project, life: Life) -> bool:
     """A copy of a project holds the original's records, and must never take its processes."""
-    return life["root"] == project.root or life["folder"] == _folder_identity(project)
+    return life["root"] == project.root or life["folder"] == folder_identity(project)
 
 
-def _folder_identity(project: Project) -> list[int]:
+def folder_identity(project: Project) -> list[int]:
     info = os.stat(project.root)
     return [info.st_dev, info.st_ino]
 

@@ -71,7 +71,11 @@ def sources(project: Project, name: str) -> list[str]:
     life = lives.current(project)
     record = records.read_record(project, life, here=True) if life else None
     run = record["runs"].get(name) if record else None
-    if run and "log" in run and (not run["log"].startswith("/proc/") or proc.is_alive(run["pid"], run["ticks"])):
+    if (
+        run
+        and "log" in run
+        and (not run["log"].startswith("/proc/") or proc.is_alive(run["pid"], run["ticks"]))
+    ):
         paths.append(run["log"])
     return paths
 
@@ -92,11 +96,11 @@ def tail_bytes(path: str, lines: int) -> bytes:
         return b""
 
 
-def trim(path: str, limit: int) -> None:
-    """Keep the log and its one older file within about `limit` bytes, while the unit appends."""
+def trim(path: str, limit: int) -> bool:
+    """Keep the log and its one older file within about `limit` bytes. Returns whether it cut anything."""
     half = max(limit // 2, 2 * _BLOCK)
     if os.stat(path).st_size <= half:
-        return
+        return False
     from relight.supervisor import linux
 
     fd = os.open(path, os.O_RDWR)
@@ -112,6 +116,7 @@ def trim(path: str, limit: int) -> None:
             files.write_atomic(path + ".1", older, durable=False)
     finally:
         os.close(fd)
+    return True
 
 
 def _ends_a_line(path: str) -> bool:

@@ -34,7 +34,11 @@ def is_open(port: int) -> bool:
 def declared_port(spec: Spec) -> int | None:
     """The port that the service says it will open."""
     ready = spec.get("ready", {})
-    local = re.match(r"(?i)https?://(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)", ready["http"]) if "http" in ready else None
+    local = (
+        re.match(r"(?i)https?://(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)", ready["http"])
+        if "http" in ready
+        else None
+    )
     return int(local[1]) if local else ready.get("port") or spec.get("health", {}).get("port")
 
 
@@ -45,7 +49,9 @@ def holder(port: int) -> int | None:
         connections = psutil.net_connections("tcp")
     except Exception:  # psutil may be out of reach with its mount, or be denied
         return None
-    return next((c.pid for c in connections if c.status == "LISTEN" and c.laddr and c.laddr.port == port), None)
+    return next(
+        (c.pid for c in connections if c.status == "LISTEN" and c.laddr and c.laddr.port == port), None
+    )
 
 
 def describe_taken(port: int, pid: int | None) -> str:
@@ -60,7 +66,9 @@ def explain_crash(spec: Spec, output: bytes) -> str | None:
     """For a service that declared no port and died of one: find it among the numbers in sight."""
     if b"already in use" not in output.lower() and b"EADDRINUSE" not in output:
         return None
-    in_sight = f"{shell_line(spec['command'])} {spec.get('env', '')} {output[-300:].decode('ascii', 'replace')}"
+    in_sight = (
+        f"{shell_line(spec['command'])} {spec.get('env', '')} {output[-300:].decode('ascii', 'replace')}"
+    )
     for number in dict.fromkeys(re.findall(r"(?<![\d.])\d{2,5}(?![\d.])", in_sight)):
         if int(number) < 65536 and (pid := holder(int(number))):
             return describe_taken(int(number), pid)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from relight.state.shapes import Command, Probe
+    from relight.supervisor.exits import OnExit
     from relight.supervisor.spawn import Launch
 
 PROBE_SUFFIX = "/probe"
@@ -21,11 +22,17 @@ class Check:
     """One probe of one process, tried again and again. `poll` gives each try's result once."""
 
     def __init__(
-        self, probe: Probe, mark: str, prepare: Callable[[Command], Launch], wake: Callable[[], None], due: float
+        self,
+        probe: Probe,
+        mark: str,
+        prepare: Callable[[Command], Launch],
+        expect_exit: Callable[[int, OnExit], None],
+        wake: Callable[[], None],
     ) -> None:
-        self.probe, self.due = probe, due
+        self.probe, self.due = probe, 0.0
         self.pid: int | None = None
-        self._mark, self._prepare, self._wake = mark + PROBE_SUFFIX, prepare, wake
+        self._mark, self._prepare = mark + PROBE_SUFFIX, prepare
+        self._expect_exit, self._wake = expect_exit, wake
         self._trying = False
         self._answers: list[bool] = []
         self._log, self._offset = "", 0
@@ -44,10 +51,6 @@ class Check:
         self._trying = False
         self.cancel()
         return bool(self._answers and self._answers[0])
-
-    def on_exit(self, code: int) -> None:
-        self.pid = None
-        self._answers.append(code == 0)
 
     def cancel(self) -> None:
         if self.pid:
@@ -71,10 +74,20 @@ class Check:
 
                 threading.Thread(target=self._fetch, args=(answers,), daemon=True).start()
             else:
-                with open(os.devnull, "wb") as nowhere:
-                    self.pid = self._prepare(probe["command"]).start(self._mark, nowhere.fileno())
+                self._run(probe["command"], answers)
         except (OSError, RelightError, RuntimeError):
             answers.append(False)
+
+    def _run(self, command: Command, answers: list[bool]) -> None:
+        with open(os.devnull, "wb") as nowhere:
+            pid = self.pid = self._prepare(command).start(self._mark, nowhere.fileno())
+
+        def on_exit(code: int | None) -> None:
+            answers.append(code == 0)
+            if self.pid == pid:
+                self.pid = None
+
+        self._expect_exit(pid, on_exit)
 
     def _search_log(self, pattern: str) -> bool:
         import re

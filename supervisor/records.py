@@ -70,7 +70,7 @@ def read_own_beat(project: Project, life: Life) -> Beat | None:
     return local if local and (not beat or local["clock"] > beat["clock"]) else beat
 
 
-def write_beat(path: str, trouble: str) -> None:
+def write_beat(path: str, trouble: str) -> bytes:
     """In place and at a fixed size: cheaper than a rename, and it still works on a full disk."""
     beat = {"time": time.time(), "clock": time.monotonic(), "trouble": trouble[-300:]}
     data = stored.encode(beat).ljust(_BEAT_BYTES)
@@ -84,3 +84,4 @@ def write_beat(path: str, trouble: str) -> None:
         whole = False  # The first beat, or a mount that only takes whole files.
     if not whole:
         files.write_atomic(path, data, durable=False)
+    return data

@@ -29,6 +29,7 @@ class UnitStatus(TypedDict):
     wanted: bool
     pid: int | None
     restarts: int  # of a job: resumes
+    failures: int  # quick deaths in a row
     since: float | None  # when the process started, or ended
     exit_code: int | None
     detail: str  # why it is in this state; may quote a command or a path

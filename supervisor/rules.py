@@ -45,7 +45,10 @@ def decide(plan: Plan, seen: Observed, now: float) -> dict[str, Decision]:
     wanted = {name for name, entry in units.items() if plan["active"] and entry["wanted"]}
     # Stop in reverse order: what a leaving unit needs stays until that unit has gone.
     still_needed = {
-        needed for name, run in runs.items() if name not in wanted and has_processes(run) for needed in run["after"]
+        needed
+        for name, run in runs.items()
+        if name not in wanted and has_processes(run)
+        for needed in run["after"]
     }
     decisions = {}
     for name in units | runs:
@@ -168,8 +171,8 @@ def _active(entry: Entry, run: Run, yielded: bool, now: float) -> Decision | Non
     if health and run["sick"] >= health["failures"]:
         return "fail", f"failed {run['sick']} health checks"
     if run["phase"] == "starting" and _is_past(run, now):
-        # It is left running: a database in a long recovery would never finish if it were killed.
-        return "late", f"not ready after {entry['spec']['ready']['timeout']:g} s"
+        # Left running unless it has a health check: killed, a database in a long recovery never finishes.
+        return "fail" if health else "late", f"not ready after {entry['spec']['ready']['timeout']:g} s"
     return None
 
 
@@ -200,7 +203,9 @@ def _is_met(name: str, units: Mapping[str, Entry], seen: Observed) -> bool:
         return job is not None and job["state"] == "done" and not (entry["wanted"] and job_start(entry, job))
     if run is None or is_outdated(entry, run):
         return False
-    return run["phase"] == "done" or (run["phase"] == "running" and run["kind"] == "service" and entry["wanted"])
+    return run["phase"] == "done" or (
+        run["phase"] == "running" and run["kind"] == "service" and entry["wanted"]
+    )
 
 
 def _is_past(run: Run, now: float) -> bool:

@@ -64,7 +64,8 @@ class Run(TypedDict):
     by_hand: NotRequired[bool]
     resuming: NotRequired[bool]
     attempt: NotRequired[int]
-    exit_file: NotRequired[str]
+    wrapped: NotRequired[bool]  # a shell around it writes its exit code
+    output: NotRequired[tuple[str, int]]  # the log and the offset at its start, for `ready.log`
     log: NotRequired[str]  # where the output goes, if not to the unit's own log
 
 

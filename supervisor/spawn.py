@@ -23,7 +23,9 @@ _SIGNALS = tuple(n for n in range(1, 32) if n not in (signal.SIGKILL, signal.SIG
 _SHELL_SYNTAX = frozenset(";&|()`\n#")
 
 # A signal that ends the wrapper too leaves no exit code, which is how a shutdown reads as "interrupted".
+# The pause is for a shutdown that reaches the program first.
 _WRAPPER = """here=$1 mount=$2; shift 2; "$@" 9>&-; code=$?
+[ -z "$mount" ] || case $code in 137|143) sleep 0.5 9>&- 2>/dev/null;; esac
 for file in "$here" "$mount"; do
   [ -z "$file" ] || { printf '{"format":1,"exit_code":%d}\\n' $code >"$file"; } 2>/dev/null
 done
@@ -77,7 +79,13 @@ class Launch:
         try:
             env = self.env | {trees.MARK_VARIABLE: mark}
             return os.posix_spawn(
-                self.argv[0], self.argv, env, file_actions=actions, setsid=True, setsigdef=_SIGNALS, setsigmask=()
+                self.argv[0],
+                self.argv,
+                env,
+                file_actions=actions,
+                setsid=True,
+                setsigdef=_SIGNALS,
+                setsigmask=(),
             )
         finally:
             trees.wear_limit(None)
@@ -112,6 +120,10 @@ class Launch:
         self.env |= identity | spec.get("env", {})
         numbers = [account.pw_name, str(account.pw_uid), str(account.pw_gid)]
         self.argv = [sys.executable, "-IS", "-c", _BECOME_USER, *numbers, *self.argv]
+
+
+def is_wrapper(command_line: list[str]) -> bool:
+    return command_line[:2] == ["/bin/sh", "-c"] and command_line[3:4] == ["relight"]
 
 
 def unit_environment(

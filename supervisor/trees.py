@@ -16,7 +16,7 @@ from relight.supervisor import proc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
 
     #: Processes known to be a unit's (PID and ticks), and its session if that is certain.
     Leads = tuple[Sequence[Sequence[int]], int | None]
@@ -56,7 +56,7 @@ def find_members(life_id: str, units: Mapping[str, Leads]) -> dict[str, list[pro
     owners: dict[int, str] = {}
     children: dict[int, list[proc.Process]] = {}
     found = []
-    for pid in proc.pids():
+    for pid in _every_pid():
         process = proc.look(pid)
         if process is None or pid == os.getpid():
             continue
@@ -77,6 +77,17 @@ def find_members(life_id: str, units: Mapping[str, Leads]) -> dict[str, list[pro
             owners[child.pid] = owners[process.pid]
             found.append(child)
     return members
+
+
+def _every_pid() -> Iterator[int]:
+    """Listed again until none is new: a process that forks and exits meanwhile would slip through."""
+    seen: set[int] = set()
+    for _ in range(4):
+        fresh = set(proc.pids()) - seen
+        if not fresh:
+            return
+        seen |= fresh
+        yield from sorted(fresh)
 
 
 def _limit_for(unit_mark: str) -> int:

@@ -13,7 +13,7 @@ import relight
 SECTIONS = {
     "Every day": {
         "init": "setup",
-        "run": "services",
+        "run": "running",
         "boot": "context",
         "status": "status",
         "logs": "logs",
@@ -28,7 +28,7 @@ SECTIONS = {
         "rm": "services",
         "ensure": "services",
         "wait": "services",
-        "adopt": "services",
+        "adopt": "running",
         "env": "services",
         "events": "logs",
         "import": "importing",

@@ -96,8 +96,12 @@ class Box:
             encoding="utf-8",
             timeout=timeout,
         )
-        assert "Traceback (most recent call last)" not in result.stderr.replace("| Traceback", ""), result.stderr
-        assert code is None or result.returncode == code, f"{result.returncode}\n{result.stdout}{result.stderr}"
+        assert "Traceback (most recent call last)" not in result.stderr.replace("| Traceback", ""), (
+            result.stderr
+        )
+        assert code is None or result.returncode == code, (
+            f"{result.returncode}\n{result.stdout}{result.stderr}"
+        )
         return result
 
     def start(self, command, *, env=None, **options):

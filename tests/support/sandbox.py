@@ -19,8 +19,7 @@ echo ready
 while :; do sleep 3600 & wait; done
 """
 _LOOPBACK_UP = (
-    "import fcntl, socket, struct;"
-    "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))"
+    "import fcntl, socket, struct;fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))"
 )
 
 

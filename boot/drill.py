@@ -1,0 +1,113 @@
+"""`drill`: rehearse a restart of one project, and see what comes back."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from typing import NamedTuple
+
+from relight.state import files
+from relight.state.errors import RelightError
+from relight.state.plan import load_plan
+from relight.state.project import Project
+from relight.supervisor import launch, proc, runtime, spawn, trees, view
+from relight.supervisor.reports import Status
+from relight.supervisor.status import is_well, read_status
+from relight.supervisor.waiting import Progress, Waiter
+
+_PATIENCE = 60.0
+
+
+class Drilled(NamedTuple):
+    ok: bool
+    killed: int  # processes
+    context_bytes: int
+    seconds_to_context: float
+    seconds_to_ready: float
+    status: Status
+
+
+def drill(project: Project, progress: Progress | None = None) -> Drilled:
+    seen = view.look(project)
+    if reason := launch.why_guest(project, seen, resident=False):
+        raise RelightError(f"a drill is not possible here: {reason}")
+    runtime.install(project)
+    # A restart takes $HOME too. The new one stays, because the services go on using it.
+    killed = _end_life(project, seen)
+    home = tempfile.mkdtemp(prefix="home-", dir=project.make_local())
+    began = time.monotonic()
+    booted = subprocess.run(
+        ["/bin/sh", project.launcher, "boot", "--json"],
+        env={"PATH": spawn.DEFAULT_PATH, "HOME": home},
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    to_context = time.monotonic() - began
+    if booted.returncode:
+        raise RelightError(
+            f"the drill failed: boot exited with code {booted.returncode}\n{booted.stderr.strip()}"
+        )
+    plan = load_plan(project)
+    Waiter(project, plan, view.look(project), eager=True, may_launch=False).wait(
+        plan["units"], _PATIENCE, progress
+    )
+    to_ready = time.monotonic() - began
+    # A start that only looked good fails within this longer wait.
+    Waiter(project, plan, view.look(project), eager=False, may_launch=False).wait(plan["units"], 2.0)
+    status = read_status(project)
+    ok = is_well(status) and all(unit["failures"] < 2 for unit in status["services"].values())
+    return Drilled(
+        ok, killed, len(json.loads(booted.stdout)["context"].encode()), to_context, to_ready, status
+    )
+
+
+def _end_life(project: Project, seen: view.View) -> int:
+    """Kill the supervisor and every process of its units, drop the local state, and count the dead."""
+    killed: set[int] = set()
+    # No hook may start a supervisor into the half-ended life.
+    lock = launch.take_turn(project)
+    try:
+        if seen.here and seen.life:
+            seen = view.from_inside(project, seen.life)
+            if seen.record and seen.is_watched:
+                if seen.record["supervisor"]["foreground"]:
+                    raise RelightError(
+                        "`relight serve` runs this project; rehearse by restarting that instead"
+                    )
+                launch.kill_supervisor(seen.record)
+                killed.add(seen.record["supervisor"]["pid"])
+            killed |= _kill_units(seen)
+        for name in files.list_folder(project.local()):
+            if name != "launch.lock":
+                shutil.rmtree(project.local(name), ignore_errors=True)
+                files.remove(project.local(name))
+    finally:
+        os.close(lock)
+    return len(killed)
+
+
+def _kill_units(seen: view.View) -> set[int]:
+    leads: dict[str, trees.Leads] = {
+        name: ([[run["pid"] or 0, run["ticks"]], *run.get("known", [])], None)
+        for name, run in seen.runs.items()
+    }
+    killed: set[int] = set()
+    deadline = time.monotonic() + 10
+    while seen.life and (trees_left := trees.find_members(seen.life["id"], leads)):
+        if time.monotonic() > deadline:
+            raise RelightError(f"the drill cannot kill the processes of {', '.join(trees_left)}")
+        members = [member for tree in trees_left.values() for member in tree]
+        # All are frozen first, so that none sees another die and tidies up.
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for member in members:
+                proc.send(member.pid, member.ticks, number)
+        killed.update(member.pid for member in members)
+        time.sleep(0.01)
+    return killed

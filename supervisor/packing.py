@@ -1,0 +1,182 @@
+"""Packing the installed relight and its libraries into archives. They are cached on local storage."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import relight
+from relight.state import files
+from relight.state.errors import RelightError
+from relight.state.project import local_base
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
+
+# PEP 552: a compiled module that is valid whatever time its source carries.
+_UNCHECKED = b"\x01\0\0\0" + bytes(8)
+_CACHED_VERSIONS = 8
+
+
+def own_files() -> dict[str, bytes]:
+    """relight's modules and data by their path in an archive, through the symlinks of a checkout."""
+    top, found = relight.__path__[0], {}
+    for folder, subfolders, names in os.walk(top, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__" and name[0] != ".")
+        for name in sorted(names):
+            path = os.path.join(folder, name)
+            if name[0] != "." and (data := files.read_bytes(path)) is not None:
+                found["relight" + path.removeprefix(top)] = data
+    return found
+
+
+def installation_key(sources: dict[str, bytes], extras: list[str]) -> str:
+    """Changes with relight's code, the interpreter or any installed library; far quicker than packing."""
+    installed = [name for entry in sys.path for name in files.list_folder(entry) if name.endswith("-info")]
+    return files.digest(repr((_digest(sources), sys.version, sorted(installed), extras)))
+
+
+def pack_relight(sources: dict[str, bytes]) -> tuple[str, str]:
+    """The compiled archive, which this Python imports in place, and the source, for any other."""
+    name = f"{relight.__version__}-{_digest(sources)}"
+    return (
+        _cached(
+            f"relight-{name}-{sys.implementation.cache_tag}.zip", lambda: _compiled(sources), deflate=False
+        ),
+        _cached(f"source-{name}.zip", sources.items, deflate=False),
+    )
+
+
+def pack_libraries(extras: list[str]) -> dict[str, str]:
+    """Top-level module -> its archive. One for each dependency and each installed extra, with all it needs."""
+    own = _installed("relight")
+    if own is None:
+        raise RelightError("relight is not installed, so its libraries are unknown; run `pip install .`")
+    required = dict(_requirements(own, set()))
+    groups = {name: {name: wanted} for name, wanted in required.items()}
+    for extra in extras:
+        added = {name: wanted for name, wanted in _requirements(own, {extra}) if name not in required}
+        if all(_installed(name) for name in added):
+            groups[extra] = added
+    archives: dict[str, str] = {}
+    for group, roots in groups.items():
+        members = _closure(roots, skipped=required.keys() - roots.keys())
+        paths = {inside: path for member in members for inside, path in _files_of(member)}
+        versions = sorted(f"{member.name} {member.version}" for member in members)
+        key = files.digest(repr((versions, sorted(paths), sys.implementation.cache_tag)))
+        archive = _cached(f"{group}-{key}.zip", lambda paths=paths: _library_files(paths), deflate=True)  # type: ignore[misc]
+        for inside in paths:
+            module = inside.partition("/")[0].partition(".")[0]
+            if module.isidentifier() and module != "__pycache__":
+                archives.setdefault(module, archive)
+    return archives
+
+
+def _digest(sources: dict[str, bytes]) -> str:
+    return files.digest(marshal.dumps(sources, 2))
+
+
+def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, deflate: bool) -> str:
+    cache = os.path.join(local_base(create=True), "archives")
+    path = os.path.join(cache, name)
+    if os.path.exists(path):
+        os.utime(path)
+        return path
+    import zipfile
+
+    os.makedirs(cache, exist_ok=True)
+    scratch = os.path.join(cache, f".{files.random_id()}")
+    method = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
+    try:
+        with zipfile.ZipFile(scratch, "w") as archive:
+            for inside, data in members():
+                archive.writestr(zipfile.ZipInfo(inside), data, method, 1)
+        os.replace(scratch, path)
+    finally:
+        files.remove(scratch)
+    kind = name.partition("-")[0] + "-"
+    versions = [os.path.join(cache, other) for other in os.listdir(cache) if other.startswith(kind)]
+    for old in sorted(versions, key=lambda version: (files.stamp(version) or (0, 0, 0))[2])[
+        :-_CACHED_VERSIONS
+    ]:
+        files.remove(old)
+    return path
+
+
+def _compiled(sources: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    from importlib.util import MAGIC_NUMBER
+
+    for inside, data in sources.items():
+        if not inside.endswith(".py"):
+            yield inside, data
+            continue
+        try:
+            code = compile(data, inside, "exec", dont_inherit=True, optimize=0)
+        except SyntaxError:
+            yield inside, data  # A checkout in mid-edit: only the import of this module should fail.
+        else:
+            yield inside + "c", MAGIC_NUMBER + _UNCHECKED + marshal.dumps(code)
+
+
+def _library_files(paths: dict[str, str]) -> Iterator[tuple[str, bytes]]:
+    from importlib.util import cache_from_source
+
+    for inside, path in paths.items():
+        data = files.read_bytes(path)
+        if data is None:
+            continue
+        yield inside, data
+        compiled = files.read_bytes(cache_from_source(path)) if inside.endswith(".py") else None
+        source_mark = (int(os.stat(path).st_mtime) & 0xFFFFFFFF | len(data) << 32).to_bytes(8, "little")
+        if compiled and compiled[8:16] == source_mark:
+            yield cache_from_source(inside), compiled[:4] + _UNCHECKED + compiled[16:]
+
+
+def _installed(name: str) -> Distribution | None:
+    from importlib import metadata
+
+    try:
+        return metadata.distribution(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _requirements(distribution: Distribution, extras: set[str]) -> Iterator[tuple[str, set[str]]]:
+    """Names with their extras. Other markers are passed over: what is installed may be needed later."""
+    for line in distribution.requires or ():
+        parts = re.match(r"([\w.-]+)\s*(?:\[([^\]]*)\])?", line)
+        only_for = set(re.findall(r"""extra\s*==\s*['"]([^'"]+)""", line))
+        if parts and (not only_for or only_for & extras):
+            yield re.sub(r"[_.]", "-", parts[1].lower()), set(re.findall(r"[\w-]+", parts[2] or ""))
+
+
+def _closure(roots: dict[str, set[str]], skipped: set[str]) -> list[Distribution]:
+    queue, members = list(roots.items()), {}
+    for name, extras in queue:
+        distribution = _installed(name) if name not in skipped else None
+        if distribution:
+            members[name] = distribution
+            queue += [needed for needed in _requirements(distribution, extras) if needed not in queue]
+    return list(members.values())
+
+
+def _files_of(distribution: Distribution) -> Iterator[tuple[str, str]]:
+    """The path in an archive and the path on disk."""
+    top = str(distribution.locate_file(""))
+    record = distribution.read_text("RECORD")
+    listed = [line.rsplit(",", 2)[0].strip('"') for line in record.splitlines()] if record else []
+    if not record:
+        # Debian's packages list no files.
+        for module in (
+            distribution.read_text("top_level.txt") or distribution.name.replace("-", "_")
+        ).split():
+            listed.append(f"{module}.py")
+            for folder, _, names in os.walk(os.path.join(top, module)):
+                listed += [os.path.relpath(os.path.join(folder, name), top) for name in names]
+    for inside in listed:
+        if not inside.startswith(("..", "/")) and not inside.endswith((".pyc", ".pth")):
+            yield inside, os.path.join(top, inside)

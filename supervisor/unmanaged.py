@@ -1,0 +1,100 @@
+"""Long-running processes that someone started by hand in the project. They are named, never touched."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.state import stored
+from relight.supervisor import proc, records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from relight.state.project import Project
+    from relight.supervisor.reports import Unmanaged
+    from relight.supervisor.shapes import Life, Run
+
+#: The PIDs above the caller that started the supervisor: the agent and its shells.
+CALLERS_VARIABLE = "RELIGHT_CALLERS"
+LONG_RUNNING = 2.0
+_NOTE_EVERY = 1.0
+_LIMIT = 50
+
+
+def running(project: Project, life: Life, runs: Mapping[str, Run]) -> list[Unmanaged]:
+    """Those that were last noted, and still run."""
+    noted = last_noted(project, life["number"])
+    if not noted:
+        return []
+    known = {run["pid"] for run in runs.values()} | set(proc.ancestors())
+    found = []
+    for sighting in noted:
+        process = proc.look(sighting["pid"]) if sighting["pid"] not in known else None
+        if process and process.ticks == sighting["ticks"] and proc.age(process) >= LONG_RUNNING:
+            found.append(sighting)
+    return found
+
+
+def last_noted(project: Project, number: int) -> list[Unmanaged]:
+    """Those that were running when this life was last looked at."""
+    return stored.load_or_none(_path(project, number)) or []
+
+
+def note_now_and_then(project: Project, life: Life, runs: Mapping[str, Run]) -> None:
+    """For a project with no supervisor, where the agent's own calls must do the looking."""
+    marker = records.local_file(project, life, "looked")
+    try:
+        if os.path.exists(marker) and 0 <= time.time() - os.stat(marker).st_mtime < _NOTE_EVERY:
+            return
+        os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+        os.utime(marker)
+        Tracker(project, life, set(proc.ancestors())).look(runs)
+        records.write_beat(records.beat_file(project, life["number"]), "")
+    except OSError:
+        pass
+
+
+class Tracker:
+    def __init__(self, project: Project, life: Life, callers: set[int] | None = None) -> None:
+        self._project, self._life = project, life
+        self._callers = callers or {int(pid) for pid in os.environ.get(CALLERS_VARIABLE, "").split()}
+        self._noted = last_noted(project, life["number"])
+        self._last_fork: list[bytes] = []
+        self._has_young = False
+
+    def is_worth_a_look(self) -> bool:
+        """Only when something has been started or has ended, so an idle sandbox costs nothing."""
+        before, self._last_fork = self._last_fork, proc.read("/proc/loadavg").split()[4:]
+        if self._has_young or self._last_fork != before or self._last_fork in ([], [b"0"]):
+            return True
+        return not all(proc.is_alive(noted["pid"], noted["ticks"]) for noted in self._noted)
+
+    def look(self, runs: Mapping[str, Run]) -> None:
+        managed = {
+            pid for run in runs.values() for pid in (run["pid"], *(m[0] for m in run.get("known", ())))
+        }
+        passed_over = managed | self._callers | {1, os.getpid()}
+        root = self._project.root
+        inside = {
+            pid: cwd
+            for pid in proc.pids()
+            if pid not in passed_over
+            and (cwd := proc.working_directory(pid))
+            and (cwd == root or cwd.startswith(root + "/"))
+        }
+        found: list[Unmanaged] = []
+        self._has_young = False
+        if inside:
+            from relight.supervisor import by_hand
+
+            sightings, self._has_young = by_hand.sift(self._project, inside, managed)
+            found = sightings[:_LIMIT]
+        if found != self._noted:
+            stored.save(_path(self._project, self._life["number"]), found)
+            self._noted = found
+
+
+def _path(project: Project, number: int) -> str:
+    return records.life_file(project, number, "unmanaged.json")
