@@ -41,11 +41,14 @@ SECTIONS = {
         "enforce": "validators",
     },
     "Agent clients": {"connect": "clients", "hook": "clients", "mcp": "mcp"},
-    "Memory": dict.fromkeys(
-        ("remember", "recall", "review", "why", "forget", "feedback", "ingest", "reflect", "sleep"), "memory"
-    )
-    | {"stats": "memory", "export": "memory"}
-    | {"journal": "journal"},
+    "Memory": {
+        "remember": "memory",
+        "recall": "recall",
+        "review": "review",
+        **dict.fromkeys(("why", "forget", "feedback", "reflect", "sleep", "stats", "export"), "memory"),
+        "ingest": "recall",
+        "journal": "journal",
+    },
     "Watch and deploy": {
         "panel": "panel",
         "doctor": "doctor",

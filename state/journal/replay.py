@@ -73,10 +73,12 @@ def _conflicts(entries: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
     origins: dict[str, set[str]] = {}
     for entry in entries:
         origins[entry["id"]] = {first for old in entry["supersedes"] for first in origins.get(old) or {old}}
-    latest: dict[tuple[str, ...], dict[str, Entry]] = {}
+    latest: dict[tuple[str, str], dict[str, Entry]] = {}
     for entry in standing:
         # Two corrections of one entry conflict, whoever wrote them; on a topic, only two authors can.
-        claims = [(("corrects", first), entry["id"]) for first in sorted(origins[entry["id"]])]
+        claims: list[tuple[tuple[str, str], str]] = [
+            (("corrects", first), entry["id"]) for first in sorted(origins[entry["id"]])
+        ]
         if entry["topic"] and entry["kind"] in _EXCLUSIVE_KINDS:
             claims.append(((entry["kind"], entry["topic"]), entry["author"]))
         for subject, claimant in claims:

@@ -1,4 +1,4 @@
-"""Whether two statements say the same, or the opposite. By their words alone, so it says when it is unsure."""
+"""Whether two statements say the same, or the opposite: by words alone, so it says when it is unsure."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Old days: each becomes one line of episodes/YYYY-MM.md, its log moves to the archive, its trace is packed."""
+"""Old days: each becomes a line of episodes/YYYY-MM.md; its log is archived, and its trace packed."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections import Counter
 from relight.state import files
 from relight.state.errors import BadInput
 from relight.state.memory import clock, daily, trace
+from relight.state.memory.folders import problem_line
 from relight.state.memory.places import ARCHIVE, dated_logs
 from relight.state.memory.store import Store
 from relight.state.project import Project
@@ -55,7 +56,7 @@ def _archive(store: Store, name: str) -> list[str]:
     try:
         entries = [_STAMP.sub("", text) for _, text in daily.read_entries(path)]
     except BadInput as error:
-        store.problems.append(store.project.relative(str(error)).replace("\n  fix:", ";"))
+        store.problems.append(problem_line(store.project, error))
         return []
     data, target = store.read(path) or b"", os.path.join(store.places.daily, ARCHIVE, name)
     if store.read(target) not in (None, data):

@@ -51,7 +51,7 @@ def read_folder(
             )
         except (BadInput, OSError) as error:
             if os.path.lexists(path):
-                problems.append(project.relative(explain(error)).replace("\n  fix:", ";"))
+                problems.append(problem_line(project, error))
             continue
         parsed.append(value)
         if stamp:
@@ -62,6 +62,11 @@ def read_folder(
         except OSError:
             pass  # Only a cache; the mount may be full or read-only.
     return parsed, problems
+
+
+def problem_line(project: Project, error: Exception) -> str:
+    """FILE:LINE: the problem; its fix."""
+    return project.relative(explain(error)).replace("\n  fix:", ";")
 
 
 def drop_cache(project: Project, cache_name: str) -> None:

@@ -54,11 +54,6 @@ def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fac
     return respell(data or b"", f"{before}{_BEGIN}\n{block}{_END}\n{after}", path)
 
 
-def without_facts(text: str) -> str:
-    """The user's own lines, each under its own line number."""
-    return "\n".join("" if generated else line for line, generated in _marked(text))
-
-
 def note_own_write(project: Project, path: str, data: bytes | None) -> None:
     """Or the notebook would take a shrunken list for a file that something else overwrote."""
     from relight.state.notebook import versions

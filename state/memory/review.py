@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict
 
 from relight.state.errors import BadInput
@@ -11,7 +12,7 @@ from relight.state.memory.remember import checked_text
 from relight.state.memory.settle import replace, settle
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.store import Store, editing
-from relight.state.memory.strength import conversations
+from relight.state.memory.strength import conversations, last_stated
 from relight.state.project import Project
 from relight.state.redact import redact
 
@@ -46,7 +47,11 @@ def waiting_in(store: Store) -> list[Waiting]:
     """Disputes first, then the candidates with the most evidence; the quarantined come last."""
     living = store.living()
     unapproved = [*store.candidates.values(), *filter(facts.is_quarantined, store.facts.values())]
-    waiting = [_item(fact, rivals, disputed=True) for fact in living if (rivals := _disputed(store, fact))]
+    waiting = [
+        _item(fact, rivals, disputed=True)
+        for fact in living
+        if fact["disputes"] and (rivals := _disputed(store, fact))
+    ]
     waiting += [_item(fact, store.related(fact["text"], living, OPPOSED, UNSURE)) for fact in unapproved]
     return sorted(
         waiting,
@@ -54,36 +59,49 @@ def waiting_in(store: Store) -> list[Waiting]:
     )
 
 
-def approve(
+def approve(project: Project, config: Config, memory_id: str, *, by: str = "review", **choices: str) -> str:
+    return " ".join(approve_many(project, config, [memory_id], by=by, **choices))
+
+
+def approve_many(
     project: Project,
     config: Config,
-    memory_id: str,
+    memory_ids: Sequence[str] | None,
     *,
     by: str = "review",
     text: str = "",
     hold: str = "",
     rivals: str = "",
-) -> str:
-    """Promote a candidate, bring back what was retired, or let a disputed fact win.
+) -> list[str]:
+    """Promote candidates, bring back what was retired, or let disputed facts win: all of them, or none.
 
-    `rivals` says what becomes of the facts that it contradicts: "replace", "keep", or "" for sleep's rules.
+    None means every candidate that is not quarantined. `rivals` says what becomes of the facts that
+    one contradicts: "replace", "keep", or "" for sleep's rules.
     """
     with editing(project, config, "review") as store:
-        fact, standing = store.find(memory_id)
-        fact = {**fact, "text": checked_text(text) if text else fact["text"], "hold": hold or fact["hold"]}
-        if standing != "fact" or facts.is_quarantined(fact) or store.strength.stale_because(fact):
-            _promote(store, fact, by, rivals)
-        elif disputed := _disputed(store, fact):
-            store.save_fact(fact)
-            _decide(store, fact["id"], disputed, rivals or "replace")
-        elif fact != store.facts[fact["id"]]:
-            store.save_fact(fact)
-            store.lines.append(f"Changed {fact['id']}.")
-        else:
-            return f"{fact['id']} is already approved."
-        message = " ".join(store.lines)
+        if memory_ids is None:
+            clean = [fact for fact in store.candidates.values() if not facts.is_quarantined(fact)]
+            memory_ids = [
+                fact["id"] for fact in sorted(clean, key=last_stated) if not _has_lapsed(store, fact)
+            ]
+        for memory_id in memory_ids:
+            fact, standing = store.find(memory_id)
+            fact = {
+                **fact,
+                "text": checked_text(text) if text else fact["text"],
+                "hold": hold or fact["hold"],
+            }
+            if standing != "fact" or facts.is_quarantined(fact) or store.strength.stale_because(fact):
+                _promote(store, fact, by, rivals)
+            elif disputed := _disputed(store, fact):
+                store.save_fact(fact)
+                _decide(store, fact["id"], disputed, rivals or "replace")
+            elif fact != store.facts[fact["id"]]:
+                store.save_fact(fact)
+                store.lines.append(f"Changed {fact['id']}.")
+        lines = store.lines.copy() or ["Nothing to approve."]
         store.refresh_index()
-    return message
+    return lines
 
 
 def reject(project: Project, config: Config, memory_id: str, *, by: str = "review") -> str:
@@ -134,7 +152,7 @@ def _promote(store: Store, fact: Fact, by: str, rivals: str) -> None:
         "confidence": max(facts.APPROVED_CONFIDENCE, store.strength.confidence(fact)),
         "assessed": clock.instant(),
     }
-    if reason := store.strength.stale_because(promoted):
+    if reason := _has_lapsed(store, promoted):
         raise BadInput(f"{fact['id']} has lapsed: {reason}", fix="`relight remember` it anew")
     store.save_fact(promoted)
     store.lines.append(f"Approved {fact['id']}" + (" on evidence." if by == "evidence" else "."))
@@ -144,6 +162,11 @@ def _promote(store: Store, fact: Fact, by: str, rivals: str) -> None:
         for other in store.related(fact["text"], others, relation):
             if fact["id"] in store.facts and other["id"] in store.facts:
                 settle(store, store.facts[other["id"]], store.facts[fact["id"]], relation, keep_newer=True)
+
+
+def _has_lapsed(store: Store, fact: Fact) -> str:
+    """Why an approval could not revive it: its date has passed."""
+    return store.strength.stale_because({**fact, "confidence": 1.0, "assessed": clock.instant()})
 
 
 def _decide(store: Store, fact_id: str, others: list[Fact], rivals: str) -> None:
@@ -159,7 +182,12 @@ def _decide(store: Store, fact_id: str, others: list[Fact], rivals: str) -> None
 
 
 def _disputed(store: Store, fact: Fact) -> list[Fact]:
-    return [store.facts[rival] for rival in fact["disputes"] if rival in store.facts]
+    """Its rivals, whichever of the two files records the dispute."""
+    return [
+        other
+        for other in store.facts.values()
+        if other["id"] in fact["disputes"] or fact["id"] in other["disputes"]
+    ]
 
 
 def _item(fact: Fact, rivals: list[Fact], disputed: bool = False) -> Waiting:

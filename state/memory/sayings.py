@@ -17,7 +17,9 @@ _LASTS = (
 )
 _OPENING = re.compile(
     r"(?i)[\s*•-]*(?:(?:ok(?:ay)?|also|and|but|so|again|btw|please|right|great|thanks|yes)\b[\s,:!]*)*"
-    rf"(?:(?P<corrects>{_CORRECTS})(?:\s*[,.:!—–-]+\s*|\s*$)|(?P<lasts>{_LASTS})\s+|remember (?=to ))?(?:please )?"
+    rf"(?:(?P<corrects>{_CORRECTS})(?:\s*[,.:!—–-]+\s*|\s*$)"
+    rf"|(?P<lasts>{_LASTS})\s+|(?P<to>remember to ))?"
+    r"(?:please )?"
 )
 _DECISION = (
     r"^decision:|\b(?:we|i)(?:'ve| have)? (?:decided|agreed|chose|settled on)\b"
@@ -36,7 +38,8 @@ _KINDS = (
     ("preference", r"^we (?:don'?t|do not|only) \w+"),
 )
 _PASSING = re.compile(
-    r"(?i)\b(?:for now|right now|this time|just yet|yet\W*$|never ?mind|(?:don'?t|do not) (?:worry|bother|know|stop)"
+    r"(?i)\b(?:for now|right now|this time|just yet|yet\W*$|never ?mind"
+    r"|(?:don'?t|do not) (?:worry|bother|know|stop)"
     r"|no (?:problem|worries|thanks)|thank(?:s| you))"
     r"|^(?:\S+ ){1,3}(?:it|that|this|them|anything)\W*$"
 )
@@ -50,10 +53,12 @@ def from_user(prompt: str) -> Iterator[tuple[str, str]]:
     for sentence in sentences(prompt):
         opening = _OPENING.match(sentence.replace("’", "'"))
         assert opening  # Every part of it is optional.
-        statement = sentence[opening.end() :].removeprefix("to ")
+        statement = sentence[opening.end() :]
         corrects = corrected or bool(opening["corrects"])
         corrected = corrects and not statement  # As in "No. Use pnpm."
-        if _may_last(statement) and (kind := _kind(statement.replace("’", "'"), corrects, opening["lasts"])):
+        if _may_last(statement) and (
+            kind := _kind(statement.replace("’", "'"), corrects, opening["lasts"] or opening["to"])
+        ):
             yield kind, statement[0].upper() + statement[1:]
 
 

@@ -1,4 +1,4 @@
-"""Sleep: reflect, promote, merge, settle, consolidate, forget and archive, as one change that can be undone."""
+"""Sleep: reflect, promote, forget, merge, consolidate and archive, as one change that can be undone."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _forget_stale(store: Store) -> None:
             store.retire(fact, reason)
             store.lines.append(f"Retired {fact['id']}: {reason}.")
     for candidate in list(store.candidates.values()):
-        # Only an approved hold stops decay, or unreviewed rules would pile up for ever.
+        # Reflection proposes constraints too, and unreviewed they would pile up for ever.
         plain: Fact = {**candidate, "kind": "fact"}
         if reason := store.strength.stale_because(plain):
             store.retire(candidate, f"never reviewed, and {reason}")

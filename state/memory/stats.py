@@ -74,7 +74,7 @@ def _count_failures(tally: _Tally, conversations: list[list[Event]]) -> None:
 
 
 def _count_reeducation(tally: _Tally, spoken: list[Event]) -> None:
-    """The bytes of what the user explained in one conversation, and had to explain again in another."""
+    """The bytes of what the user explained in one conversation, and again in another."""
     first_said: dict[str, str] = {}
     said = []
     for event in spoken:

@@ -13,7 +13,7 @@ from relight.state.errors import BadInput
 from relight.state.locks import Writing
 from relight.state.memory import changes, clock, facts, index_file
 from relight.state.memory.compare import Statement, relation
-from relight.state.memory.folders import read_folder
+from relight.state.memory.folders import problem_line, read_folder
 from relight.state.memory.places import Places
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.strength import Strength, is_news
@@ -123,7 +123,7 @@ class Store:
             before = files.read_bytes(path, index_file.LARGEST_READ)
             after = index_file.with_facts(self.project, path, before, ranked)
         except BadInput as error:
-            self.problems.append(self.project.relative(str(error)).replace("\n  fix:", ";"))
+            self.problems.append(problem_line(self.project, error))
             return
         if after != before:
             self._edits[path] = (before, after)

@@ -20,7 +20,7 @@ _LARGEST_WEIGHT = 63
 
 
 def to_onnx(checkpoint_folder: str) -> bytes:
-    """A model from `ids` and `types` to `output`: a classifier's logit, else the mean of the token vectors."""
+    """A model whose output is a classifier's logit, else the mean of the token vectors."""
     with open(os.path.join(checkpoint_folder, "config.json"), "rb") as file:
         settings = json.load(file)
     weights = load_file(os.path.join(checkpoint_folder, "model.safetensors"))
@@ -66,7 +66,9 @@ class _Graph:
         attended = self.add("MultiHeadAttention", *parts, num_heads=heads, domain=_RUNTIME_OPERATORS)
         attended = self.linear(attended, f"{layer}.attention.output.dense")
         hidden = self._add_and_normalise(attended, hidden, f"{layer}.attention.output")
-        inner = self.add("Gelu", self.linear(hidden, f"{layer}.intermediate.dense"), domain=_RUNTIME_OPERATORS)
+        inner = self.add(
+            "Gelu", self.linear(hidden, f"{layer}.intermediate.dense"), domain=_RUNTIME_OPERATORS
+        )
         return self._add_and_normalise(self.linear(inner, f"{layer}.output.dense"), hidden, f"{layer}.output")
 
     def linear(self, value: str, name: str) -> str:
@@ -94,6 +96,10 @@ class _Graph:
         return bytes(helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString())
 
     def _add_and_normalise(self, one: str, other: str, name: str) -> str:
-        scale, shift = (self.constant(self._weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))
+        scale, shift = (
+            self.constant(self._weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias")
+        )
         epsilon = self._settings["layer_norm_eps"]
-        return self.add("SkipLayerNormalization", one, other, scale, shift, epsilon=epsilon, domain=_RUNTIME_OPERATORS)
+        return self.add(
+            "SkipLayerNormalization", one, other, scale, shift, epsilon=epsilon, domain=_RUNTIME_OPERATORS
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from relight.state import files
 from relight.state.errors import RelightError
@@ -13,12 +14,14 @@ if TYPE_CHECKING:
 
     from relight.state.config import Config
     from relight.state.project import Project
+    from relight.state.recall.semantic import Semantic
 
 REPOSITORIES = {
     "embedder": "sentence-transformers/all-MiniLM-L6-v2",
     "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
 }
-NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic]"
+_EXTRA = ("onnxruntime", "onnx", "tokenizers")
+_NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic]"
 
 
 def models_folder(project: Project, config: Config) -> str:
@@ -39,6 +42,29 @@ def are_present(folder: str) -> bool:
     return all(os.path.exists(model_file(folder, role)) for role in REPOSITORIES)
 
 
+def load(project: Project, config: Config, wanted: bool | None) -> tuple[Semantic | None, list[str]]:
+    """The semantic ranker if it is to be used and can be; else None, and a notice if it was expected."""
+    wanted = config["memory"].get("semantic") if wanted is None else wanted
+    if wanted is False:
+        return None, []
+    folder = models_folder(project, config)
+    if not are_present(folder):
+        installed = any(all(os.path.isdir(f"{place}/{name}") for name in _EXTRA) for place in sys.path)
+        notice = "ranked by words alone: semantic recall has no models until `relight recall --download`"
+        return None, [notice] if wanted or installed else []
+    try:
+        from relight.state.recall.semantic import Semantic
+
+        return Semantic(folder), []
+    except ImportError:
+        return None, [f"ranked by words alone: {_NEEDS_EXTRA}"]
+    except Exception as error:  # The runtime and the tokenizer raise bare exceptions for a damaged file.
+        reason = " ".join(str(error).split())[:200]
+        return None, [
+            f"ranked by words alone: a model failed to load ({reason}); `relight recall --download`"
+        ]
+
+
 def download(project: Project, config: Config) -> Iterator[str]:
     """The only use of the network in memory. Yields a line of progress before each model."""
     import tempfile
@@ -48,7 +74,7 @@ def download(project: Project, config: Config) -> Iterator[str]:
 
         from relight.state.recall.convert import to_onnx
     except ImportError:
-        raise RelightError(NEEDS_EXTRA) from None
+        raise RelightError(_NEEDS_EXTRA) from None
     project.make_state_dir()
     folder = models_folder(project, config)
     os.makedirs(folder, exist_ok=True)
@@ -58,7 +84,9 @@ def download(project: Project, config: Config) -> Iterator[str]:
             try:
                 for name in ("config.json", "tokenizer.json", "model.safetensors"):
                     hf_hub_download(repository, name, local_dir=scratch)
-            except Exception as error:  # The hub's client raises its HTTP library's errors, whichever that is.
+            except (
+                Exception
+            ) as error:  # The hub's client raises its HTTP library's errors, whichever that is.
                 raise RelightError(f"could not fetch {repository}: {error}") from None
             tokenizer = files.read_bytes(os.path.join(scratch, "tokenizer.json")) or b""
             files.write_atomic(tokenizer_file(folder, role), tokenizer)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 STOP_WORDS = frozenset(
-    """a about above after again all also am an and any are as at be because been before being below between
-    both but by can could d did didn do does doesn doing don down during each few for from further had has have
-    having he her here hers herself him himself his how i if in into is isn it its itself just ll m may me might
-    more most must my myself no nor not now of off on once only or other our ours ourselves out over own please
-    re s same shall she should so some such t than that the their theirs them themselves then there these they
-    this those through to too under until up us ve very was we were what when where which while who whom whose
-    why will with would you your yours yourself""".split()  # noqa: SIM905
+    """a about above after again all also am an and any are as at be because been before being below
+    between both but by can could d did didn do does doesn doing don down during each few for from
+    further had has have having he her here hers herself him himself his how i if in into is isn it its
+    itself just ll m may me might more most must my myself no nor not now of off on once only or other
+    our ours ourselves out over own please re s same shall she should so some such t than that the their
+    theirs them themselves then there these they this those through to too under until up us ve very was
+    we were what when where which while who whom whose why will with would you your yours yourself""".split()  # noqa: SIM905
 )
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul for its suffixes.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
