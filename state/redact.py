@@ -43,6 +43,12 @@ _SHAPES = (
         r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{16,})",
     ),
     ((":aa",), r"(?<!\d)(?P<secret>\d{8,10}:AA[\w-]{30,})"),
+    (  # A random string soon after such a word, as in "API key for iOS: ..."
+        ("key", "token", "secret"),
+        r"(?i:\b(?:key|token|secret)\b)[^\n]{0,30}?[ `'\"](?P<secret>(?:[a-z]{2,8}_)?"
+        r"(?=(?:[A-Za-z0-9]{0,3}?[a-z0-9][A-Z]){4}|(?:[A-Za-z]{0,5}\d{1,4}(?=[A-Za-z])){4})(?=\w{0,40}[A-Z])"
+        r"[A-Za-z0-9]{24,200})(?![\w/(])",
+    ),
     (("sig=", "signature="), r"(?i)[?&](?:[\w-]{0,10}-)?sig(?:nature)?=(?P<secret>[\w%+/=-]{16,})"),
 )
 _ASSIGNED = rf"""(?i){_SECRET_NAME}["'`*]{{0,3}}(?P<sign>=| ?:=? ?| = | is |\s)\*{{0,2}} ?{_VALUE}"""

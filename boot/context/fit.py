@@ -32,7 +32,7 @@ def fit(pieces: list[Piece], room: int) -> None:
         if cost is not None:
             room -= cost
         elif form == STUB and isinstance(piece, ItemPiece):
-            floor, misses = max(floor, -negative_rank - ranks.CROWDING), misses + 1
+            floor, misses = max(floor, -negative_rank - ranks.CLOSE), misses + 1
 
 
 def _grow(piece: Piece, form: int, room: int) -> int | None:

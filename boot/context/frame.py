@@ -99,7 +99,7 @@ class Frame:
 
     def add_reality(self, reality: Reality) -> None:
         self.add_notices([(text, (), True) for text in reality.alarms()])
-        for text in reality.git_lines():
+        for text in reality.age_lines() + reality.git_lines():
             self._line(self._standing, self.safe(text), ranks.KEPT - 0.5)
         for text in reality.file_lines():
             self._line(self._standing, self.safe(text), 80.0)

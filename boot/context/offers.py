@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from relight.boot.context import ranks
 from relight.boot.context.pieces import PARTS, ItemPiece, Piece
-from relight.state.notebook.document import UNFINISHED, WITHDRAWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from relight.state.config import Config
-    from relight.state.notebook.document import Document, Item
+    from relight.state.notebook.document import Document
 
 _PART_TITLES = {
     "digest": "## Notes and memory",
@@ -19,9 +18,8 @@ _PART_TITLES = {
     "stubs": "## Inactive: idle, earlier or withdrawn",
     "recent": "## Recent activity",
 }
-_INTRODUCTIONS = ("heading", "label", "columns")
 _ASKED_FIRST, _ASKED = 5, 25
-_HALF_CROWDED = 3000  # bytes
+_SHORTEST_REPEAT = 30
 
 
 class Offers:
@@ -61,10 +59,15 @@ class Offers:
         newest = max((item.touched for each in documents for item in each.items), default=0)
         cutoffs = (newest - config["notebook"]["soft_after"], newest - config["notebook"]["hard_after"])
         first = len(self.pieces)
-        said: set[tuple[str, str]] = set()
+        youngest: dict[tuple[str, str], int] = {}
+        for item in (item for each in documents for item in each.items):
+            if item.age < youngest.get((item.status, item.text), 1 << 30):
+                youngest[item.status, item.text] = item.age
         for document in documents:
             self._groups += 1
-            _FileOffers(self, document, self._groups, remarks.get(document.file, "")).add_items(cutoffs, said)
+            _FileOffers(self, document, self._groups, remarks.get(document.file, "")).add_items(
+                cutoffs, youngest
+            )
         if query:
             _raise_matches([p for p in self.pieces[first:] if isinstance(p, ItemPiece) and p.ranks], query)
 
@@ -75,6 +78,9 @@ class Offers:
         given = sorted(
             (piece for piece in self.pieces if piece.form >= 0), key=lambda p: (PARTS.index(p.part), p.order)
         )
+        for piece in given:
+            if isinstance(piece.above, ItemPiece):
+                piece.above.is_pointer = False
         return "".join(piece.line(piece.form)[0] + "\n" for piece in given)
 
 
@@ -83,40 +89,35 @@ class _FileOffers:
         self._offers, self._document, self._position, self._remark = offers, document, position, remark
         self._made: dict[tuple[str, int], Piece] = {}
 
-    def add_items(self, cutoffs: tuple[float, float], said: set[tuple[str, str]]) -> None:
+    def add_items(self, cutoffs: tuple[float, float], youngest: dict[tuple[str, str], int]) -> None:
         items, kind = self._document.items, self._document.kind
         parents = {item.parent for item in items}
         parts: dict[int, str] = {}
-        classes: dict[tuple[str, float], list[ItemPiece]] = {}
-        placings: dict[tuple[str, str, int], tuple[str, str, ranks.Ranks]] = {}
+        classes: dict[str, list[ItemPiece]] = {}
         for index, item in enumerate(items):
-            name = ranks.class_of(item, kind)
-            if item.shape in _INTRODUCTIONS and not _says_something(item, name, index in parents):
+            name = ranks.class_of(item, kind, index in parents)
+            if not name:
                 continue
-            key = (item.status, item.text)
-            if key in said and len(item.text) > 30 and not item.age:
-                name = "repeat"
-            elif not item.age:
-                said.add(key)
+            # Of items that say the same, the first of the newest is offered in its own right.
+            if len(item.text) > _SHORTEST_REPEAT and item.shape != "heading":
+                if youngest[item.status, item.text] == item.age:
+                    youngest[item.status, item.text] = -1
+                else:
+                    name = "repeat"
             tier = "hard" if item.touched < cutoffs[1] else "soft" if item.touched < cutoffs[0] else "active"
-            if (name, tier, item.age) not in placings:
-                placings[name, tier, item.age] = ranks.placed(name, kind, tier, item.age)
-            name, part, worth = placings[name, tier, item.age]
-            # The steps of a task, done or not, stay with it.
-            if (
-                item.parent in parts
-                and items[item.parent].shape != "title"
-                and (item.status not in UNFINISHED or item.role == "detail")
-                and worth[0] < ranks.KEPT
-            ):
-                part = parts[item.parent] if items[item.parent].shape != "label" else part
+            name, part, worth = ranks.placed(name, kind, tier, item.age)
+            # The steps of a task, done or not, stay with it, and so does a lesson's story.
+            if item.parent in parts and name not in ranks.OWN_PLACE:
+                is_section = items[item.parent].shape in ("title", "heading", "label")
+                part = parts[item.parent] if not is_section or name in ("detail", "story") else part
             parts[index] = part
             piece = self._piece(part, index)
             assert isinstance(piece, ItemPiece)
             piece.ranks, piece.file, piece.why = worth, self._document.file, f"{name}, {tier}"
-            classes.setdefault((name, worth[0]), []).append(piece)
-        for alike in classes.values():
-            _crowd(alike)
+            piece.is_pointer = name in ("topic", "section") and index in parents
+            classes.setdefault(name, []).append(piece)
+        for name, alike in classes.items():
+            ranks.crowd(name, alike)
 
     def _piece(self, part: str, index: int) -> Piece:
         """The item's piece in this part. A heading has one in each part that has items from under it."""
@@ -124,15 +125,16 @@ class _FileOffers:
             return self._made[part, index]
         document = self._document
         if index < 0:
-            remark = self._remark if part in ("active", "frame") or document.kind == "handover" else ""
             heading = f"\n## {document.file}" if part == "frame" else f"### {document.file}"
-            piece = Piece(part, (self._position,), heading + remark, above=self._offers.part_heading(part))
+            piece = Piece(
+                part, (self._position,), heading + self._remark, above=self._offers.part_heading(part)
+            )
         else:
             item = document.items[index]
             parent = item.parent if item.parent >= 0 and document.items[item.parent].shape != "title" else -1
             above = self._piece(part, parent)
             piece = own = ItemPiece(part, (self._position, index), item.text, above=above)
-            own.item, own.depth = item, 0
+            own.item, own.depth, own.is_pointer = item, 0, False
             if isinstance(above, ItemPiece) and above.item.shape == (
                 "heading" if item.shape == "heading" else "item"
             ):
@@ -140,26 +142,6 @@ class _FileOffers:
         self._made[part, index] = piece
         self._offers.pieces.append(piece)
         return piece
-
-
-def _says_something(item: Item, name: str, has_children: bool) -> bool:
-    """Whether a heading is worth giving without what stands under it."""
-    if name in ("lesson", "pinned", "work", "blocker", "later"):
-        return item.role != "reference"
-    if item.status in WITHDRAWN or item.status == "done" or name == "decision":
-        return not has_children or item.shape == "heading" and item.role != "reference"
-    return not has_children and (item.role != "reference" or item.text.count(" ") > 2)
-
-
-def _crowd(alike: list[ItemPiece]) -> None:
-    """Within a class the newest come first, and the rest in the file's order."""
-    alike.sort(key=lambda piece: (piece.item.age, -piece.item.touched, -(piece.item.number or 0)))
-    total = 0
-    for piece in alike:
-        loss = ranks.CROWDING * total / (total + _HALF_CROWDED)
-        stub, short, full = piece.ranks
-        piece.ranks = (stub - loss, short - loss, full - loss)
-        total += min(len(piece.text), 120)
 
 
 def _raise_matches(pieces: list[ItemPiece], query: str) -> None:

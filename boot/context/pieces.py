@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
 PARTS = ("frame", "digest", "active", "stubs", "recent")
 STUB, SHORT, FULL = 0, 1, 2
-_LIMITS = (90, 300)  # bytes of text in a stub and in the short form
-_SLACK = 40  # a cut that saves less than this does not pay for its id
+_LIMITS = (100, 320)  # bytes of text in a stub and in the short form
+_SLACK = 45  # a cut that saves less than this does not pay for its id
+_SENTENCE_ENDS = (". ", ".** ", "。", "; ", "! ")
 _BOXES = {
     "open": "[ ] ",
     "blocked": "[blocked] ",
@@ -54,9 +55,10 @@ class Piece:
 class ItemPiece(Piece):
     """An item of the notebook. Its shorter forms end in the id that `relight show` takes."""
 
-    __slots__ = ("depth", "item")
+    __slots__ = ("depth", "is_pointer", "item")
 
     item: Item
+    is_pointer: bool  # a heading that stands for its section, of which nothing is given
     depth: int  # of a heading among headings, or of anything else in its list
 
     def line(self, form: int) -> tuple[str, int]:
@@ -69,12 +71,28 @@ class ItemPiece(Piece):
                 return text, form
             return f"{'  ' * self.depth}(code, {text.count(chr(10)) - 1} lines) [{item.id}]", form
         if form < FULL:
-            limit = _LIMITS[form] * len(text) // size
-            text = f"{clip(item.gist or text, limit + 45 * bool(item.gist))} [{item.id}]"
+            text = f"{_shortened(item, _LIMITS[form] * len(text) // size)} [{item.id}]"
+        elif self.is_pointer:
+            text = f"{text} [{item.id}]"
         # A detail of open work is no task of its own.
-        box = "" if item.role == "detail" else _BOXES.get(item.status, "")
+        box = "" if item.role == "detail" and item.status == "open" else _BOXES.get(item.status, "")
+        if item.status == "superseded" and item.age and item.role in ("work", "later", "detail"):
+            box = "[earlier plan] "
+        elif item.status == "cancelled" and item.number is not None:
+            box = "[retired] "
         if item.shape in ("title", "heading"):
             return f"{'#' * min(4 + self.depth, 6)} {box}{text}", form
         marker = f"{item.marker} " if item.marker else "| " if item.shape in ("row", "columns") else ""
         escape = "\\" if text.startswith(("#", "```", "~~~")) and not marker + box else ""
         return f"{'  ' * self.depth}{marker}{box}{escape}{text}", form
+
+
+def _shortened(item: Item, limit: int) -> str:
+    """About `limit` characters of what matters, to the end of a sentence where one is near."""
+    subject, _, text = item.gist.rpartition("\n") if item.gist else ("", "", item.text)
+    most = limit + limit * 2 // 5
+    ends = [at + len(end) for end in _SENTENCE_ENDS if (at := text.find(end, limit * 3 // 5, most)) > 0]
+    if len(text) > most:
+        head = text[: min(ends)].rstrip() if ends else ""
+        text = f"{head} …" if head and not head.count("`") % 2 else clip(text, limit + limit // 10)
+    return f"{subject} {text}" if subject else text

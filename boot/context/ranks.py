@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from relight.boot.context.pieces import ItemPiece
     from relight.state.notebook.document import Item
 
     Ranks = tuple[float, float, float]
@@ -14,44 +17,58 @@ URGENT = 200.0
 FRAME = 150.0
 ASKED = 99.0
 KEPT = 90.0  # from here up: the last to go
+CLOSE = 4.0  # ranks this near count as equal
 MANUAL_KINDS = ("identity", "rules", "manual", "truth")
 
-# The ranks of an item's stub, its short form and its full text. Items of one class lose up to
-# CROWDING as they add up, so that one long list does not push out all of the next.
-CROWDING = 4.0
-_RANKS: dict[str, Ranks] = {
-    "pinned": (99, 98, 88),
-    "blocker": (98, 87, 76),
-    "work": (96, 85, 72),
-    "constraint": (96, 86, 74),
-    "objective": (96, 80, 58),
-    "idle work": (94, 62, 40),
-    "lesson": (89, 78, 62),
-    "later": (86, 64, 46),
-    "decision": (84, 70, 52),
-    "detail": (83, 69, 54),
-    "summary": (75, 60, 46),
-    "problem": (79, 66, 50),
-    "manual": (77, 68, 56),
-    "caution": (67, 59, 44),
-    "dependency": (64, 52, 42),
-    "title": (57, 30, 30),
-    "file": (48, 40, 32),
-    "narrative": (45, 41, 34),
-    "story": (40, 36, 28),
-    "history": (38, 26, 20),
-    "reference": (33, 25, 19),
-    "withdrawn": (14, 8, 6),
-    "repeat": (5, 4, 3),
+# Class -> the ranks of an item's stub, short form and full text; and how much of the stub's rank the
+# class loses as its items add up, so that one long list does not push out all of the next.
+_CLASSES: dict[str, tuple[float, float, float, float]] = {
+    "pinned": (100, 99, 92, 2),
+    "blocker": (99, 90, 80, 4),
+    "work": (97, 86, 76, 4),
+    "constraint": (97, 86, 74, 4),
+    "objective": (97, 80, 58, 14),
+    "idle work": (94, 62, 40, 4),
+    "lesson": (90, 82, 70, 4),
+    "later": (88, 68, 50, 8),
+    "detail": (85, 72, 60, 24),
+    "decision": (84, 74, 58, 7),
+    "loose end": (84, 70, 52, 16),
+    "manual": (82, 72, 60, 24),
+    "summary": (82, 66, 48, 34),
+    "problem": (76, 68, 52, 8),
+    "caution": (75, 62, 46, 16),
+    "topic": (73, 40, 30, 20),
+    "earlier plan": (84, 40, 20, 16),
+    "dependency": (68, 52, 42, 16),
+    "title": (62, 30, 30, 0),
+    "narrative": (58, 44, 36, 20),
+    "file": (56, 40, 32, 20),
+    "section": (54, 30, 30, 16),
+    "story": (46, 40, 32, 10),
+    "history": (50, 30, 22, 26),
+    "reference": (36, 28, 20, 10),
+    "withdrawn": (16, 8, 6, 4),
+    "repeat": (5, 4, 3, 1),
 }
-# Time does not weaken these: an old rule is still the rule.
-_LASTING = ("pinned", "blocker", "constraint", "objective", "lesson", "manual", "title")
-_TIER_FACTORS = {"active": 1.0, "soft": 0.7, "hard": 0.35}
+OWN_PLACE = ("pinned", "blocker", "work", "idle work", "constraint", "objective", "lesson", "later")
+_WORK = ("blocker", "work", "later", "detail", "loose end")
+# Lying idle does not weaken these: an old rule is still the rule.
+_LASTING = ("pinned", "blocker", "work", "later", "constraint", "objective", "lesson", "manual", "title")
+# With these roles a heading names a section; with the others it is a task, a rule or a decision itself.
+_OF_SECTIONS = ("reference", "narrative", "summary", "history", "objective", "file", "dependency")
+_BARE_TITLES = ("current state", "handover", "field notes", "memory")
+_TIER_FACTORS = {"active": 1.0, "soft": 0.75, "hard": 0.4}
+_LONGER_FORMS_LOSE = 16
+_HALF_CROWDED_SECTION, _HALF_CROWDED_CLASS = 700, 2500  # bytes
 
 
-def class_of(item: Item, kind: str) -> str:
+def class_of(item: Item, kind: str, has_children: bool) -> str:
+    """ "" for a line that only introduces others, and is given only with them."""
+    if item.shape in ("heading", "label", "columns") and item.role in _OF_SECTIONS and not item.pinned:
+        return _class_of_heading(item, has_children)
     if item.status in WITHDRAWN:
-        return "withdrawn"
+        return "earlier plan" if item.age and item.role == "work" else "withdrawn"
     if item.pinned and item.status != "done":
         return "pinned"
     if kind in MANUAL_KINDS:
@@ -59,41 +76,77 @@ def class_of(item: Item, kind: str) -> str:
     if item.status in UNFINISHED and item.role != "detail":
         return "blocker" if item.status != "open" else "later" if item.role == "later" else "work"
     if item.shape == "title":
-        return "title"
+        return "" if item.text.lower() in _BARE_TITLES else "title"
     if item.role == "work":  # finished, but it names a loose end
-        return "detail"
-    if kind == "handover" and not item.age and item.role == "narrative" and item.shape != "row":
-        return "summary"
-    return item.role or "reference"
+        return "loose end"
+    return "summary" if kind == "handover" and item.role == "narrative" else item.role or "reference"
 
 
+def _class_of_heading(item: Item, has_children: bool) -> str:
+    """A heading that is a sentence tells something; a shorter one at least tells what is there."""
+    is_sentence = item.text.count(" ") > 3 or (not item.text.isascii() and len(item.text) > 24)
+    if item.status in WITHDRAWN:
+        return "withdrawn"
+    if item.shape != "heading":
+        return "" if has_children else "reference"
+    if item.role == "history" or item.age:
+        return "history" if is_sentence or not has_children else ""
+    if is_sentence:
+        return "topic"
+    if has_children:
+        return "section" if len(item.marker) < 3 else ""
+    return "" if item.role == "reference" else "narrative"
+
+
+@cache
 def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
-    """The class as time has left it, the part and the ranks."""
-    if name == "work" and (tier == "hard" or age > 2):
-        return "idle work", "stubs", _RANKS["idle work"]
-    stub, short, full = _RANKS[name]
-    fades = name not in _LASTING and name not in ("work", "later")
-    # A rule from an old entry of a log may since have been dropped, so it is not among the last to go.
-    factor = (
-        max(0.45, 0.85 - 0.04 * age)
-        if age and fades
-        else 0.8
-        if age and name != "pinned" and name in _LASTING and name not in ("blocker", "lesson")
-        else 1.0
-    )
-    if fades:
-        factor = min(factor, max(_TIER_FACTORS[tier], 0.75 * (name == "decision")))
-    if kind in MANUAL_KINDS:
-        part = "frame"
-    elif name == "withdrawn" or (fades and (tier != "active" or age > 1 or (age and kind == "handover"))):
-        part = "stubs"
-        short, full = min(short, 24), min(full, 18)
-    elif name == "history":
-        part = "recent"
-    elif name in ("lesson", "story") or (
-        kind in ("notes", "memory") and name not in ("blocker", "work", "later", "detail")
-    ):
-        part = "digest"
+    """The class as time has left it, the part and the ranks. `age` counts the newer entries of its log."""
+    name = "idle work" if name == "work" and (tier == "hard" or age > 2) else name
+    stub, short, full, _ = _CLASSES[name]
+    if name in ("constraint", "objective") and age:
+        factor = max(0.7, 0.88 - 0.01 * age)  # Said in an earlier entry, it may since have been dropped.
+    elif name in _LASTING or name == "idle work":
+        factor = 1.0
     else:
-        part = "active"
+        by_age = max(0.5, 0.92 - 0.04 * age) if age else 1.0
+        factor = max(min(by_age, _TIER_FACTORS[tier]), 0.85 * (name == "decision"))
+    part = _part_of(name, kind, is_inactive=tier != "active" or age > 1 or bool(age and kind == "handover"))
+    if part == "stubs" and name != "idle work":
+        short, full = min(short, 30), min(full, 18)
     return name, part, (stub * factor, short * factor, full * factor)
+
+
+def _part_of(name: str, kind: str, *, is_inactive: bool) -> str:
+    if kind in MANUAL_KINDS:
+        return "frame"
+    if name in ("withdrawn", "earlier plan", "idle work") or (
+        is_inactive and name not in (*_LASTING, "story")
+    ):
+        return "stubs"
+    if name == "history":
+        return "recent"
+    if name in ("lesson", "story") or (kind in ("notes", "memory") and name not in _WORK):
+        return "digest"
+    return "active"
+
+
+def crowd(name: str, alike: list[ItemPiece]) -> None:
+    """Lower the ranks within one class: by doubt, and by how much of it, and of its section, comes before.
+
+    The newest come first, and then the file's order; finished work is mostly added at the end.
+    """
+    if name == "history":
+        alike.reverse()
+    alike.sort(key=lambda piece: (piece.item.age, -piece.item.touched, -(piece.item.number or 0)))
+    most, in_class = _CLASSES[name][3], 0
+    in_section: dict[int, int] = {}
+    for piece in alike:
+        item = piece.item
+        before = in_section.get(item.parent, 0)
+        share = (before / (before + _HALF_CROWDED_SECTION) + in_class / (in_class + _HALF_CROWDED_CLASS)) / 2
+        stub, short, full = piece.ranks
+        loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
+        stub -= item.doubt + share * most
+        piece.ranks = (stub, min(stub, short - loss), min(stub, full - loss))
+        size = min(len(item.text), 130)
+        in_section[item.parent], in_class = before + size, in_class + size

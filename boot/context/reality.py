@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from relight.state.notebook.repository import Commit, Repository
     from relight.state.project import Project
 
-_NAMED, _COMMITS_NAMED = 6, 5
+_NAMED, _COMMITS_NAMED = 5, 5
 _PATHS_CHECKED, _ENTRIES_SEARCHED = 150, 3000
 _ROLES_CHECKED = (
     "work",
@@ -56,17 +56,16 @@ class Reality:
         commit = self._last_commits.get(document.file)
         return commit.time if commit and commit.time + 1 < document.modified else document.modified
 
-    def ages(self) -> dict[str, str]:
-        """For each file, what follows its name. In hours at best, so that two boots give the same text."""
-        remarks = {}
+    def age_lines(self) -> list[str]:
+        """In hours at best, so that two boots give the same text."""
+        ages = []
         for document in self._dated:
             written = self.written(document)
             age = time.time() - written
             ago = "under an hour" if age < 3600 else "1 h" if age < 7200 else span(age)
-            remarks[document.file] = (
-                f" ({time.strftime('%Y-%m-%d %H:%M', time.gmtime(written))} UTC, {ago} ago)"
-            )
-        return remarks
+            moment = time.strftime("%Y-%m-%d %H:%M", time.gmtime(written))
+            ages.append(f"{os.path.basename(document.file)} is {ago} old ({moment} UTC)")
+        return ["; ".join(ages) + "."] if ages else []
 
     def alarms(self) -> list[str]:
         repository = self._repository
@@ -112,7 +111,7 @@ class Reality:
                     if item.verified and self._has_changed(item.paths[0], item.verified, item.touched):
                         changed.append(item.paths[0])
                     if len(named) < _PATHS_CHECKED and (
-                        item.role in _ROLES_CHECKED or document.modified and len(document.items) < 200
+                        item.role in _ROLES_CHECKED or (document.modified and len(document.items) < 200)
                     ):
                         named |= dict.fromkeys(item.paths, os.path.dirname(document.path))
         lines = [f"Changed since they were verified: {self._names(changed)}."] if changed else []

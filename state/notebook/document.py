@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
+_READING = 3  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
+LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
 WITHDRAWN = ("cancelled", "superseded")
@@ -34,9 +36,10 @@ class Item:
         "parent",  # index of the heading, label, item or table header above it; -1 if none
         "marker",  # "-" or "3." for a list item, "#" times its level for a heading
         "text",  # redacted, without its checkbox; one line, unless it is code
-        "gist",  # the part that matters most, if that is not its beginning
+        "gist",  # if what matters is not its beginning: a line on its subject, and a line from there on
         "role",  # see reader.py
         "age",  # how many newer entries its log or stack of handovers has
+        "doubt",  # how unsure its role is, in points of rank
         "number",  # of a field note
         "pinned",
         "paths",  # the files that it names
@@ -56,18 +59,19 @@ class Item:
         self.gist: str
         self.role: str
         self.age: int
+        self.doubt: int
         self.number: int | None
         self.pinned: bool
         self.paths: list[str]
         self.verified: str
         (
             self.id, self.status, self.touched, self.line, self.end, self.shape, self.parent, self.marker,
-            self.text, self.gist, self.role, self.age, self.number, self.pinned, self.paths, self.verified,
+            self.text, self.gist, self.role, self.age, self.doubt, self.number, self.pinned, self.paths, self.verified,
         ) = row  # fmt: skip
 
     @classmethod
     def new(cls, shape: str, line: int, end: int, text: str, parent: int = -1, marker: str = "") -> Item:
-        return cls(["", "info", 0, line, end, shape, parent, marker, text, "", "", 0, None, False, [], ""])
+        return cls(["", "info", 0, line, end, shape, parent, marker, text, "", "", 0, 0, None, False, [], ""])
 
     def row(self) -> list[Any]:
         return [getattr(self, field) for field in self.__slots__]
@@ -121,7 +125,7 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
             document.highest_number = known["highest_number"] if known else 0
             return document
         document.modified = os.stat(path).st_mtime
-        key = f"{relight.__version__} {kind} {files.digest(data)}"
+        key = f"{relight.__version__}/{_READING} {kind} {files.digest(data)}"
         if not known or known["key"] != key:
             from relight.state.notebook.refresh import reread
 

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from relight.state.errors import BadInput
+from relight.state.memory.daily import append_daily
 from relight.state.notebook import marks
 from relight.state.notebook.blocks import cells
-from relight.state.notebook.document import Document, Item
+from relight.state.notebook.document import LOG_MARK, Document, Item
 from relight.state.notebook.reader import read_items, status_column
 from relight.state.notebook.write import Change
+from relight.state.project import Project
 from relight.state.redact import redact
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 MAX_TEXT = 20_000
 _BOX = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)])?\s*)\[[ xX/~>?!✓✔✅-]?\]")
@@ -126,6 +132,10 @@ def checked(text: str, what: str) -> str:
         raise BadInput(problem, fix="keep it in a file of its own, and name that file")
     # Lone surrogates are bytes of an argument that were not UTF-8.
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
+def log_change(project: Project, config: Config, text: str, author: str) -> None:
+    append_daily(project, config, f"{LOG_MARK} {text}", author)
 
 
 def secret_warnings(*texts: str) -> list[str]:

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 from relight.state import times
 from relight.state.config import current_config
 from relight.state.errors import RelightError
-from relight.state.memory.daily import append_daily
 from relight.state.notebook.blocks import read_blocks
 from relight.state.notebook.document import UNFINISHED, Item, clip
-from relight.state.notebook.draft import Draft, checked, one_line, secret_warnings
+from relight.state.notebook.draft import Draft, checked, log_change, one_line, secret_warnings
 from relight.state.notebook.entries import read_time
 from relight.state.notebook.locate import handover_archive, path_of, sources
 from relight.state.notebook.repository import Repository
@@ -82,7 +81,7 @@ def write(
         archived = _archive(change, config, [draft.lines[number - 1] for number in sorted(replaced)])
         draft.lines = [line for number, line in enumerate(draft.lines, 1) if number not in replaced] or [""]
         _add_entry(draft, change.author, sections)
-    append_daily(project, config, f"handover: {summary}", change.author)
+    log_change(project, config, f"handover: {summary}", change.author)
     message = f"Wrote the handover to {draft.file}." + (
         f" The earlier one is in {archived}." if archived else ""
     )

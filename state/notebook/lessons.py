@@ -8,6 +8,7 @@ from collections import defaultdict
 from relight.state.notebook import marks
 from relight.state.notebook.blocks import HEADINGS
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
+from relight.state.notebook.tone import gist, tone_of
 from relight.state.notebook.vocabulary import plain
 
 _NUMBERED = re.compile(
@@ -51,7 +52,8 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
         item.role = _role(items, index, children)
         item.pinned = item.pinned or bool(parent and parent.pinned and item.role == "lesson")
         inline = _INLINE_RULE.search(item.text)
-        item.gist = item.text[inline.start() :] if inline else item.gist if item.role == "story" else ""
+        item.gist = gist(item.text, inline.end()) if inline else item.gist if item.role == "story" else ""
+        item.role = "lesson" if inline else item.role
     _withdraw_superseded(items)
 
 
@@ -108,7 +110,7 @@ def _role(items: list[Item], index: int, children: dict[int, list[int]]) -> str:
     if item.shape in ("item", "row", "heading") or parent.shape == "title":
         return "lesson"
     if parent.role == "lesson" or (index != siblings[0] and items[siblings[0]].shape == "paragraph"):
-        return "lesson" if marks.tone(item.text)[0] == "constraint" or item.text.startswith("**") else "story"
+        return "lesson" if tone_of(item.text).name == "constraint" or item.text.startswith("**") else "story"
     return "lesson"
 
 

@@ -1,4 +1,4 @@
-"""What one item says about itself: its checkbox, emoji, strike-through, status word and tone."""
+"""What one item says about itself: its checkbox, emoji, strike-through and status word."""
 
 from __future__ import annotations
 
@@ -40,7 +40,8 @@ TAG = re.compile(
     r"(?: by [#\w-]{1,12})?(?:: [^()]{0,2000})?\)$"
 )
 PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
-_LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|\*\*| [—–-] )")
+_LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|(?<! )\*\*| [—–-] )")
+_AFTER_HEADLINE = re.compile(r"\*\*[^*]{1,130}\*\*[:：—– -]{0,4}✅")
 _SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
 _TAIL = re.compile(
     r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$"
@@ -53,28 +54,6 @@ _CLOSING_REMARK = re.compile(
 _NOTHING = re.compile(
     r"(?:none|nothing|n a|no (?:\w+ ){0,2}(?:blockers?|issues|items|tasks|bugs)|keine|ningun[oa]|nenhum|aucun|なし|无|없음)"
     r"(?: (?:yet|currently|known|identified|so far|right now|at (?:this time|present|the moment)|for now|open|pending))*"
-)
-_ORDER = (
-    r"never|do not|don['’]t|always|must(?: not)?|avoid|under no|read this first|nunca|siempre|jamais|toujours"
-    r"|niemals|nie|immer|никогда|всегда"
-)
-_ALARM = r"(?:important|critical|warning|caution|rule|constraint|wichtig|achtung|importante|regla|regel)\b[^:]{0,20}:"
-_COMMAND = re.compile(
-    rf"(?:^\W{{0,8}}|[.!:;—] \W{{0,3}})(?:(?:{_ORDER})(?![\w-])|{_ALARM})|[⚠🚨❗🛑🚫]", re.IGNORECASE
-)
-_CAUTION = re.compile(
-    r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha|deliberately|on purpose"
-    r"|nunca|jamais|niemals)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|금지|반드시"
-)
-_LOOSE_END = re.compile(
-    r"\b(?:TODO|FIXME|TBD)\b(?![./])|(?:^|[.;*—] ?)(?i:(?:still )?open|offen|remaining|pending|follow-?ups?|next(?: steps?)?"
-    r"|blocked|blocker|pendiente|outstanding)[*]{0,2}:"
-)
-_HINT_OF_WORK = re.compile(
-    r"(?i)\b(?:not (?:yet|been) \w+|(?:is|are|was|were) not (?:implemented|done|wired|tested|verified|fixed|deployed|merged)"
-    r"|still (?:needs?|open|missing|pending|broken|fails?|failing|to|has to|not|un\w+)|remains? (?:open|to|un\w+|pending)"
-    r"|needs? to be|yet to|blocked (?:by|on)|waiting (?:for|on)|awaiting|untested|unverified|deferred|next step"
-    r"|noch nicht|pendiente)\b"
 )
 
 
@@ -114,7 +93,7 @@ def stated_status(text: str, box: str) -> str:
         return box
     lead = _LEAD.match(text) or (None if box else _SHOUTED.match(text))
     leading = status_word(lead[1]) if lead else ""
-    symbol = _SYMBOLS.get(text.lstrip("*_ ")[:1], "")
+    symbol = _SYMBOLS.get(text.lstrip("*_ ")[:1], "done" if not box and _AFTER_HEADLINE.match(text) else "")
     if symbol == "done" and leading not in ("open", "blocked", "waiting"):
         return symbol
     return leading or _trailing_status(text, box) or symbol or box
@@ -125,20 +104,6 @@ def says_nothing(text: str) -> bool:
     return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(
         text[:80]
     )
-
-
-def tone(text: str) -> tuple[str, int]:
-    """What running text holds, and where: "work", a "constraint", a "caution", or ""."""
-    prose = re.sub(r"`[^`]*`", lambda code: "x" * len(code[0]), text) if "`" in text else text
-    for name, pattern in (
-        ("work", _LOOSE_END),
-        ("constraint", _COMMAND),
-        ("caution", _HINT_OF_WORK),
-        ("caution", _CAUTION),
-    ):
-        if match := pattern.search(prose):
-            return name, match.end() - 1
-    return "", 0
 
 
 def _struck_status(text: str, box: str) -> str:
@@ -155,7 +120,7 @@ def _struck_status(text: str, box: str) -> str:
 
 
 def _trailing_status(text: str, box: str) -> str:
-    if tail := _TAIL.search(text[-140:]):
+    if not text.endswith("`") and (tail := _TAIL.search(text[-140:])):
         phrase = tail[1] or tail[2] or tail[3]
         status = status_word(re.split(r"[,;:—]", phrase)[0])
         # "Handle the state: done" is about a word; only a remark or capitals close an unticked box.

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from relight.state.config import current_config
 from relight.state.errors import BadInput
-from relight.state.memory.daily import append_daily
 from relight.state.notebook import items, marks
 from relight.state.notebook.document import WITHDRAWN, Item, clip, load
-from relight.state.notebook.draft import Draft, one_line, secret_warnings
+from relight.state.notebook.draft import Draft, log_change, one_line, secret_warnings
 from relight.state.notebook.lessons import rule_of
 from relight.state.notebook.locate import WORK_KINDS, path_of
 from relight.state.notebook.write import Change, Done
@@ -58,7 +57,7 @@ def add(
         draft.save()
         draft.at(line)
     load(project, "notes", path)  # The number is remembered, even if the note is deleted at once.
-    append_daily(project, config, f"field note {number}: {rule}", change.author)
+    log_change(project, config, f"field note {number}: {rule}", change.author)
     return Done(f"Added field note {number}: {draft.file}:{line}", str(number), warnings)
 
 
@@ -85,7 +84,7 @@ def retire(project: Project, number: int, reason: str = "", author: str | None =
         old_marks = re.compile(f"{marks.TAG.pattern}|(?i:{marks.PIN.pattern})")
         draft.rewrite_end(_numbered(draft, number), old_marks, f" (retired{remark})")
         draft.save()
-    append_daily(project, config, f"retired field note {number}{remark}", change.author)
+    log_change(project, config, f"retired field note {number}{remark}", change.author)
     citing = [name for name, validator in config["validator"].items() if validator.get("note") == number]
     warnings = [f"Validator {name} still enforces it; remove that from relight.toml." for name in citing]
     return Done(f"Retired field note {number}.", str(number), warnings)

@@ -1,7 +1,7 @@
 """Give each block of a file its status and its role, from its own marks and from the headings above it.
 
 Roles: work, later (work for some day), detail (of work), objective, constraint, decision, lesson (its
-rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative, reference.
+rule), story (of a lesson), loose end, caution, problem, dependency, file, summary, history, narrative, reference.
 """
 
 from __future__ import annotations
@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 from relight.state import files
 from relight.state.notebook import lessons, marks
 from relight.state.notebook.blocks import HEADINGS, cells, read_blocks
-from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item, clip
+from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.entries import Entry, find_entries
+from relight.state.notebook.tone import Tone, gist, tone_of
 from relight.state.notebook.vocabulary import plain, section_of
 from relight.state.redact import redact
 
@@ -39,10 +40,15 @@ MEANING = {
     "": ("info", "narrative"),
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
+# Points of doubt about a role.
+_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _IN_PROSE, _IN_TABLE, _MID_TEXT = 2, 2, 5, 3, 4, 7
+_STRESSED = 6  # and points in favour of what its writer began with a sentence in bold
+_HEADLINE = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}\*\*")
 _LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?(?:\s+|$)")
 _STATUS_COLUMN = re.compile(
     r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
 )
+_FIELD = re.compile(r"priority|tasks?|plan|scope|purpose|active|bugs|missing|next review|requirements|policy")
 _PATH = re.compile(
     r"(?<![\w/.~$:*@\\{}<>-])(?:\./)?((?:[\w.-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,5})(?![\w/*(<{-])"
 )
@@ -63,6 +69,7 @@ class _Scope:
     entry: Entry | None = None
     age: int = 0
     in_task: bool = False
+    doubt: int = 0  # grows with the distance from the heading that named the section
 
 
 def read_items(text: str, kind: str, file: str) -> list[Item]:
@@ -70,7 +77,7 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
     items = read_blocks(text)
     entries = find_entries(items)
     scopes = {-1: _Scope("lessons" if kind == "notes" else "")}
-    implied: list[tuple[Item, _Scope]] = []
+    planned: list[tuple[Item, Entry]] = []
     names = []
     for index, item in enumerate(items):
         scope = scopes[item.parent]
@@ -87,11 +94,15 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
         else:
             scope = _read_statement(item, scope, stated, boxed=bool(box))
         scopes[index] = scope
-        if item.status in UNFINISHED and scope.entry:
-            implied += (
-                [(item, scope)] if kind == "handover" or not (box or marks.tagged_status(item.text)) else []
-            )
-    _supersede_old_plans(implied, kind)
+        if item.shape == "label" and any(
+            _is_heading_beside(item, each) for each in items[index + 1 : index + 2]
+        ):
+            scopes[item.parent] = scope  # It introduces the headings that follow.
+        if item.status in UNFINISHED and scope.entry and scope.entry.is_session:
+            # A handover is rewritten as a whole; elsewhere an unticked box is kept up to date.
+            is_kept_up = marks.tagged_status(item.text) or (box and kind != "handover")
+            planned += [] if is_kept_up and scope.entry.age else [(item, scope.entry)]
+    _supersede_old_plans(planned, kind)
     lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
     _name(items, names, file)
     return items
@@ -107,6 +118,10 @@ def status_column(header: str, row: list[str]) -> int | None:
         if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n]))
     )
     return next(named, next(ends, None))
+
+
+def _is_heading_beside(item: Item, following: Item) -> bool:
+    return following.shape == "heading" and following.parent == item.parent >= 0
 
 
 def _clean(item: Item) -> str:
@@ -143,45 +158,56 @@ def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
 
 def _read_heading(items: list[Item], index: int, scope: _Scope, stated: str, *, is_entry: bool) -> _Scope:
     item = items[index]
-    section = "" if is_entry else section_of(item.text)
-    is_short = plain(item.text).count(" ") < 3
-    if item.shape == "title" and not is_short and section != "lessons":
-        section = stated = ""  # "Shop: status and next steps" says nothing about any one part.
-    if scope.section == "lessons" and stated not in WITHDRAWN:
-        # The title of a lesson may hold any word, and its parts are called "Problem" or "Next time".
-        is_plan = (
-            item.shape != "label"
-            and is_short
-            and section in ("pending", "blocked")
-            and "time" not in item.text
-        )
-        section, stated = section if is_plan else "", ""
-    if not section and not stated:
-        stated = _status_below(items, index) if scope.section != "lessons" else ""
-    if stated and (
-        not section
-        or marks.tagged_status(item.text)
-        or (stated == "done" and section in ("pending", "blocked") and not is_short)
-    ):
+    words = plain(item.text).count(" ") + 1
+    section, stated = _heading_says(item, scope, "" if is_entry else section_of(item.text), stated, words)
+    if not section and not stated and scope.section != "lessons":
+        stated = _status_below(items, index)
+    is_overruled = stated == "done" and section in ("pending", "blocked") and words > 3
+    if stated and (not section or is_overruled or marks.tagged_status(item.text)):
         item.status, item.role = stated, "work" if stated in UNFINISHED else "history"
         if scope.section == "lessons":
             return replace(scope, status=stated)
-        return replace(
-            scope, section=_SECTION_FOR.get(stated, stated), status=stated, in_task=stated in UNFINISHED
-        )
+        section = _SECTION_FOR.get(stated, stated)
+        return replace(scope, section=section, status=stated, in_task=stated in UNFINISHED, doubt=0)
     if section:
         item.role = "reference"
-        keeps_rank = scope.section == "later" and section == "pending"
-        return replace(scope, section="later" if keeps_rank else section, status="", in_task=False)
+        section = "later" if (scope.section, section) == ("later", "pending") else section
+        # In a long heading, or in the file's title, the telling word may be about something else.
+        doubt = _LONG_HEADING * (words > 8) + _FROM_TITLE * (item.shape == "title" and section != "lessons")
+        return replace(scope, section=section, status="", in_task=False, doubt=doubt)
+    return _read_subheading(items, index, scope, is_entry=is_entry)
+
+
+def _heading_says(item: Item, scope: _Scope, section: str, stated: str, words: int) -> tuple[str, str]:
+    """The section and the status that a heading's words and symbols really give it."""
+    if item.shape == "title" and words > 3 and section != "lessons":
+        return "", ""  # "Shop: status and next steps" says nothing about any one part.
+    if scope.section == "lessons" and stated not in WITHDRAWN:
+        # The title of a lesson may hold any word, and its parts are called "Problem" or "Next time".
+        is_plan = item.shape != "label" and words < 4 and section in ("pending", "blocked")
+        return section if is_plan and "time" not in item.text else "", ""
+    if stated == "open" and item.text.lstrip("* ")[:1] in "🔄❌" and "progress" not in item.text.lower():
+        return section, ""  # On a heading these are more often a picture than a status.
+    return section, stated
+
+
+def _read_subheading(items: list[Item], index: int, scope: _Scope, *, is_entry: bool) -> _Scope:
+    """A heading that says nothing of itself: a task or a decision of its section, or a group of them."""
+    item = items[index]
     status, item.role = MEANING[scope.section]
+    item.doubt = scope.doubt
+    if item.shape == "heading" and scope.section != "lessons":
+        scope = replace(scope, doubt=scope.doubt + _PER_SUBHEADING)
+    if not is_entry and not scope.section and tone_of(item.text).name == "constraint":
+        item.role = "constraint" if item.shape == "heading" and item.text.count(" ") > 3 else "reference"
+        return replace(scope, section="constraints", doubt=_PER_SUBHEADING)
     has_list = any(below.parent == index and below.shape == "item" for below in items[index + 1 : index + 2])
     if item.shape == "heading" and not has_list and not is_entry:
         item.status = scope.status or status
+        item.role = "detail" if scope.in_task and status in UNFINISHED else item.role
         return replace(scope, in_task=status in UNFINISHED)
     if item.role in ("work", "later", "narrative"):
         item.role = "reference"
-        if marks.tone(item.text)[0] == "constraint" and not scope.section and not is_entry:
-            return replace(scope, section="constraints")
     return scope
 
 
@@ -204,15 +230,27 @@ def _read_statement(item: Item, scope: _Scope, stated: str, *, boxed: bool) -> _
     body = item.text[label.end() :] if label else item.text
     section = _labelled_section(label[1], scope) if label and not boxed else ""
     if section:
-        scope = replace(scope, section=section, status="", in_task=False)
+        scope = replace(scope, section=section, status="", in_task=False, doubt=0)
     status, item.role = MEANING[scope.section]
-    if item.text[:1] in "❌✗⛔✅✓" and scope.section in ("lessons", "constraints", "decisions", "failed"):
+    if item.text[:1] in "❌✗⛔✅✓" and scope.section in (
+        "lessons",
+        "constraints",
+        "decisions",
+        "failed",
+        "completed",
+    ):
         stated = ""  # There they mark the wrong and the right way.
     item.status = stated or scope.status or status
     if marks.says_nothing(body) and not boxed:
         item.status, item.role = "info", "reference"
         return scope
-    _settle_role(item, scope, bool(stated))
+    if label and scope.in_task and _STATUS_COLUMN.fullmatch(plain(label[1])):
+        stated = ""  # It is the status of the task above.
+    tone = tone_of(item.text)
+    if item.status in UNFINISHED:
+        _settle_unfinished(item, scope, tone, bool(stated))
+    else:
+        _settle_other(item, scope, tone)
     if item.status == "info" and item.paths and not item.verified and item.role == "file":
         item.verified = "?" if _SAYS_VERIFIED.search(item.text) else ""
     inherited = item.status if stated or scope.status else ""
@@ -222,60 +260,65 @@ def _read_statement(item: Item, scope: _Scope, stated: str, *, boxed: bool) -> _
 def _labelled_section(label: str, scope: _Scope) -> str:
     """The section that a label such as "Blocked:" opens for its own item."""
     section = section_of(label) if plain(label).count(" ") < 3 else ""
-    if scope.section == "lessons" or section in ("history", "summary", "files", "dependencies"):
+    if (
+        _FIELD.fullmatch(plain(label))
+        or scope.section == "lessons"
+        or section in ("history", "summary", "files", "dependencies")
+    ):
         return ""
     if scope.section and section in ("problems", "objectives", "later"):
         return ""
     return section
 
 
-def _settle_role(item: Item, scope: _Scope, stated: bool) -> None:
-    tone, position = marks.tone(item.text)
-    if item.status in UNFINISHED:
-        if not stated and tone == "constraint" and item.shape == "paragraph" and position < 20:
-            item.status, item.role = "info", "constraint"
-        elif scope.in_task and not stated:
-            item.role = "detail"
-        elif item.role != "later":
-            item.role = "work"
-        if tone != "work":
-            return
-    elif item.status in WITHDRAWN:
+def _settle_unfinished(item: Item, scope: _Scope, tone: Tone, stated: bool) -> None:
+    if not stated and tone.name == "constraint" and item.shape == "paragraph" and tone.position < 20:
+        item.status, item.role = "info", "constraint"
+    elif scope.in_task and not stated and tone.name != "work":
+        item.role = "detail"
+        item.gist = gist(item.text, tone.position)
+    elif item.role != "later":
+        item.role = "work"
+    if not stated:
+        item.doubt = scope.doubt + _doubt_by_shape(item, tone)
+
+
+def _settle_other(item: Item, scope: _Scope, tone: Tone) -> None:
+    """Finished work and plain statements, whose words may hold more than their section says."""
+    inherited = item.role
+    if item.status in WITHDRAWN:
         item.role = "history"
     elif item.status == "failed":
         item.role = "problem"
-    elif tone == "work" and scope.section != "lessons":
-        item.role = "work"  # A loose end in the account of something else.
+    elif tone.name == "work" and scope.section != "lessons":
+        item.role = "work"
         item.status = "open" if item.status == "info" else item.status
-    elif item.status == "done" and item.role != "decision":
-        item.role = "caution" if tone == "constraint" else "history"
-    elif tone and item.role in ("narrative", "summary", "history", "problem", "file", "dependency"):
-        if tone == "constraint" or item.role in ("narrative", "history"):
-            item.role = "caution" if item.role == "history" or item.shape == "row" else tone
-    elif item.shape == "row" and item.role == "narrative":
+    elif item.role in ("constraint", "decision", "lesson", "objective"):
+        item.doubt = scope.doubt + (_doubt_by_shape(item, tone) if item.role == "constraint" else 0)
+    elif item.status == "done":
+        item.role = {"constraint": "caution", "loose end": "caution"}.get(tone.name, "history")
+    elif tone.name == "constraint" and item.role != "history" and item.shape != "row":
+        item.role, item.doubt = "constraint", _MID_TEXT * (tone.position > 70)
+    elif tone.name and item.role != "problem":
+        item.role = "loose end" if tone.name == "loose end" and item.role != "history" else "caution"
+    elif item.shape == "row" and item.role in ("narrative", "summary"):
         item.role = "reference"
-    if tone and position > 90:
-        item.gist = _gist(item.text, position)
+    if item.role in ("narrative", "summary", "problem", "caution") and _HEADLINE.match(item.text):
+        item.doubt = -_STRESSED
+    if tone.name and (item.role != inherited or item.role in ("problem", "lesson")):
+        item.gist = gist(item.text, tone.position)
 
 
-def _gist(text: str, position: int) -> str:
-    """The beginning, to say what it is about, and then the sentence at `position`."""
-    start = max(text.rfind(end, 0, position) for end in (". ", "; ", "! ", ".** "))
-    return f"{clip(text[: start + 1], 45)} {text[start + 1 :].lstrip('* ')}" if start > 60 else ""
+def _doubt_by_shape(item: Item, tone: Tone) -> int:
+    """Tasks and rules are kept in lists. The prose and the tables around them mostly explain."""
+    return 0 if tone.name or item.shape == "item" else _IN_TABLE if item.shape == "row" else _IN_PROSE
 
 
-def _supersede_old_plans(planned: list[tuple[Item, _Scope]], kind: str) -> None:
+def _supersede_old_plans(planned: list[tuple[Item, Entry]], kind: str) -> None:
     """What an earlier session meant to do next is replaced by what the newest one says."""
-    newest_has_plan = any(not scope.age and scope.entry and scope.entry.is_session for _, scope in planned)
-    if kind == "handover" or newest_has_plan:
-        for item, scope in planned:
-            if (
-                scope.entry
-                and scope.entry.age
-                and scope.entry.is_session
-                and not marks.tagged_status(item.text)
-            ):
-                item.status = "superseded"
+    if kind == "handover" or any(not item.age for item, _ in planned):
+        for item, entry in planned:
+            item.status = "superseded" if entry.age else item.status
 
 
 def _name(items: list[Item], names: list[str], file: str) -> None:

@@ -43,7 +43,8 @@ _SECTIONS = (
         "constraints",
         _section(
             r"constraints?|invariants?|guardrails?|non negotiables?|non goals?|(?:do not|don t|never) \w+|don ts"
-            r"|(?:ground|house|hard|golden|working|project|operating|standing|safety|critical) rules?|must know"
+            r"|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know|hard limits|requirements? \w+ must"
+            r"|(?:ground|house|hard|golden|working|project|operating|standing|safety|critical) rule"
             r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen|restricciones"
             r"|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
             r"rules?(?: .*)?|\w+ rules|conventions?|principles|requirements|polic(?:y|ies)|important|critical"
@@ -91,7 +92,7 @@ _SECTIONS = (
         _section(
             r"pending|to ?dos?|backlog|remaining|outstanding|in progress|in flight|wip|ongoing|upcoming|follow ?ups?"
             r"|next(?! js| auth)|action items?|s left|is left|s missing|is missing|pick up|picking up|resume (?:here|point)"
-            r"|to resume|start here|loose ends|on the bench|working on|under ?way|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
+            r"|to resume|start here|loose ends|(?:this|work|task) queue|on the bench|working on|under ?way|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
             r"|(?:open|known|active|current) (?:\w+ )?(?:issues?|bugs?|questions?|items?|tasks?|work|problems?|threads?"
             r"|points?|gaps?|decisions?|loops?|defects?|prs?)|still (?:open|needed|broken)|(?:s|is) broken"
             r"|offene?\w?|nachste\w?|in arbeit|ausstehend\w*|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso"
@@ -106,7 +107,7 @@ _SECTIONS = (
     (
         "later",
         _section(
-            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|wish ?list|tech(?:nical)? debt"
+            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|quick wins|improvement ideas|(?:possible|potential|suggested) (?:improvements|enhancements)|wish ?list|tech(?:nical)? debt"
             r"|(?:short|medium|long) term|looking (?:forward|ahead)",
             r"later|ideas|spater|ideen",
         ),
@@ -132,7 +133,7 @@ _SECTIONS = (
         _section(
             r"lessons?|learnings?|learned|learnt|gotchas?|pitfalls?|field notes?|taught us|traps|footguns?|insights"
             r"|erkenntnisse|lecciones|aprendizajes|licoes|lecons|уроки",
-            unspaced="教訓|学び|教训|经验|踩坑|교훈",
+            unspaced="教訓|学び|教训|经验|坑|교훈",
         ),
     ),
     (

@@ -10,10 +10,9 @@ from relight.state import files
 from relight.state.config import current_config
 from relight.state.config.schema import suggestion
 from relight.state.errors import BadInput
-from relight.state.memory.daily import append_daily
 from relight.state.notebook import items, marks
 from relight.state.notebook.document import MAX_VERIFIED_BYTES, STATUSES, UNFINISHED, Item, clip
-from relight.state.notebook.draft import Draft, one_line, secret_warnings
+from relight.state.notebook.draft import Draft, log_change, one_line, secret_warnings
 from relight.state.notebook.locate import WORK_KINDS, path_of
 from relight.state.notebook.reader import MEANING
 from relight.state.notebook.vocabulary import plain, section_of
@@ -53,7 +52,7 @@ def add(project: Project, section: str, text: str, *, why: str = "", author: str
         if same := next((item for item in draft.items if (item.text, item.status) == (line, status)), None):
             return Done(f"It is already there: {draft.file}:{same.line} [{same.id}]", same.id, [])
         item = _put(draft, name, line)
-    append_daily(project, config, f"{name}: {line}", change.author)
+    log_change(project, config, f"{name}: {line}", change.author)
     return Done(f"Added to {name}: {draft.file}:{item.line} [{item.id}]", item.id, secret_warnings(line))
 
 
@@ -67,7 +66,7 @@ def mark(project: Project, wanted: str, status: str, reason: str = "", author: s
         draft, item = _find(change, config, wanted, others if status == "open" else UNFINISHED)
         draft.set_status(item, status, one_line(reason) if reason.strip() else "")
     text = clip(marks.TAG.sub("", item.text), 200)
-    append_daily(project, config, f"{status}: {text}" + (f" ({reason})" if reason else ""), change.author)
+    log_change(project, config, f"{status}: {text}" + (f" ({reason})" if reason else ""), change.author)
     return Done(f"Now {status}: {text}", item.id, secret_warnings(reason))
 
 
@@ -83,7 +82,7 @@ def supersede(project: Project, wanted: str, text: str, *, why: str = "", author
         section = roles.get(old.role, "pending" if old.status != "info" else "decisions")
         draft.set_status(old, "superseded")
         new = _put(Draft(change, "state", path_of(project, config, "state")), section, line)
-    append_daily(project, config, f"superseded: {clip(old.text, 120)}; now: {line}", change.author)
+    log_change(project, config, f"superseded: {clip(old.text, 120)}; now: {line}", change.author)
     return Done(
         f"Superseded by [{new.id}] in {section}: {clip(old.text, 120)}", new.id, secret_warnings(line)
     )
@@ -109,7 +108,7 @@ def verify(project: Project, path: str, how: str = "", author: str | None = None
             at = draft.last_line(item) - 1
             draft.lines[at] = _VERIFICATION.sub("", draft.lines[at].partition(" <!-- relight:")[0]) + ending
             draft.save()
-    append_daily(project, config, f"verified {name}{remark}", change.author)
+    log_change(project, config, f"verified {name}{remark}", change.author)
     return Done(f"Verified: {name}", item.id, [])
 
 
