@@ -57,7 +57,7 @@ class Notifier:
         self._run_waiting()
 
     def event(self, event: Mapping[str, Any]) -> None:
-        """Call with every event."""
+        """Call with every event; with that of a new life only if it follows a restart."""
         occasion = _occasion(event)
         if "command" not in self._settings or occasion not in self._settings["on"]:
             return
@@ -117,7 +117,7 @@ class Notifier:
 
 def _occasion(event: Mapping[str, Any]) -> str | None:
     if event["kind"] == "life":
-        return "restart" if event["life"] > 1 else None
+        return "restart"
     if event["kind"] == "exited" and event.get("exit_code") == 0:
         return None
     return "failure" if event["kind"] in _FAILURES else None

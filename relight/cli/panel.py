@@ -50,7 +50,7 @@ def panel_command(
     click.echo(panel.url)
     if not panel.access.loopback:
         tell(
-            "Other machines can reach this panel. Every request needs the token, which plain HTTP does not hide."
+            "Other machines can reach this panel. They need the token, which plain HTTP does not hide."
         )
     tell("The panel is up; Ctrl-C stops it. Keep the link to yourself: it holds the token.")
     panel.serve()

@@ -1,4 +1,4 @@
-"""The routes. Handlers are plain functions, which Starlette runs in threads: a slow mount stalls only its own."""
+"""The routes. Starlette runs these plain functions in threads, so a slow mount blocks no other request."""
 
 from __future__ import annotations
 

@@ -11,7 +11,9 @@ from relight.state import events
 from relight.state.config import current_config
 from relight.state.errors import explain
 from relight.state.memory import review
-from relight.state.notebook.items import list_items
+from relight.state.notebook.document import Document, clip
+from relight.state.notebook.items import documents
+from relight.state.notebook.locate import WORK_KINDS
 from relight.state.plan import load_plan
 from relight.state.project import shell_line
 from relight.state.redact import redact
@@ -19,8 +21,8 @@ from relight.supervisor import lives
 from relight.supervisor.reports import LifeSummary, Status
 from relight.supervisor.resources import usage
 
-_LIVES_SHOWN, _EVENTS_SHOWN, _ITEMS_SHOWN = 12, 40, 60
-_UNFINISHED = ("blocked", "waiting", "failed", "open")  # in the order shown
+_LIVES_SHOWN, _EVENTS_SHOWN, _ITEMS_SHOWN, _ITEM_LENGTH = 12, 40, 60, 400
+_UNFINISHED = ("blocked", "waiting", "open")  # in the order shown
 
 
 def overview(watched: Watched) -> dict[str, Any]:
@@ -37,8 +39,9 @@ def overview(watched: Watched) -> dict[str, Any]:
             return []
 
     happened = part(lambda: events.read_all(project))
-    work = [item for item in part(lambda: list_items(project)) if item["status"] in _UNFINISHED]
-    work.sort(key=lambda item: _UNFINISHED.index(item["status"]))
+    notebook = part(lambda: documents(project, config, *WORK_KINDS, remember=False))
+    problems += [f"{each.file} was skipped: {each.problem}" for each in notebook if each.problem]
+    work = _work(notebook)
     compactions = [event["time"] for event in happened if event["kind"] == "compaction"]
     return {
         "now": time.time(),
@@ -75,6 +78,16 @@ def timeline(history: Sequence[LifeSummary], compactions: Sequence[float]) -> li
             }
         )
     return rows
+
+
+def _work(notebook: Sequence[Document]) -> list[dict[str, Any]]:
+    return [
+        {"id": item.id, "text": clip(item.text, _ITEM_LENGTH), "status": status, "file": document.file}
+        for status in _UNFINISHED
+        for document in notebook
+        for item in document.items
+        if item.status == status
+    ]
 
 
 def _units(watched: Watched, status: Status) -> list[dict[str, Any]]:

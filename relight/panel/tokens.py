@@ -7,9 +7,11 @@ import re
 import secrets
 from collections.abc import Sequence
 
+from relight.panel.watched import UNREADABLE
 from relight.state import files, stored
 from relight.state.errors import BadInput
 from relight.state.project import Project
+from relight.supervisor.status import read_status
 
 VARIABLE = "RELIGHT_PANEL_TOKEN"
 
@@ -24,12 +26,16 @@ def choose_token(projects: Sequence[Project]) -> str:
             )
         return given
     fresh = secrets.token_urlsafe(24)
-    if len(projects) > 1:
-        return fresh  # Stored in one project, it would open all the others to that project's agent.
     try:
-        return _stored(projects[0], fresh)
-    except OSError:
-        return fresh  # A read-only mount.
+        # An agent can read what is stored in its project, and must not get in to a panel that sees further.
+        return fresh if len(projects) > 1 or _runs_elsewhere(projects[0]) else _stored(projects[0], fresh)
+    except UNREADABLE:
+        return fresh  # A read-only mount, or the files of a later release.
+
+
+def _runs_elsewhere(project: Project) -> bool:
+    status = read_status(project)
+    return status["supervisor"]["state"] == "alive" and not status["life"]["here"]
 
 
 def _stored(project: Project, fresh: str) -> str:

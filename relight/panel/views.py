@@ -14,7 +14,7 @@ from relight.state import files
 from relight.state.errors import BadInput
 from relight.state.journal.replay import replay
 from relight.state.memory import review as memory_review
-from relight.state.notebook.locate import watched_files
+from relight.state.notebook.locate import sources
 from relight.state.plan import load_plan
 from relight.state.redact import redact
 from relight.supervisor.logs import tail
@@ -63,11 +63,8 @@ def context(watched: Watched, choice: str) -> dict[str, Any]:
 
 def notebook(watched: Watched, choice: str) -> dict[str, Any]:
     project = watched.project
-    paths = {
-        project.relative(path): path
-        for path in watched_files(project, watched.config())
-        if os.path.isfile(path)
-    }
+    listed = (path for _, path in sources(project, watched.config()))
+    paths = {project.relative(path): path for path in listed if os.path.isfile(path)}
     if not paths:
         return {"names": [], "name": None}
     name = _pick(choice, list(paths), "notebook file")

@@ -96,7 +96,7 @@ def test_a_page_left_open_says_that_it_lost_its_panel_and_comes_back(box, page):
     box.write("relight.toml", WEB)
     box("up")
     port = free_port()
-    box("run", "panel", "--port", port, "--", "sh", ".relight/relight", "panel", "--port", port)
+    box("run", "panel", "--ready-port", port, "--", "sh", ".relight/relight", "panel", "--port", port)
     page.goto(re.search(r"http://\S+", box("logs", "panel").stdout)[0])
     expect(headline(page)).to_have_text("All services are running")
     assert "token" not in page.url

@@ -91,7 +91,7 @@ def test_the_panel_comes_back_from_the_mount_with_its_token(box):
     box.write("notebook/CURRENT_STATE.md", "# Now\n- [ ] **ship it**\n")
     fetch = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())"
     with Sandbox(box, installed=True) as life:
-        life("run", "panel", "--port", "7077", "--", "sh", ".relight/relight", "panel")
+        life("run", "panel", "--ready-port", "7077", "--", "sh", ".relight/relight", "panel")
         link = next(word for word in life("logs", "panel").stdout.split() if "?token=" in word)
     with Sandbox(box) as life:
         life("ensure")

@@ -116,7 +116,7 @@ def test_read_only_refuses_every_action(box):
 
 def test_from_outside_it_steers_a_live_sandbox_and_starts_nothing_for_a_dead_one(box, watcher):
     box.write("relight.toml", WEB)
-    with Sandbox(box, installed=True) as inside:
+    with Sandbox(box, installed=True, boot_id="same") as inside:
         inside("up")
         panel, first = Panel(watcher, box.root), inside.json("status")["services"]["web"]["pid"]
         assert panel.act("restart", name="web").code == 200

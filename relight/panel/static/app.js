@@ -68,6 +68,7 @@ let latestRound = 0;
 async function refresh() {
   clearTimeout(timer);
   const round = ++latestRound;
+  const began = performance.now();
   const news = { error: null, lost: false };
   try {
     news.panel = await ask("projects");
@@ -82,7 +83,9 @@ async function refresh() {
   if (round !== latestRound) return; // The reader has moved on meanwhile.
   if (news.overview) news.cpu = cpuPercentages(page.overview, news.overview);
   Object.assign(page, news, news.lost ? {} : { heard: Date.now() / 1000 });
-  timer = setTimeout(refresh, POLL_MS[document.visibilityState]);
+  // A project that is slow to read is asked less often, so that watching it never takes a core from the agent.
+  const rest = Math.min(4 * (performance.now() - began), POLL_MS.hidden);
+  timer = setTimeout(refresh, Math.max(POLL_MS[document.visibilityState], news.lost ? 0 : rest));
   draw();
 }
 

@@ -50,7 +50,7 @@ function budgetCard({ budget, used, spent, omitted, time }) {
   const leftOut = omitted.map(({ file, items }) => `${plural(items, "item")} of ${file}`).join(", ");
   return card(
     "How the budget was spent",
-    h("span.muted", `${used.toLocaleString("en")} of ${plural(budget, "byte")}, compiled `, moment(time)),
+    h("span.muted", `BOOT.md: ${used.toLocaleString("en")} of ${plural(budget, "byte")}, compiled `, moment(time)),
     h("div.budget", { "aria-hidden": "true" }, parts.map(slice)),
     h("dl.parts", parts.map(entry)),
     h("p.muted", leftOut ? `Left out: ${leftOut}.` : "Nothing was left out."),
@@ -104,7 +104,7 @@ function journalView(page, journal) {
 }
 
 function reviewView(page, queue) {
-  const row = ({ id, text, kind, source, quarantined, conversations, contradicts, evidence }) =>
+  const row = ({ id, text, kind, source, quarantined, disputed, conversations, contradicts, evidence }) =>
     h(
       "li",
       { "data-key": id },
@@ -116,10 +116,12 @@ function reviewView(page, queue) {
           `from the ${source}`,
           conversations > 1 && `, seen in ${conversations} conversations`,
           quarantined && badge("quarantined"),
+          disputed && badge("disputed"),
         ),
         h("h3", withCode(text)),
         quarantined && h("p.detail.bad", "This came from a tool or the web. Approve it only if you know it to be true."),
         contradicts.map((fact) => h("p.detail.warn", `Contradicts: ${fact.text}`)),
+        disputed && h("p.muted.small", "Both were approved. Approve keeps this one; Reject keeps the other."),
         evidence.slice(0, 3).map(({ quote }) => quote && quote !== text && h("blockquote.small", quote)),
       ),
       h(

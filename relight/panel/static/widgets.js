@@ -21,7 +21,7 @@ const LOOKS = [
   ["good", "check", ["done", "ready", "adopted"]],
   ["warn", "clock", ["waiting", "starting", "stale"]],
   ["warn", "pause", ["interrupted"]],
-  ["bad", "alert", ["unhealthy", "backoff", "blocked", "degraded", "trouble", "conflict", "quarantined"]],
+  ["bad", "alert", ["unhealthy", "backoff", "blocked", "degraded", "trouble", "conflict", "disputed", "quarantined"]],
   ["bad", "cross", ["failed", "exited"]],
   ["bad", "broken", ["orphan", "unreadable", "offline"]],
   ["idle", "stop", ["stopped"]],
