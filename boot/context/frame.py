@@ -87,15 +87,16 @@ class Frame:
 
     def add_file_trouble(self, documents: Sequence[Document]) -> None:
         for document in documents:
+            file, told = document.file, []
             if document.problem:
-                text = f"{document.file} was skipped: it {document.problem.removeprefix('it ')}."
-            elif document.lost:
-                text = f"{document.file} was emptied or overwritten. If by mistake: `relight restore {quote(document.file)}`"
-            elif document.conflict:
-                text = f"{document.file}:{document.conflict} has an unresolved merge conflict; both sides are given."
-            else:
-                continue
-            self.add_notices([(text, (), True)])
+                told.append(f"{file} was skipped: {document.problem}.")
+            if document.lost:
+                told.append(f"{file} was emptied or overwritten.")
+                told.append(f"If by mistake: `relight restore {quote(file)}`")
+            if document.conflict:
+                told.append(f"{file}:{document.conflict} has an unresolved merge conflict.")
+            if told:
+                self.add_notices([(" ".join(told), (), True)])
 
     def add_reality(self, reality: Reality) -> None:
         self.add_notices([(text, (), True) for text in reality.alarms()])

@@ -185,7 +185,8 @@ def _modified(path: str) -> float:
 
 def _files_called(names: set[str], root: str) -> tuple[list[str], bool]:
     """The paths with these names, and whether the whole project was searched."""
-    folders, found, seen = [root], [], 0
+    folders, seen = [root], 0
+    found: list[str] = []
     for folder in folders:
         try:
             with os.scandir(folder) as entries:

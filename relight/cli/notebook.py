@@ -171,10 +171,8 @@ def _list_notes(as_json: bool) -> None:
         print_json({"notes": listed})
         return
     for note in listed:
-        remark = " (pinned)" if note["pinned"] else ""
-        click.echo(
-            f"{note['id'] if note['number'] is None else note['number']:>6}  {note['status']:10}  {note['rule']}{remark}"
-        )
+        name = note["id"] if note["number"] is None else note["number"]
+        click.echo(f"{name:>6}  {note['status']:10}  {note['rule']}" + " (pinned)" * note["pinned"])
 
 
 @note_command.command("pin")
@@ -249,7 +247,12 @@ def handover_command(
 @click.command("undo")
 @_author_option
 def undo_command(author: str | None) -> None:
-    """Take back your last change to the notebook; others' changes stay."""
+    """Take back your last change to the notebook; others' changes stay.
+
+    \b
+    Example:
+      relight undo
+    """
     report(undo.undo(current_project(), author))
 
 

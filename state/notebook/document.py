@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 3  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 4  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
@@ -66,7 +66,8 @@ class Item:
         self.verified: str
         (
             self.id, self.status, self.touched, self.line, self.end, self.shape, self.parent, self.marker,
-            self.text, self.gist, self.role, self.age, self.doubt, self.number, self.pinned, self.paths, self.verified,
+            self.text, self.gist, self.role, self.age, self.doubt, self.number, self.pinned, self.paths,
+            self.verified,
         ) = row  # fmt: skip
 
     @classmethod
@@ -134,6 +135,7 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
         document.problem = (
             error.problem if isinstance(error, BadInput) else explain(error).rpartition(": ")[2]
         )
+        document.lost = bool(known and known["rows"]) and isinstance(error, BadInput)
         return document
     document.items = list(map(Item, known["rows"]))
     document.conflict, document.lost = known["conflict"], known["lost"]

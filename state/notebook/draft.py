@@ -22,7 +22,7 @@ MAX_TEXT = 20_000
 _BOX = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)])?\s*)\[[ xX/~>?!✓✔✅-]?\]")
 _LEADING_SYMBOL = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)]|#+)?\s*)[✅✔✓☑⬜☐🔲⏳🔄🚧⛔❌]\ufe0f? *")
 _STARTS_A_BLOCK = re.compile(r"#{1,6}(?: |$)|```|~~~|<[!/?a-zA-Z]|>|[-*+](?: |$)|[-*_ ]{3,}$")
-_WORDS_FOR = {"waiting": "waiting for approval", "failed": "tried and failed"}
+_WORDS_FOR = {"waiting": "waiting for approval", "failed": "tried and failed", "info": "in force"}
 
 
 class Draft(Document):

@@ -54,7 +54,7 @@ def write(
         "Risks": [f"- {one_line(text)}" for text in risks],
     }
     config, broken = current_config(project)
-    warnings = secret_warnings(summary, *pending, *problems, *recommendations, *risks) + [broken or ""]
+    warnings = [*secret_warnings(summary, *pending, *problems, *recommendations, *risks), broken or ""]
     failures = _gate(project, config["validator"] if validators is None else validators, force)
     sections["Problems"] += [f"- {one_line(failure)}" for failure in failures]
     path = path_of(project, config, "handover")

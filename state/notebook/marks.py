@@ -36,7 +36,7 @@ _SYMBOLS = (
 CHECKBOX = re.compile(r"\[([ xX/~>?!✓✔✅-]?)\](?:\s+|$)")
 # The form that relight's own commands write. It outranks every other mark.
 TAG = re.compile(
-    r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired)"
+    r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired|in force)"
     r"(?: by [#\w-]{1,12})?(?:: [^()]{0,2000})?\)$"
 )
 PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
@@ -80,7 +80,7 @@ def cell_status(cell: str) -> str:
 
 def tagged_status(text: str) -> str:
     match = TAG.search(PIN.sub("", text[-2100:])) if text.endswith(")") else None
-    return status_word(match[1]) if match else ""
+    return (status_word(match[1]) or "info") if match else ""
 
 
 def stated_status(text: str, box: str) -> str:

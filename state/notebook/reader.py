@@ -1,7 +1,7 @@
 """Give each block of a file its status and its role, from its own marks and from the headings above it.
 
-Roles: work, later (work for some day), detail (of work), objective, constraint, decision, lesson (its
-rule), story (of a lesson), loose end, caution, problem, dependency, file, summary, history, narrative, reference.
+Roles: work, later (work for some day), detail (of work), loose end, objective, constraint, decision, lesson
+(its rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative, reference.
 """
 
 from __future__ import annotations
@@ -228,7 +228,7 @@ def _read_statement(item: Item, scope: _Scope, stated: str, *, boxed: bool) -> _
         return scope
     label = _LABEL.match(item.text) if item.shape != "row" else None
     body = item.text[label.end() :] if label else item.text
-    section = _labelled_section(label[1], scope) if label and not boxed else ""
+    section = _labelled_section(label[1], scope) if label and not boxed and stated != "info" else ""
     if section:
         scope = replace(scope, section=section, status="", in_task=False, doubt=0)
     status, item.role = MEANING[scope.section]
@@ -241,12 +241,12 @@ def _read_statement(item: Item, scope: _Scope, stated: str, *, boxed: bool) -> _
     ):
         stated = ""  # There they mark the wrong and the right way.
     item.status = stated or scope.status or status
-    if marks.says_nothing(body) and not boxed:
+    if marks.says_nothing(body) and not boxed and not marks.tagged_status(item.text):
         item.status, item.role = "info", "reference"
         return scope
     if label and scope.in_task and _STATUS_COLUMN.fullmatch(plain(label[1])):
         stated = ""  # It is the status of the task above.
-    tone = tone_of(item.text)
+    tone = Tone("", 0) if stated == "info" else tone_of(item.text)
     if item.status in UNFINISHED:
         _settle_unfinished(item, scope, tone, bool(stated))
     else:

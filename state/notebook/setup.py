@@ -15,42 +15,18 @@ from relight.state.notebook.locate import path_of
 from relight.state.notebook.write import respell
 from relight.state.project import Project
 
-_FOLDERS = (
-    "",
-    "docs",
-    "doc",
-    "notes",
-    "tasks",
-    "memory",
-    "memory-bank",
-    ".claude",
-    ".agent",
-    ".agents",
-    ".ai",
-    ".planning",
-)
+_FOLDERS = "notebook . docs doc notes tasks memory memory-bank .claude .agent .agents .ai .planning"
 # Without case, separators or ".md"; the likeliest first.
 _NAMES = {
-    "state": (
-        "currentstate", "projectstate", "state", "status", "projectstatus", "currentstatus", "activecontext",
-        "progress", "claudeprogress", "todo", "todos", "tasks", "nextsteps",
-    ),
-    "handover": ("handover", "handoff", "sessionhandover", "sessionhandoff", "agenthandoff", "handovers", "handoffs"),
-    "notes": ("fieldnotes", "lessons", "lessonslearned", "learnings", "gotchas", "pitfalls"),
-    "memory": ("memory", "projectmemory"),
-}  # fmt: skip
-_HEADINGS = (
-    "Objectives",
-    "Pending",
-    "Blocked",
-    "Completed",
-    "Decisions",
-    "Constraints",
-    "Dependencies",
-    "Modified files",
-)
+    "state": "currentstate projectstate state status projectstatus currentstatus activecontext progress"
+    " claudeprogress todo todos tasks nextsteps",
+    "handover": "handover handoff sessionhandover sessionhandoff agenthandoff handovers handoffs",
+    "notes": "fieldnotes lessons lessonslearned learnings gotchas pitfalls",
+    "memory": "memory projectmemory",
+}
+_HEADINGS = "Objectives,Pending,Blocked,Completed,Decisions,Constraints,Dependencies,Modified files"
 _TEMPLATES = {
-    "state": "# Current state\n" + "".join(f"\n## {heading}\n" for heading in _HEADINGS),
+    "state": "# Current state\n" + "".join(f"\n## {heading}\n" for heading in _HEADINGS.split(",")),
     "handover": handover.TITLE + "\n",
     "notes": notes.TITLE + "\n",
 }
@@ -99,8 +75,8 @@ def _configure(project: Project) -> list[str]:
 def _discover(project: Project, standard: dict[str, str]) -> dict[str, str | list[str]]:
     """The [notebook] keys for the files of other names, or in other places, that the project keeps."""
     present = [
-        ("".join(filter(str.isalpha, name[:-3].lower())), os.path.join(folder, name))
-        for folder in ("notebook", *_FOLDERS)
+        ("".join(filter(str.isalpha, name[:-3].lower())), os.path.normpath(f"{folder}/{name}"))
+        for folder in _FOLDERS.split()
         if os.access(project.path(folder), os.R_OK)
         for name in sorted(files.list_folder(project.path(folder)))
         if name.lower().endswith(".md") and os.path.isfile(project.path(folder, name))
@@ -109,7 +85,9 @@ def _discover(project: Project, standard: dict[str, str]) -> dict[str, str | lis
     found: dict[str, str | list[str]] = {}
     also = []
     for kind, names in _NAMES.items():
-        for relative in (relative for wanted in names for name, relative in present if name == wanted):
+        for relative in (
+            relative for wanted in names.split() for name, relative in present if name == wanted
+        ):
             real = os.path.realpath(project.path(relative))
             if real in taken or not relative.isprintable():
                 continue

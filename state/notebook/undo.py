@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import pairwise
 from typing import Any
 
 from relight.state import files
@@ -88,7 +89,7 @@ def _revert(change: Change, path: str, before: str | None, after: str | None) ->
     was, became, current = (split_lines(files.decode_text(data or b"", path)) for data in (old, new, now))
     where = {at + n: to + n for at, to, size in common_runs(became, current) for n in range(size)}
     runs = common_runs(became, was)
-    for (left, old_left, size), (end, old_end, _) in reversed(list(zip(runs, runs[1:], strict=False))):
+    for (left, old_left, size), (end, old_end, _) in reversed(list(pairwise(runs))):
         start, put_back = left + size, was[old_left + size : old_end]
         if any(number not in where and became[number].strip() for number in range(start, end)):
             raise RelightError(f"cannot undo: the same lines of {path} were changed since; edit it by hand")

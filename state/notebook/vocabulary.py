@@ -48,7 +48,7 @@ _SECTIONS = (
             r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen|restricciones"
             r"|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
             r"rules?(?: .*)?|\w+ rules|conventions?|principles|requirements|polic(?:y|ies)|important|critical"
-            r"|warnings?|caution|notes? for .*|reminders?|remember|wichtig|achtung|importante|важно",
+            r"|warnings?|caution|notes? for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?|reminders?|remember|wichtig|achtung|importante|важно",
             "制約|禁止|ルール|注意|约束|规则|原则|제약|규칙|주의|금지",
         ),
     ),

@@ -150,7 +150,7 @@ def _put(draft: Draft, section: str, text: str) -> Item:
         draft.insert(after, [*lines, f"{marker} {text}", *([""] if follows and follows[0].strip() else [])])
     draft.save()
     status = MEANING[section][0]
-    if status != "info" and draft.at(line).status != status:  # Its own words suggest another status.
+    if draft.at(line).status != status:  # Its own words suggest another status.
         draft.set_status(draft.at(line), status)
     return draft.at(line)
 

@@ -1,0 +1,117 @@
+"""What the reader makes of the shapes that notebooks have."""
+
+import pytest
+
+from relight.state.notebook.reader import read_items
+
+
+def item(text, kind="state"):
+    """The one item that holds the word "widget"."""
+    (found,) = [each for each in read_items(text, kind, "f.md") if "widget" in each.text.lower()]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("- [ ] widget", "open"),
+        ("- [X] widget", "done"),
+        ("- [-] widget", "cancelled"),
+        ("## 🔨 What's left\n- widget", "open"),
+        ("##Next steps\n- widget", "open"),
+        ("## Not yet done\n- widget", "open"),
+        ("## Resolved blockers\n- widget", "done"),
+        ("## Nächste Schritte\n- widget", "open"),
+        ("## 待办\n- widget", "open"),
+        ("Blocked\n-------\n* widget", "blocked"),
+        ("## Awaiting approval\n- widget", "waiting"),
+        ("## What didn't work\n- widget", "failed"),
+        ("**Blocked:** widget", "blocked"),
+        ("## Next\n- ~~widget~~ fixed on Monday", "done"),
+        ("## Next\n- ~~widget~~", "cancelled"),
+        ("## Next\n- make the ~~gadget~~ widget", "open"),
+        ("## Next\n- **The widget**: ✅ landed last week", "done"),
+        ("## Blockers\nNone. The widget is fine.", "info"),
+        ("| Task | Status |\n|---|---|\n| widget | 🔄 In progress |", "open"),
+        ("| Task | Status |\n|---|---|\n| widget | Won't do |", "cancelled"),
+        ("### Build the widget\n**Status:** not started", "open"),
+        ("- [x] parent\n  - [ ] widget", "open"),
+        ("```\n- [ ] widget\n```", "info"),
+        ("<!--\n- [ ] widget\n-->", "info"),
+        ("```sh\nnever closed\n\n## Next\n- widget", "open"),
+        ("```markdown\n## Next\n- widget\n```", "open"),
+        ("<details>\n<summary>More</summary>\n- [ ] widget\n</details>", "open"),
+        ("## Next\n<<<<<<< HEAD\n- gadget\n=======\n- widget\n>>>>>>> other", "open"),
+        ("All is well. TODO: measure the widget.", "open"),
+        ("**Pick from this queue:**\n\n### Small\n- widget", "open"),
+        # Words that only look like a status.
+        ("1. Open **the widget** shortcut", "info"),
+        ("- Priority: P0 for the widget", "info"),
+        ("- Commit of the widget: `pending`", "info"),
+        ("Delete the widget's TODO entry when it ships.", "info"),
+        ("## ✅ Removed on purpose\n- ❌ widget", "done"),
+        ("## 🔄 Data flow\n- widget", "info"),
+    ],
+)
+def test_status(text, status):
+    assert (
+        item(f"# Notes on the shop and its work\n\n{text}\n" if "markdown" not in text else text).status
+        == status
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "role"),
+    [
+        ("## Branch policy\n- the widget merges first", "state", "constraint"),
+        (
+            "It broke twice last month, both times on a Friday. Never restart the widget.",
+            "state",
+            "constraint",
+        ),
+        ("The widget has not been run against real data.", "state", "loose end"),
+        ("## Calls we made\n- one widget per shelf", "state", "decision"),
+        ("## A\n**Cause:** the widget\n\n**Rule:** look first", "notes", "story"),
+        ("## A\n**Cause:** haste\n\n**Rule:** look at the widget", "notes", "lesson"),
+        ("## A\n**Problem:** haste\n\n**Fix:** oil the widget", "notes", "lesson"),
+        ("## Next\n- task\n  - Status: widget not started", "state", "detail"),
+    ],
+)
+def test_role(text, kind, role):
+    assert item(f"# Notes on the shop and its work\n\n{text}\n", kind).role == role
+
+
+@pytest.mark.parametrize("newest_first", [True, False])
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2025-02-03", "2025-01-28"),
+        ("Feb 3, 2025", "28 January 2025"),
+        ("03.02.2025", "28.01.2025"),
+        ("2/3/2025", "1/28/2025"),
+        ("Session 10", "Session 9"),
+        ("2025-02-03 5:10 pm", "2025-02-03 09:00"),
+    ],
+)
+def test_the_newest_handover_wins_in_either_order(dates, newest_first):
+    entries = [f"## {date}\n### Next\n- {task}\n" for date, task in zip(dates, ("new", "old"), strict=True)]
+    items = read_items("\n".join(entries if newest_first else entries[::-1]), "handover", "f.md")
+    assert {each.text: each.status for each in items if each.shape == "item"} == {
+        "new": "open",
+        "old": "superseded",
+    }
+
+
+def test_an_unticked_box_in_an_old_log_entry_stays_open():
+    log = "## Session 1\n- [ ] widget\n\nNext:\n- gadget\n\n## Session 2\nNext:\n- gizmo\n"
+    statuses = {each.text: each.status for each in read_items(log, "state", "f.md") if each.shape == "item"}
+    assert statuses == {"widget": "open", "gadget": "superseded", "gizmo": "open"}
+
+
+def test_nesting_past_the_parsers_limit_loses_no_line():
+    text = "".join(f"{'  ' * depth}- level {depth}\n" for depth in range(200))
+    assert "level 199" in " ".join(each.text for each in read_items(text, "state", "f.md"))
+
+
+def test_an_id_outlives_other_edits_and_a_change_of_status():
+    assert item("- [ ] widget").id == item("# Title\n- other\n- [x] widget (done: at last)").id
