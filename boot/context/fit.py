@@ -15,12 +15,14 @@ def fit(pieces: list[Piece], room: int) -> None:
     Once an item's stub finds no room, no item of a clearly lower rank may take what is left: a short
     story must not stand where a rule could not.
     """
-    steps: list[tuple[float, int, int]] = []
-    for position, piece in enumerate(pieces):
+    for piece in pieces:
         piece.form, piece.size = -1, 0
-        for form, rank in enumerate(piece.ranks):
-            steps.append((-rank, position, form))
-    steps.sort()
+    steps = sorted(
+        (-rank, position, form)
+        for position, piece in enumerate(pieces)
+        # Most items are short enough to have one form only.
+        for form, rank in enumerate(piece.ranks if piece.may_be_cut() else piece.ranks[:1])
+    )
     floor, misses = float("-inf"), 0
     for negative_rank, position, form in steps:
         piece = pieces[position]

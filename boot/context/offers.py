@@ -105,7 +105,7 @@ class _FileOffers:
                 else:
                     name = "repeat"
             tier = "hard" if item.touched < cutoffs[1] else "soft" if item.touched < cutoffs[0] else "active"
-            name, part, worth = ranks.placed(name, kind, tier, item.age)
+            name, part, worth = ranks.placed(name, kind, tier, min(item.age, ranks.OLDEST))
             # The steps of a task, done or not, stay with it, and so does a lesson's story.
             if item.parent in parts and name not in ranks.OWN_PLACE:
                 is_section = items[item.parent].shape in ("title", "heading", "label")

@@ -47,6 +47,9 @@ class Piece:
         self.size = 0  # of that form, in bytes
         self.why = ""
 
+    def may_be_cut(self) -> bool:
+        return False
+
     def line(self, form: int) -> tuple[str, int]:
         """The text in this form, and the longest form that reads the same."""
         return self.text, FULL
@@ -60,6 +63,9 @@ class ItemPiece(Piece):
     item: Item
     is_pointer: bool  # a heading that stands for its section, of which nothing is given
     depth: int  # of a heading among headings, or of anything else in its list
+
+    def may_be_cut(self) -> bool:
+        return len(self.text) > _LIMITS[STUB] or not self.text.isascii()
 
     def line(self, form: int) -> tuple[str, int]:
         item, text = self.item, self.item.text

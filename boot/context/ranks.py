@@ -18,6 +18,7 @@ FRAME = 150.0
 ASKED = 99.0
 KEPT = 90.0  # from here up: the last to go
 CLOSE = 4.0  # ranks this near count as equal
+OLDEST = 20  # a log's entries sink no further than the one with so many after it
 MANUAL_KINDS = ("identity", "rules", "manual", "truth")
 
 # Class -> the ranks of an item's stub, short form and full text; and how much of the stub's rank the
@@ -147,6 +148,7 @@ def crowd(name: str, alike: list[ItemPiece]) -> None:
         stub, short, full = piece.ranks
         loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
         stub -= item.doubt + share * most
-        piece.ranks = (stub, min(stub, short - loss), min(stub, full - loss))
+        short, full = short - loss, full - loss
+        piece.ranks = (stub, short if short < stub else stub, full if full < stub else stub)
         size = min(len(item.text), 130)
         in_section[item.parent], in_class = before + size, in_class + size

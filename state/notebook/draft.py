@@ -9,7 +9,7 @@ from relight.state.errors import BadInput
 from relight.state.memory.daily import append_daily
 from relight.state.notebook import marks
 from relight.state.notebook.blocks import cells
-from relight.state.notebook.document import LOG_MARK, Document, Item
+from relight.state.notebook.document import LOG_MARK, Document, Item, load
 from relight.state.notebook.reader import read_items, status_column
 from relight.state.notebook.write import Change
 from relight.state.project import Project
@@ -33,7 +33,11 @@ class Draft(Document):
         self._change = change
         text = change.read(path)
         self.lines = text.split("\n")
-        self.items = read_items(text, kind, self.file)
+        self.items = (
+            read_items(text, kind, self.file)
+            if change.has_written(path)
+            else load(change.project, kind, path).items
+        )
 
     def save(self) -> None:
         text = "\n".join(self.lines)

@@ -68,6 +68,9 @@ class Change:
         self.read_bytes(path)
         self._after[path] = data
 
+    def has_written(self, path: str) -> bool:
+        return path in self._after
+
     def delete(self, path: str) -> None:
         self.write_bytes(path, None)
 

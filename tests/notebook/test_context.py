@@ -173,7 +173,6 @@ def test_a_boot_with_nothing_new_imports_no_parser(book):
         "filelock",
         "typing",
         "dataclasses",
-        "pathlib",
         "subprocess",
         "datetime",
         "tomllib",
