@@ -49,7 +49,8 @@ class AutomaticHandover:
             elif first:
                 lines = _account(checkpoint, rules, self._changes(checkpoint, log, status))
             else:
-                lines = _requests(checkpoint)[:1] + rules + _todos(checkpoint)
+                failing = _failures(checkpoint, passed=False)[:2]
+                lines = _requests(checkpoint)[:1] + rules + _unfinished(checkpoint) + failing
             if lines:
                 whose = "this conversation" if key == self._own else f"a {document['client']} conversation"
                 sections.append((f"Automatic handover of {whose}, to {moment(checkpoint['time'])}", lines))
@@ -110,17 +111,19 @@ def _latest(project: Project, own: str) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _account(checkpoint: dict[str, Any], rules: list[str], changes: list[str]) -> list[str]:
-    requests = _requests(checkpoint)
-    failing, mended = [], []
-    for failure in reversed(checkpoint["failures"]):
-        times = f" {failure['count']} times" if failure["count"] > 1 else ""
-        if failure["passed"]:
-            mended.append(f"Failed{times}, later passed: `{failure['command']}`")
-        else:
-            failing.append(f"Failed{times}, not passed since: `{failure['command']}`")
-    running = [f"Started, and not seen to end: `{command}`" for command in checkpoint["running"]]
-    urgent = requests[:2] + rules[:8] + running + _todos(checkpoint) + failing[:3] + changes
-    return urgent + requests[2:] + rules[8:] + failing[3:] + mended
+    requests, failing = _requests(checkpoint), _failures(checkpoint, passed=False)
+    urgent = requests[:2] + rules[:8] + _unfinished(checkpoint) + failing[:3] + changes
+    return urgent + requests[2:] + rules[8:] + failing[3:] + _failures(checkpoint, passed=True)
+
+
+def _failures(checkpoint: dict[str, Any], passed: bool) -> list[str]:
+    outcome = "later passed" if passed else "not passed since"
+    return [
+        f"Failed{f' {count} times' if count > 1 else ''}, {outcome}: `{failure['command']}`"
+        for failure in reversed(checkpoint["failures"])
+        for count in [failure["count"]]
+        if failure["passed"] == passed
+    ]
 
 
 def _requests(checkpoint: dict[str, Any]) -> list[str]:
@@ -130,8 +133,9 @@ def _requests(checkpoint: dict[str, Any]) -> list[str]:
     ]
 
 
-def _todos(checkpoint: dict[str, Any]) -> list[str]:
-    return [
+def _unfinished(checkpoint: dict[str, Any]) -> list[str]:
+    running = [f"Started, and not seen to end: `{command}`" for command in checkpoint["running"]]
+    return running + [
         f"To do{' (in progress)' if status == 'in_progress' else ''}: {text}"
         for _, text, status in checkpoint["todos"]
     ]

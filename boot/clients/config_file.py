@@ -5,10 +5,12 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import re
+import tomllib
 from typing import Any
 
 import tomlkit
-from tomlkit.exceptions import ParseError, TOMLKitError
+from tomlkit.exceptions import TOMLKitError
 
 from relight.boot.clients import json_text
 from relight.state import files
@@ -59,13 +61,29 @@ class ConfigFile:
             text = json_text.rewrite(self.text if has_object else f"{self.text}\n{{}}\n".lstrip(), document)
             self.text = "" if text.strip() == "{}" else text
 
-    def read_toml(self) -> Any:
+    def read_toml(self) -> dict[str, Any]:
         try:
-            return tomlkit.parse(self.text)
-        except ParseError as error:
-            raise self.refusal(f"is not TOML: {error}", "correct it", error.line) from None
-        except (TOMLKitError, RecursionError) as error:
-            raise self.refusal(f"is not TOML: {error}", "correct it") from None
+            return tomllib.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            line = re.search(r"at line (\d+)", str(error))
+            raise self.refusal(f"is not TOML: {error}", "correct it", int(line[1]) if line else 0) from None
+
+    def write_toml(self, document: dict[str, Any], table: str, name: str) -> None:
+        """`document` differs from the file in [table.name] alone."""
+        if document == self.read_toml():
+            return
+        entry = document.get(table, {}).get(name)
+        # tomlkit can move the keys that follow a dotted one into a new table, so every result is checked.
+        for edit in (_with_table_appended, _with_table_edited):
+            try:
+                text = edit(self.text, table, name, entry)
+                if tomllib.loads(text) == document:
+                    self.text = text
+                    return
+            except (TOMLKitError, ValueError, RecursionError):
+                continue
+        fix = f"write each entry under a heading of its own, like [{table}.NAME]"
+        raise self.refusal(f"spells {table!r} in a way that cannot be edited", fix, self._line_of(table))
 
     def expect(self, parent: Any, key: str, kind: type) -> Any:
         """parent[key], which is made if it is missing and refused if it is something else."""
@@ -103,6 +121,26 @@ class ConfigFile:
     def _line_of(self, key: str) -> int:
         position = self.text.rfind(f'"{key}"' if self._is_json else key)
         return self.text.count("\n", 0, max(position, 0)) + 1
+
+
+def _with_table_appended(text: str, table: str, name: str, entry: dict[str, Any] | None) -> str:
+    before = text.removesuffix("\n") + "\n\n" if text else ""
+    return f"{before}[{table}.{name}]\n{tomlkit.dumps(entry or {})}"
+
+
+def _with_table_edited(text: str, table: str, name: str, entry: dict[str, Any] | None) -> str:
+    document: Any = tomlkit.parse(text)
+    entries = document[table]
+    if entry is None:
+        del entries[name]
+        if not entries:
+            del document[table]
+    elif name in entries:
+        entries[name].update({key: value for key, value in entry.items() if entries[name].get(key) != value})
+    else:
+        entries[name] = entry
+    edited = tomlkit.dumps(document).rstrip("\n")
+    return edited and edited + "\n"
 
 
 def _too_deep(document: object) -> bool:

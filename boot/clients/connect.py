@@ -11,8 +11,6 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-import tomlkit
-
 import relight
 from relight.boot.clients.config_file import ConfigFile
 from relight.boot.clients.wiring import WIRED, Wiring, is_own_hook
@@ -175,8 +173,6 @@ def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
     is_toml = wiring.client == "codex"
     key = {"codex": "mcp_servers", "opencode": "mcp"}.get(wiring.client, "mcpServers")
     document = file.read_toml() if is_toml else file.read_json()
-    if is_toml and key not in document:
-        document[key] = tomlkit.table(is_super_table=True)
     servers = file.expect(document, key, dict)
     if remove:
         if servers.pop("relight", None) is None:
@@ -189,10 +185,10 @@ def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
         for name, value in wiring.mcp_server().items():
             if name not in entry or (name in ("type", "command", "args") and entry[name] != value):
                 entry[name] = value
-    if not is_toml:
+    if is_toml:
+        file.write_toml(document, key, "relight")
+    else:
         file.write_json(document)
-    elif (text := tomlkit.dumps(document)) != file.text:
-        file.text = text.rstrip("\n") + "\n" if text.strip() else ""
 
 
 def _edit_agents_file(file: ConfigFile, wiring: Wiring, remove: bool) -> ConfigFile:

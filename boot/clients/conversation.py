@@ -108,14 +108,10 @@ class Conversation:
             checkpoint["started"] = min(now, started_at(self._event.transcript) or now)
         return fresh
 
-    def take_live(self, step: Step, recorded: list[Step]) -> list[Step]:
-        """Apply the hook's own step, which the transcript may not have yet, and return it if it is new."""
-        if step.kind == "prompt" and recorded and recorded[-1].text == step.text:
-            return []
-        return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
-
-    def follow(self, steps: list[Step], hook_began: float) -> None:
-        """Note what runs now, and what makes the context or the handover validators due again."""
+    def follow(self, recorded: list[Step], hook_began: float) -> list[Step]:
+        """Apply the hook's own event. Returns the new steps: the transcript's, and the event's if it is not
+        among them."""
+        steps = recorded + self._take_live(recorded)
         event, record = self._event, self.record
         # Wired in two places, a client starts two hooks at once; the other one has just delivered.
         if event.moment == "start" and not hook_began < self.window["since"] <= time.time():
@@ -129,6 +125,15 @@ class Conversation:
         # A stop that was held is checked again once the user has spoken; one that passed, after more work.
         if any(record["stop"] == ("held" if step.kind == "prompt" else "passed") for step in steps):
             record["stop"] = "unchecked"
+        return steps
+
+    def _take_live(self, recorded: list[Step]) -> list[Step]:
+        step = self._event.step
+        if step is None or self._event.moment == "before_tool":
+            return []
+        if step.kind == "prompt" and recorded and recorded[-1].text == step.text:
+            return []
+        return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
 
     def _wait_for_turn(self) -> int | None:
         """A stuck lock is passed over: saying something twice is better than losing the context."""

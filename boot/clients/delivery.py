@@ -39,7 +39,7 @@ class Delivery:
             return
         if event.moment == "before_tool":
             call.attempt(self._hint)
-        elif event.moment == "before_model" and window["owed"] and event.payload.get("llm_request"):
+        elif event.moment == "before_model" and window["owed"] and mapping(event.payload.get("llm_request")):
             # This text lasts for one request, so the context stays owed.
             call.reply = call.protocol.say(event, self._compile()["context"])
         # A conversation that is met in the middle of a tool call gets its first context after that call.

@@ -77,7 +77,7 @@ class Gemini(Protocol):
     def say(self, event: Event, text: str) -> dict[str, Any]:
         if event.moment != "before_model":
             return super().say(event, text)
-        messages = mappings(event.payload["llm_request"].get("messages"))
+        messages = mappings(mapping(event.payload["llm_request"]).get("messages"))
         request = {"messages": [*messages, {"role": "user", "content": text}]}
         return {"hookSpecificOutput": {"hookEventName": event.name, "llm_request": request}}
 

@@ -39,14 +39,18 @@ def play(call: Call) -> None:
     resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
     with Conversation(call) as conversation:
         steps = call.attempt(conversation.catch_up) or []
-        delegated = call.protocol.is_delegated(event, conversation.record["cursor"])
-        if event.step and event.moment != "before_tool":
-            steps += [event.step] if delegated else conversation.take_live(event.step, steps)
-        # A fork starts with a copy of another conversation, which memory would count as a second witness.
-        if not (conversation.is_new and event.moment == "start"):
-            call.attempt(_trace, call, steps)
-        if not delegated:
-            conversation.follow(steps, began)
+        if call.protocol.is_delegated(event, conversation.record["cursor"]):
+            own = [event.step] if event.step and event.moment == "after_tool" else []
+            call.attempt(_trace, call, steps + own)
+        elif event.moment == "prompt":
+            # Before the prompt is noted, or a context would hand it back as earlier work.
+            Delivery(call, conversation, resumed).speak(steps)
+            call.attempt(_trace, call, conversation.follow(steps, began))
+        else:
+            steps = conversation.follow(steps, began)
+            # A fork starts with a copy of another conversation, which memory would count as a second witness.
+            if not (conversation.is_new and event.moment == "start"):
+                call.attempt(_trace, call, steps)
             for warning in warnings or ():
                 conversation.queue(digest(warning), warning)
             Delivery(call, conversation, resumed).speak(steps)

@@ -11,7 +11,8 @@ from relight.mcp.toolset import Caller, ProjectName, Toolset, client_of, hints
 from relight.state import validators
 from relight.state.errors import BadInput, RelightError
 from relight.state.redact import redact
-from relight.supervisor import control, logs
+from relight.supervisor import control, following, logs, register
+from relight.supervisor.change import Outcome
 from relight.supervisor.status import read_status
 
 _LOG_CHARACTERS = 20_000
@@ -61,7 +62,7 @@ class SandboxTools(Toolset):
     ) -> str:
         """The last lines that a service, step or job printed, also from before a restart."""
         found = self.projects.find(project)
-        control.require_known(found, [name])
+        following.choose(found, [name])  # Refuses an unknown name.
         return (
             redact("\n".join(logs.tail(found, name, lines)))[-_LOG_CHARACTERS:] or "It has printed nothing."
         )
@@ -93,14 +94,14 @@ class SandboxTools(Toolset):
                 raise RelightError(f"validator {validators.describe(verdict)}")
         values = {"command": command, "cwd": cwd, "ready": port and {"port": port}}
         given = {key: value for key, value in values.items() if value}
-        return _reported(control.run(found, name, "job" if job else "service", given))
+        return _reported(register.run(found, name, "job" if job else "service", given))
 
     def stop(self, name: UnitName, project: ProjectName = "") -> str:
         """Stop a service or job. It stays stopped, also after a restart."""
         return _reported(control.down(self.projects.find(project), [name]))
 
 
-def _reported(outcome: control.Outcome) -> str:
+def _reported(outcome: Outcome) -> str:
     text = redact("\n".join([*outcome.lines, *outcome.warnings]))
     if not outcome.ok:
         raise RelightError(text)

@@ -10,7 +10,7 @@ from pydantic import Field
 from relight.boot.clients.protocol import CLIENTS
 from relight.mcp.projects import Projects
 from relight.state.author import current_author
-from relight.state.config import Config, current_config
+from relight.state.config import current_config
 from relight.state.project import Project
 
 Caller = Context[Any, Any]
@@ -35,7 +35,7 @@ class Toolset:
     def offered(self) -> dict[str, ToolAnnotations]:
         raise NotImplementedError
 
-    def open(self, wanted: str) -> tuple[Project, Config]:
+    def open(self, wanted: str) -> tuple[Project, dict[str, Any]]:
         project = self.projects.find(wanted)
         return project, current_config(project, remember=False)[0]
 

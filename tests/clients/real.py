@@ -97,6 +97,7 @@ class ClaudeCode(Life):
 class Codex(Life):
     name, package, version, dialect = "codex", "@openai/codex", "0.177.3", model.Responses()
     approves_hooks = True
+    options = ()
     sandbox_mode = "danger-full-access"
 
     def configure(self, url):
@@ -121,7 +122,21 @@ class Codex(Life):
                 trust = f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
                 self.put(".codex/config.toml", trust)
         again = ["resume", "--last"] * resume
-        return ["exec", "--skip-git-repo-check", "--sandbox", self.sandbox_mode, *again, prompt]
+        return [
+            "exec",
+            "--skip-git-repo-check",
+            "--sandbox",
+            self.sandbox_mode,
+            *self.options,
+            *again,
+            prompt,
+        ]
+
+    def mcp_call(self, tool, **arguments):
+        # A model takes longer to answer than a server takes to start; this mock does not.
+        self.options = ["-c", "mcp_optional_startup_grace_ms=60000"]
+        self.options += ["-c", 'mcp_servers.relight.default_tools_approval_mode="approve"']
+        return super().mcp_call(tool, **arguments)
 
     def hooks(self):
         """What /hooks would show the user."""

@@ -53,7 +53,7 @@ def test_after_a_sigkill_the_next_conversation_has_the_work_up_to_the_last_tool_
     agent.transcript.unlink(missing_ok=True)
     box.close()
 
-    context = Agent(box, session="next").start()
+    context = Agent(box, client, "next").begin()
     for words in (
         "Automatic handover",
         'Latest request: "Do the orders first."',

@@ -132,6 +132,8 @@ def test_codex_servers_in_any_toml_spelling(box, text):
     own, earlier = after["mcp_servers"].pop("relight"), before["mcp_servers"].pop("relight", {})
     assert after == before
     assert (own["command"], own["args"][-1], own.get("enabled")) == ("sh", "mcp", earlier.get("enabled"))
+    box("connect", "codex", "--remove")
+    assert tomllib.loads(box.read(".codex/config.toml")) == before
 
 
 def test_a_hook_that_was_wired_by_hand_is_replaced_where_it_stands(box):

@@ -29,6 +29,8 @@ PRIVATE_ETC = "cp -a /etc /dev/shm/etc 2>/dev/null || :; mount --bind /dev/shm/e
 
 def connected(box, client, config=""):
     box.write("relight.toml", config)
+    if commented := {GeminiCli: ".gemini/settings.json", OpenCode: "opencode.jsonc"}.get(client):
+        box.write(commented, "{\n  // These two clients allow comments.\n}\n")
     box("connect", client.name)
 
 
@@ -98,12 +100,14 @@ def test_mcp_starts_from_the_mount(box, client):
 
 @pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI])
 def test_a_failing_handover_validator_holds_the_stop_once(box, client):
-    connected(box, client, '[validator.tests]\ncommand = "echo 3 roses failed; false"\non = "handover"\n')
+    connected(
+        box, client, '[validator.tests]\ncommand = "echo $((1+2)) roses failed; false"\non = "handover"\n'
+    )
     with client(box) as life:
         life.sandbox("up")
         first, second = life.converse("Go.")
     assert "3 roses failed" not in first and "3 roses failed" in second
-    assert "3 roses failed" not in box("boot").stdout.replace("echo 3 roses failed", "")
+    assert "3 roses failed" not in box("boot").stdout
 
 
 @every_client

@@ -204,7 +204,7 @@ def test_what_is_remembered_stays_a_candidate(box):
         assert "unreviewed" in recalled
         memory = box.json("recall", "kiln")["results"][0]["id"]
         session("feedback", memory=memory, verdict="useful")
-        assert "approve" in session.refusal("feedback", memory=memory, verdict="approve")
+        assert "should be" in session.refusal("feedback", memory=memory, verdict="approve")
         assert "kiln" not in session("boot")
     assert not list(box.root.glob("notebook/facts/*"))
 
@@ -238,5 +238,5 @@ def test_after_a_restart_the_wired_server_starts_from_the_mount_and_boot_resumes
     with Sandbox(box) as life:
         with serving(box, life.inside([entry["command"], *entry["args"]]), env=life.env) as session:
             context = session("boot")
-        assert life.command_lines().count("sleep 600") == 1
+        assert sum(line.endswith("sleep 600") for line in life.command_lines()) == 1
     assert "restart" in context and "Paint the fence" in context
