@@ -3,6 +3,7 @@
 python bench/recall_speed.py [--entries N] [--runs N]
 
 The entries are seeded, of 10 to 60 words drawn by Zipf's law, so a few words are in most of them.
+Run it where relight is installed from a wheel: an editable install slows the bare start, and flatters.
 """
 
 from __future__ import annotations
@@ -56,18 +57,14 @@ def seconds(command: list[str], given: str = "") -> float:
 def measure(folder: str, count: int, runs: int) -> None:
     relight = [str(Path(sys.executable).with_name("relight")), "-C", folder]
     Path(folder, "relight.toml").write_text("[memory]\nsemantic = false\n")
-    print(
-        f"ingest and index {count:,} entries: {seconds([*relight, 'ingest', '-'], entries(range(count))):.1f} s"
-    )
-    more = entries(range(count, count + 100))
-    print(f"ingest and index 100 more: {seconds([*relight, 'ingest', '-'], more):.2f} s")
+    for numbers in (range(count), range(count, count + 100)):
+        taken = seconds([*relight, "ingest", "-"], entries(numbers))
+        print(f"ingest and index {len(numbers):,} more entries: {taken:.2f} s")
     for name, ranks in QUERIES.items():
         command = [*relight, "recall", " ".join(VOCABULARY[rank] for rank in ranks), "--json"]
         pairs = [(seconds([sys.executable, "-c", "pass"]), seconds(command)) for _ in range(runs)]
-        bare, recall = (median(column) for column in zip(*pairs, strict=True))
-        print(
-            f"{name}: {recall * 1000:.0f} ms, {recall / bare:.1f} times a bare start of {bare * 1000:.1f} ms"
-        )
+        bare, recall = (1000 * median(column) for column in zip(*pairs, strict=True))
+        print(f"{name}: {recall:.0f} ms, {recall / bare:.1f} times a bare start of {bare:.1f} ms")
 
 
 def main() -> None:

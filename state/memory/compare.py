@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from relight.state.recall.words import STOP_WORDS, stem, words
+from relight.state.recall.words import STOP_WORDS, stem, stems, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,20 @@ _TELLING = frozenset(("before", "after", "above", "below", "up", "down", "off", 
 _LINKS = frozenset(
     ("is", "are", "was", "be", "on", "at", "to", "in", "use", "uses", "has", "takes", "of", "needs")
 )
+_CHOOSES = (
+    r"(?i)^\W*(?:decision:|(?:we|i)(?:'ve| have|'ll| will)?(?: (?:decided|agreed)(?: to)?)?|let'?s)"
+    r" (?:use|go with|switch to|stick with|chose|settled on)\b"
+)
+#: What has one value at a time, so that a new value ends the old.
+_SETTINGS = frozenset(
+    stems("port version host hostname url address region branch name owner path timeout limit deadline size")
+)
+_UNITS = frozenset(stems("ms seconds minutes hours days weeks months kb mb gb percent retries workers"))
+_STATES = frozenset(stems("slow fast broken stale protected locked wrong missing old new large small"))
+_OPPOSITES = {
+    frozenset(stems(pair)): OPPOSED
+    for pair in ("enabled disabled", "true false", "allowed forbidden", "required optional", "public private")
+} | {frozenset(map(stem, ("before", "after"))): UNSURE, frozenset(("up", "down")): OPPOSED}
 _CLAUSE_END = r"[,;!?]|[.:](?:\s|$)|\s(?:but|because|since|so|-|—)\s"
 
 
@@ -32,7 +46,8 @@ class Statement:
         self.denied: set[str] = set()
         #: How many words come before the first link such as "is": they name what is talked about.
         self.subject_length = 0
-        plain = re.sub(r"(?i)(?:wo|ca)?n['’]t\b", " not", text.replace("=", " is "))
+        plain = re.sub(_CHOOSES, "use", text.replace("=", " is ").replace("’", "'"))
+        plain = re.sub(r"(?i)(?:wo|ca)?n't\b", " not", plain)
         # A version, an address or a time is one value.
         plain = re.sub(r"(?<=\d)[.:,-](?=\d)", "x", plain).replace("++", "pp")
         plain = re.sub(r"(?i)^\W*no\s*[,.!:]|(?<=\s)-+(?=\w)", "", plain)
@@ -105,10 +120,23 @@ def _after_substitution(one: Statement, other: Statement, common: set[str]) -> s
     )
     if not one_place or max(len(old), len(new)) > 2 or start < max(1, one.subject_length):
         return UNRELATED
+    if opposite := _OPPOSITES.get(frozenset(old | new)):
+        return opposite
+    following = one.order[start + len(old) :]
+    is_setting = one.order[start - 1] in _SETTINGS
     if all(map(_is_value, old | new)):
-        return OPPOSED if one.subject_length else UNSURE
-    last = start + len(old) == len(one.order)
-    return UNSURE if (last and one.subject_length) or one.order[0] in ("us", "prefer") else UNRELATED
+        # Other numbers tell things apart, as in "job 12 failed" and "job 13 failed".
+        measures = is_setting or _UNITS.intersection(following[:1]) or re.search(r"\dx\d", one.order[start])
+        return (
+            OPPOSED
+            if measures or start == one.subject_length
+            else UNSURE
+            if one.subject_length
+            else UNRELATED
+        )
+    if one.subject_length and not following:
+        return OPPOSED if is_setting and not _STATES & (old | new) else UNSURE
+    return UNSURE if start == 1 and one.order[0] in ("us", "prefer") else UNRELATED
 
 
 def _same_order(one: Statement, other: Statement, common: set[str]) -> bool:

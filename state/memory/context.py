@@ -115,7 +115,7 @@ def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]
     # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
     first, last = clock.day(1), clock.day(-1)
     for name in reversed([name for name in dated_logs(folder) if first <= name[:10] <= last]):
-        from relight.state.memory.daily import read_entries, shorten
+        from relight.state.memory.daily import read_entries
 
         path = os.path.join(folder, name)
         try:
@@ -123,18 +123,23 @@ def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]
         except (BadInput, OSError) as error:
             problems.append(project.relative(explain(error)).partition("\n")[0])
             continue
-        for number, text in reversed(entries[-_LOG_LINES:]):
+        for number, text in reversed(_worth_telling(entries, project.relative(path))):
             weight = 0.4 - 0.005 * min(len(lines), 60)
-            lines.append(
-                _line(
-                    f"{name[:10]} {shorten(text, _LINE_LIMIT)}",
-                    "recent",
-                    project.relative(path),
-                    weight,
-                    number,
-                )
-            )
+            lines.append(_line(f"{name[:10]} {text}", "recent", project.relative(path), weight, number))
     return lines
+
+
+def _worth_telling(entries: list[tuple[int, str]], file: str) -> list[tuple[int, str]]:
+    """Changes to the notebook are only counted: their log would show a finished item as pending."""
+    from relight.state.memory.daily import NOTEBOOK_MARK, shorten
+
+    changes = [(number, text) for number, text in entries if NOTEBOOK_MARK in text]
+    told = [(number, shorten(text, _LINE_LIMIT)) for number, text in entries if NOTEBOOK_MARK not in text]
+    if changes:
+        number, last = changes[-1]
+        who = shorten(last.partition(NOTEBOOK_MARK)[0], 80)
+        told.append((number, f"{who}: latest change to the notebook ({len(changes)} in all, in {file})"))
+    return sorted(told)[-_LOG_LINES:]
 
 
 def _line(

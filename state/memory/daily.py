@@ -8,6 +8,7 @@ from relight.state import files
 from relight.state.errors import BadInput
 from relight.state.memory import clock
 from relight.state.memory.places import Places
+from relight.state.notebook.document import LOG_MARK
 from relight.state.redact import redact
 
 TYPE_CHECKING = False
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 4 << 20
+#: Follows the author in a line that a notebook command wrote.
+NOTEBOOK_MARK = f": {LOG_MARK} "
 _LINE_LIMIT = 400
 _BULLETS = ("- ", "* ", "+ ")
 

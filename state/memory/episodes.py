@@ -54,7 +54,9 @@ def pack_trace(project: Project, day: str) -> None:
 def _archive(store: Store, name: str) -> list[str]:
     path = os.path.join(store.places.daily, name)
     try:
-        entries = [_STAMP.sub("", text) for _, text in daily.read_entries(path)]
+        entries = [
+            _STAMP.sub("", text.replace(daily.NOTEBOOK_MARK, ": ")) for _, text in daily.read_entries(path)
+        ]
     except BadInput as error:
         store.problems.append(problem_line(store.project, error))
         return []

@@ -28,6 +28,8 @@ def settle(store: Store, older: Fact, newer: Fact, relation: str, *, keep_newer:
     """`keep_newer`: it has only just been approved, so it may be disputed but not retired."""
     if older["id"] in newer["beside"] or newer["id"] in older["beside"]:
         return
+    if "event" in (older["shelf"], newer["shelf"]):
+        return  # What happened once neither repeats nor contradicts anything.
     if relation == SAME:
         _merge(store, older, newer)
         return
@@ -62,7 +64,7 @@ def _verdict(older: Fact, newer: Fact) -> tuple[Fact, Fact, str] | None:
 
 
 def _merge(store: Store, older: Fact, newer: Fact) -> None:
-    """The fuller wording stays, with the evidence of both and the stronger hold."""
+    """The fuller wording stays, with the evidence of both, the stronger hold and the longer shelf life."""
     by_detail = sorted((older, newer), key=lambda fact: -len(store.statement(fact["text"]).words))
     kept, dropped = by_detail
     merged = kept.copy()
@@ -75,7 +77,8 @@ def _merge(store: Store, older: Fact, newer: Fact) -> None:
     merged["hold"] = kept["hold"] or dropped["hold"]
     merged["kind"] = "constraint" if dropped["kind"] == "constraint" else kept["kind"]
     merged["consolidated"] = kept["consolidated"] or dropped["consolidated"]
-    merged["shelf"] = newer["shelf"]
+    shelves = (kept["shelf"], dropped["shelf"])
+    merged["shelf"] = "standing" if "standing" in shelves else max(shelves)
     merged["replaces"] = [*kept["replaces"], dropped["id"]]
     if dropped["source"] not in facts.UNTRUSTED and kept["source"] in facts.UNTRUSTED:
         merged["source"] = dropped["source"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from relight.state import files, stored
 from relight.state.locks import Writing
-from relight.state.memory import changes, clock, episodes
+from relight.state.memory import changes, clock, episodes, facts
 from relight.state.memory.reflect import learn
 from relight.state.memory.review import promote_on_evidence
 from relight.state.memory.settle import settle_all
@@ -109,7 +109,11 @@ def _drop_old_signals(store: Store) -> None:
     """Recent ones stay, although the facts' files have them, so that undoing a sleep loses no evidence."""
     oldest = clock.day(store.config["memory"]["keep_days"])
     signals = stored.read_records(store.places.signals)[0]
-    kept = [signal for signal in signals if str(signal.get("evidence", {}).get("time")) >= oldest]
+    kept = [
+        signal
+        for signal in signals
+        if facts.is_evidence(signal.get("evidence")) and signal["evidence"]["time"] >= oldest
+    ]
     if kept != signals:
         lines = (json.dumps({"format": 1, **signal}) + "\n" for signal in kept)
         files.write_atomic(store.places.signals, "".join(lines).encode())

@@ -93,7 +93,7 @@ def _count_reeducation(tally: _Tally, spoken: list[Event]) -> None:
 
 
 def _count_decisions(tally: _Tally, spoken: list[Event], store: Store) -> None:
-    """A decision is reversed when a later one contradicts it, replaces it, or supersedes it in the journal."""
+    """A decision is reversed when a later one contradicts, replaces or supersedes it."""
     decided: dict[str, str] = {}
     reversed_at: dict[str, str] = {}
     for event in spoken:

@@ -28,7 +28,7 @@ def passages(source: Source, data: bytes, start: int, problems: list[str]) -> li
     if source.form in ("fact", "candidate"):
         return [_fact(source)]
     if source.form == "journal":
-        return [_journal_entry(source)]
+        return [_journal_entry(source, data)]
     if source.form in ("log", "episode"):
         day = clock.day_in_name(os.path.basename(source.path))
         return [
@@ -70,14 +70,15 @@ def _fact(source: Source) -> Passage:
     return _passage(source, fact["line"], fact["kind"], fact["text"], fact["id"], status, fact["created"])
 
 
-def _journal_entry(source: Source) -> Passage:
+def _journal_entry(source: Source, data: bytes) -> Passage:
     from relight.state.journal.entries import parse
 
     entry = parse(source.path, source.file)
+    line = data.partition(b"\nsummary:")[0].count(b"\n") + 2
     topic = f" on {entry['topic']}" if entry["topic"] else ""
     text = f"{entry['kind']}{topic}: {entry['summary']}\n{entry['body']}".strip()
     return {
-        **_passage(source, 1, "journal", text, entry["id"], time=entry["time"]),
+        **_passage(source, line, "journal", text, entry["id"], time=entry["time"]),
         "speaker": entry["author"],
     }
 
