@@ -147,7 +147,7 @@ def crowd(name: str, alike: list[ItemPiece]) -> None:
         share = (before / (before + _HALF_CROWDED_SECTION) + in_class / (in_class + _HALF_CROWDED_CLASS)) / 2
         stub, short, full = piece.ranks
         loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
-        stub -= item.doubt + share * most
+        stub -= item.doubt + share * (most + 2 * max(item.doubt, 0))
         short, full = short - loss, full - loss
         piece.ranks = (stub, short if short < stub else stub, full if full < stub else stub)
         size = min(len(item.text), 130)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 4  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 7  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")

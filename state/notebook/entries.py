@@ -144,7 +144,10 @@ def _candidates(items: list[Item], headings: list[int], day_first: bool) -> list
         entries.append(
             Entry(index, is_session, time, int(serial[1]) if serial else None, author[1] if author else "")
         )
-    return entries
+    # A single "Current state (date)" is kept up to date, whatever is logged beside it.
+    summaries = [entry for entry in entries if section_of(items[entry.index].text) == "summary"]
+    is_standing = len(summaries) == 1 and not _SESSION_WORD.search(plain(items[summaries[0].index].text))
+    return [entry for entry in entries if not is_standing or entry is not summaries[0]]
 
 
 def _trend(values: list[float] | list[int]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from relight.state.notebook import marks
 from relight.state.notebook.blocks import HEADINGS
@@ -16,8 +16,8 @@ _NUMBERED = re.compile(
 )
 _BARE_NUMBER = re.compile(r"\W{0,4}?#?(\d{1,6})[.:)]\W{0,2} ")
 _RULE_WORDS = (
-    r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail|learning|regel|regla|regra"
-    r"|regle|erkenntnis|правило)(?: \w+){0,3}|how to (?:apply|avoid)|next time|going forward|do instead|教訓|教训|规则|규칙"
+    r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail|learning|tip|insight|guideline|advice|regel|regla|regra"
+    r"|regle|erkenntnis|правило)(?: for \w+| of thumb| going forward| to \w+)?|how to (?:apply|avoid)|next time|going forward|do instead|教訓|教训|规则|규칙"
 )
 _REMEDY_WORDS = r"(?:the )?(?:fix|solution|correction|remedy|resolution|workaround|action|do|correct \w+|korrektur|losung)"
 _STORY_WORDS = (
@@ -27,6 +27,13 @@ _STORY_WORDS = (
 _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<story>{_STORY_WORDS})")
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")
 _SUPERSEDES = re.compile(r"(?i)\b(?:supersedes|replaces) (?:field[ _]?note |note )?#(\d{1,6})")
+_MOST_DOUBT = 10
+_ABOUT_THE_FILE = re.compile(
+    r"(?:last )?updated|version|maintainer|author|owner|date|status|created|document type"
+)
+_CONTENTS = re.compile(
+    r"(?:\w+ )?index|(?:table of )?contents|(?:version )?history|template|(?:entry )?format"
+)
 _PREFIX = re.compile(r"[\s*_:.)—–-]*")
 
 
@@ -38,6 +45,9 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
             item.number = _number(item, kind)
             if item.number is not None and kind != "notes" and not in_lessons[index]:
                 item.number = item.number if "field" in item.text[:20].lower() else None
+    within: dict[int, int] = {}  # by index: the heading of the lesson that the item is part of
+    rules: Counter[int] = Counter()
+    fields = Counter(_label(item) for item in items if item.shape != "heading")
     for index, item in enumerate(items):
         if item.shape in ("code", "comment", "columns") or not (in_lessons[index] or item.number is not None):
             continue
@@ -49,11 +59,19 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
             item.status = own if own in WITHDRAWN else "info"
         elif item.status not in WITHDRAWN:
             item.status = "info"
-        item.role = _role(items, index, children)
+        lesson = within.get(item.parent, -1) if item.number is None else -1
+        item.role = _role(items, index, children, lesson)
+        if item.number is None and _is_filler(item, fields):
+            item.role = "story"
+        is_opening = item.shape == "heading" and item.role == "lesson" and not _part(item)
+        within[index] = index if is_opening and lesson < 0 else lesson
         item.pinned = item.pinned or bool(parent and parent.pinned and item.role == "lesson")
         inline = _INLINE_RULE.search(item.text)
         item.gist = gist(item.text, inline.end()) if inline else item.gist if item.role == "story" else ""
         item.role = "lesson" if inline else item.role
+        if item.role == "lesson" and lesson >= 0:  # Each lesson gets a word in before any gets its third.
+            item.doubt = min(2 * rules[lesson], _MOST_DOUBT)
+            rules[lesson] += 1
     _withdraw_superseded(items)
 
 
@@ -72,45 +90,78 @@ def _number(item: Item, kind: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def _part(item: Item) -> str:
-    """ "rule", "remedy" or "story", if the item's label says which part of a lesson it is."""
+def _label(item: Item) -> str:
+    """The words before its colon, if they may name a part of a lesson. Of "Problem/Context", the first."""
     label, *rest = re.split(r"[:：]|\.\*\*", item.text[:60], maxsplit=1)
     if item.number is not None or (not rest and item.shape not in ("heading", "label")):
         return ""
     if item.shape == "heading" and rest and rest[0].strip("* "):
         return ""
-    match = _PART.fullmatch(plain(label))
+    return plain(re.split(r"[/(→]", label)[0])
+
+
+def _part(item: Item) -> str:
+    """ "rule", "remedy" or "story", if the item's label says which part of a lesson it is."""
+    match = _PART.fullmatch(_label(item))
     return match.lastgroup or "" if match else ""
 
 
-def _role(items: list[Item], index: int, children: dict[int, list[int]]) -> str:
+def _is_filler(item: Item, fields: Counter[str]) -> bool:
+    """A placeholder, or a field that the lessons repeat and that is not their rule."""
+    if item.shape == "heading":
+        return False
+    label = _label(item)
+    if _ABOUT_THE_FILE.fullmatch(label):
+        return True
+    if label and fields[label] > 2:
+        value = item.text.partition(":")[2].strip("* ")
+        return _part(item) not in ("rule", "remedy") or (len(value) < 12 and item.shape != "label")
+    return marks.says_nothing(item.text)
+
+
+def _role(items: list[Item], index: int, children: dict[int, list[int]], lesson: int) -> str:
+    """`lesson` is the heading of the lesson that the item stands under, or -1."""
     item = items[index]
-    below = children.get(index, [])
+    parent = items[item.parent] if item.parent >= 0 else None
     if item.number is not None:
         return "lesson"
-    if item.shape == "title" or (item.shape in ("heading", "label") and below):
-        is_statement = item.shape != "title" and plain(item.text).count(" ") >= 3 and not _part(item)
-        return "lesson" if is_statement and items[below[0]].shape != "heading" else "reference"
+    if parent and parent.shape != "title" and plain(parent.text) not in ("lessons", "lessons learned"):
+        if part := _part(parent):
+            return _role_of_part(items, _part(item) or part, children[parent.parent])
+        if parent.role == "story" or _CONTENTS.fullmatch(plain(parent.text)):
+            return "lesson" if _part(item) == "rule" else "story"
+    if item.shape == "title" or (item.shape in ("heading", "label") and children.get(index)):
+        return _role_of_heading(items, index, children, lesson)
     if part := _part(item):
         return _role_of_part(items, part, children[item.parent])
-    if item.parent < 0:
+    if parent is None or parent.shape == "title":
         return "lesson"
-    parent = items[item.parent]
-    if (
-        parent.shape != "title"
-        and (part := _part(parent))
-        and plain(parent.text) not in ("lessons", "lessons learned")
-    ):
-        return _role_of_part(items, part, children[parent.parent])
+    return _role_of_text(items, index, children[item.parent], is_deep=lesson not in (-1, item.parent))
+
+
+def _role_of_heading(items: list[Item], index: int, children: dict[int, list[int]], lesson: int) -> str:
+    """One that is a sentence is the rule in brief, unless it only groups other lessons."""
+    item, below = items[index], [items[child] for child in children.get(index, [])]
+    if item.shape == "title" or _part(item) or plain(item.text).count(" ") < 3:
+        return "reference"
+    parts = [each for each in below if each.shape == "heading"]
+    is_group = (parts or sum(each.shape == "item" for each in below) > 6) and not any(map(_part, below))
+    return "reference" if is_group or (lesson >= 0 and item.shape == "label") else "lesson"
+
+
+def _role_of_text(items: list[Item], index: int, siblings: list[int], *, is_deep: bool) -> str:
+    item, parent = items[index], items[items[index].parent]
+    is_order = tone_of(item.text).name == "constraint"
     if parent.shape in ("item", "paragraph"):
         return "lesson" if len(parent.text) < 50 and parent.number is None else "story"
-    siblings = children[item.parent]
-    if parent.shape != "title" and len(siblings) < 30 and any(_part(items[n]) == "rule" for n in siblings):
+    if len(siblings) < 30 and any(_part(items[n]) == "rule" for n in siblings):
         return "story"
-    if item.shape in ("item", "row", "heading") or parent.shape == "title":
+    if is_deep:
+        return "lesson" if is_order else "story"
+    if item.shape in ("item", "row", "heading"):
         return "lesson"
     if parent.role == "lesson" or (index != siblings[0] and items[siblings[0]].shape == "paragraph"):
-        return "lesson" if tone_of(item.text).name == "constraint" or item.text.startswith("**") else "story"
+        return "lesson" if is_order or item.text.startswith("**") else "story"
     return "lesson"
 
 

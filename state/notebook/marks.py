@@ -51,6 +51,7 @@ _CLOSING_REMARK = re.compile(
     r"\b(?:(cancel\w*|dropped|abandoned|won t|not needed|no longer|rejected|skipped|obsolete)"
     r"|(superseded|replaced|moved)|(done|fixed|resolved|complete\w*|shipped|merged|closed|erledigt|resuelto))\b"
 )
+_PLACEHOLDER = re.compile(r"[*_]{0,2}\[[^\[\]]{8,200}\][*_]{0,2}")
 _NOTHING = re.compile(
     r"(?:none|nothing|n a|no (?:\w+ ){0,2}(?:blockers?|issues|items|tasks|bugs)|keine|ningun[oa]|nenhum|aucun|なし|无|없음)"
     r"(?: (?:yet|currently|known|identified|so far|right now|at (?:this time|present|the moment)|for now|open|pending))*"
@@ -100,7 +101,9 @@ def stated_status(text: str, box: str) -> str:
 
 
 def says_nothing(text: str) -> bool:
-    """ "None yet", under Blocked, is not a blocker."""
+    """ "None yet", under Blocked, is not a blocker; nor is a template's "[List them here]"."""
+    if _PLACEHOLDER.fullmatch(text):
+        return True
     return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(
         text[:80]
     )

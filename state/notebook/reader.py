@@ -7,7 +7,7 @@ Roles: work, later (work for some day), detail (of work), loose end, objective, 
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from relight.state import files
@@ -41,9 +41,11 @@ MEANING = {
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
 # Points of doubt about a role.
-_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _IN_PROSE, _IN_TABLE, _MID_TEXT = 2, 2, 5, 3, 4, 7
+_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _IN_PROSE, _IN_TABLE, _MID_TEXT = 2, 2, 5, 3, 6, 7
 _STRESSED = 6  # and points in favour of what its writer began with a sentence in bold
 _HEADLINE = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}\*\*")
+_WORK_SECTIONS = ("pending", "blocked", "waiting", "later")
+_SEVERAL_TOPICS = re.compile(r"\w(?:,| &| and| y| und) \w")
 _LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?(?:\s+|$)")
 _STATUS_COLUMN = re.compile(
     r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
@@ -79,6 +81,7 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
     scopes = {-1: _Scope("lessons" if kind == "notes" else "")}
     planned: list[tuple[Item, Entry]] = []
     names = []
+    ticked_off = _ticked_off(items)
     for index, item in enumerate(items):
         scope = scopes[item.parent]
         if entry := entries.get(index):
@@ -89,6 +92,8 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
         box = _clean(item)
         stated, name = _own_status(items, item, box)
         names.append(name)
+        if index in ticked_off and not stated and _may_be_task(item, scope):
+            stated = "done"
         if item.shape in (*HEADINGS, "label"):
             scope = _read_heading(items, index, scope, stated, is_entry=bool(entry and entry.index == index))
         else:
@@ -118,6 +123,21 @@ def status_column(header: str, row: list[str]) -> int | None:
         if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n]))
     )
     return next(named, next(ends, None))
+
+
+def _ticked_off(items: list[Item]) -> set[int]:
+    """The headings that have checkboxes under them, all of them ticked."""
+    boxes: dict[int, set[str]] = defaultdict(set)
+    for index in reversed(range(len(items))):
+        box = marks.split_checkbox(items[index].text)[0]
+        boxes[items[index].parent] |= boxes[index] | ({box} if box else set())
+    return {index for index, item in enumerate(items) if item.shape == "heading" and boxes[index] == {"done"}}
+
+
+def _may_be_task(heading: Item, scope: _Scope) -> bool:
+    """Unlike a standing "Pending", which stays what it is when its list is done."""
+    section = section_of(heading.text)
+    return section == "pending" and heading.text.count(" ") > 3 if section else scope.section == "pending"
 
 
 def _is_heading_beside(item: Item, following: Item) -> bool:
@@ -172,8 +192,11 @@ def _read_heading(items: list[Item], index: int, scope: _Scope, stated: str, *, 
     if section:
         item.role = "reference"
         section = "later" if (scope.section, section) == ("later", "pending") else section
-        # In a long heading, or in the file's title, the telling word may be about something else.
-        doubt = _LONG_HEADING * (words > 8) + _FROM_TITLE * (item.shape == "title" and section != "lessons")
+        # In a long or mixed heading, or in the file's title, the telling word may be about something else.
+        is_mixed = section not in _WORK_SECTIONS and bool(_SEVERAL_TOPICS.search(item.text))
+        doubt = _LONG_HEADING * (words > 8 or is_mixed) + _FROM_TITLE * (
+            item.shape == "title" and section != "lessons"
+        )
         return replace(scope, section=section, status="", in_task=False, doubt=doubt)
     return _read_subheading(items, index, scope, is_entry=is_entry)
 
@@ -197,7 +220,9 @@ def _read_subheading(items: list[Item], index: int, scope: _Scope, *, is_entry: 
     status, item.role = MEANING[scope.section]
     item.doubt = scope.doubt
     if item.shape == "heading" and scope.section != "lessons":
-        scope = replace(scope, doubt=scope.doubt + _PER_SUBHEADING)
+        scope = replace(
+            scope, doubt=scope.doubt + _PER_SUBHEADING * (1 if scope.section in _WORK_SECTIONS else 2)
+        )
     if not is_entry and not scope.section and tone_of(item.text).name == "constraint":
         item.role = "constraint" if item.shape == "heading" and item.text.count(" ") > 3 else "reference"
         return replace(scope, section="constraints", doubt=_PER_SUBHEADING)
@@ -294,7 +319,8 @@ def _settle_other(item: Item, scope: _Scope, tone: Tone) -> None:
         item.role = "work"
         item.status = "open" if item.status == "info" else item.status
     elif item.role in ("constraint", "decision", "lesson", "objective"):
-        item.doubt = scope.doubt + (_doubt_by_shape(item, tone) if item.role == "constraint" else 0)
+        is_plain = item.role == "constraint" and tone.name != "constraint"
+        item.doubt = scope.doubt + _doubt_by_shape(item, tone) if is_plain else 0
     elif item.status == "done":
         item.role = {"constraint": "caution", "loose end": "caution"}.get(tone.name, "history")
     elif tone.name == "constraint" and item.role != "history" and item.shape != "row":

@@ -34,13 +34,13 @@ _TONES = (
         r"|requires?|required|lacks?|outstanding|owed)|remains? (?:open|to|un\w+|pending|blocked|outstanding|required)"
         r"|remaining (?:work|tasks?|steps?|gates?|blockers?|items?)|needs? to be|yet to|blocked (?:by|on|until)"
         r"|waiting (?:for|on)|awaiting|untested|unverified|unresolved|deferred|next (?:step|task|session|action)"
-        r"|(?:open|known) (?:question|issue|bug|gap)|follow-up|noch nicht|noch offen|pendiente|falta)\b"
+        r"|(?:open|known) (?:question|issue|bug|gap|decision)|needed:|fehl(?:t|en) noch|reste à|follow-up|noch nicht|noch offen|pendiente|falta)\b"
         r"|尚未|还没|未修|待确认|未対応|未実装|아직",
     ),
     (
         "caution",
         r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha|deliberately|on purpose"
-        r"|should not|shouldn't|nunca|jamais|niemals)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|不得|一律|금지|반드시",
+        r"|should not|shouldn't|nunca|jamais|niemals|muss|müssen|darf nicht|debe|doit)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|不得|一律|금지|반드시",
     ),
 )
 _PATTERNS = tuple((name, re.compile(pattern)) for name, pattern in _TONES)

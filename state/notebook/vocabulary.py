@@ -43,7 +43,7 @@ _SECTIONS = (
         "constraints",
         _section(
             r"constraints?|invariants?|guardrails?|non negotiables?|non goals?|(?:do not|don t|never) \w+|don ts"
-            r"|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know|hard limits|requirements? \w+ must"
+            r"|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know|working (?:with|in) (?:the|this) \w+|how (?:we|to) work|working (?:agreements?|style)|before you \w+|(?:user|owner) preferences|hard limits|requirements? \w+ must"
             r"|(?:ground|house|hard|golden|working|project|operating|standing|safety|critical) rule"
             r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen|restricciones"
             r"|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
@@ -107,7 +107,7 @@ _SECTIONS = (
     (
         "later",
         _section(
-            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|quick wins|improvement ideas|(?:possible|potential|suggested) (?:improvements|enhancements)|wish ?list|tech(?:nical)? debt"
+            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|quick wins|improvement ideas|(?:possible|potential|suggested) (?:improvements|enhancements)|wish ?list|debt|dette|deuda"
             r"|(?:short|medium|long) term|looking (?:forward|ahead)",
             r"later|ideas|spater|ideen",
         ),
@@ -139,9 +139,9 @@ _SECTIONS = (
     (
         "problems",
         _section(
-            r"risks?|caveats?|limitations?|recommendations?|watch out|concerns|risiken|riesgos|riscos|risques|риски",
+            r"risks?|caveats?|limitations?|known limits|boundaries|grenzen|limitaciones|limites|recommendations?|watch out|concerns|risiken|riesgos|riscos|risques|риски",
             r"problems?(?: .*)?|issues|errors|considerations|probleme|problemas|проблемы",
-            "リスク|风险|리스크",
+            "制限|限制|リスク|风险|리스크",
         ),
     ),
     (
@@ -166,7 +166,7 @@ _SECTIONS = (
     (
         "summary",
         _section(
-            r"tl dr|where (?:we are|things stand|we left off)|current (?:status|state)|estado actual|aktueller stand",
+            r"tl dr|where (?:we are|things stand|we left off)|current (?:status|state)|estado actual|etat actuel|estado atual|aktueller stand",
             r"(?:\w+ )?(?:summary|overview)|status|state|snapshot|zusammenfassung|resumen|resumo",
             "概要|現状|现状|当前状态|요약|현재",
         ),

@@ -44,6 +44,8 @@ def item(text, kind="state"):
         ("## Next\n<<<<<<< HEAD\n- gadget\n=======\n- widget\n>>>>>>> other", "open"),
         ("All is well. TODO: measure the widget.", "open"),
         ("**Pick from this queue:**\n\n### Small\n- widget", "open"),
+        ("## Task: move the old stock\n- [x] move\n### Review\n- widget went well", "done"),
+        ("## Pending\n- [x] gadget\n- widget", "open"),
         # Words that only look like a status.
         ("1. Open **the widget** shortcut", "info"),
         ("- Priority: P0 for the widget", "info"),
@@ -74,6 +76,10 @@ def test_status(text, status):
         ("## A\n**Cause:** the widget\n\n**Rule:** look first", "notes", "story"),
         ("## A\n**Cause:** haste\n\n**Rule:** look at the widget", "notes", "lesson"),
         ("## A\n**Problem:** haste\n\n**Fix:** oil the widget", "notes", "lesson"),
+        ("## Why the shelf fell down\n### Root cause\n- widget\n### Prevention\n- nails", "notes", "story"),
+        ("## Why the shelf fell down\n### Root cause\n- glue\n### Prevention\n- widget", "notes", "lesson"),
+        ("## Memory\n*[Add what you learn about the widget]*", "notes", "story"),
+        ("## Index\n- widget", "notes", "story"),
         ("## Next\n- task\n  - Status: widget not started", "state", "detail"),
     ],
 )
