@@ -9,16 +9,19 @@ import signal
 import subprocess
 import tempfile
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from relight.state import files
 from relight.state.errors import RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
-from relight.supervisor import launch, proc, runtime, spawn, trees, view
+from relight.supervisor import launch, proc, resume, runtime, spawn, trees, view
 from relight.supervisor.reports import Status
 from relight.supervisor.status import is_well, read_status
-from relight.supervisor.waiting import Progress, Waiter
+from relight.supervisor.waiting import Waiter
+
+if TYPE_CHECKING:
+    from relight.supervisor.waiting import Progress
 
 _PATIENCE = 60.0
 
@@ -62,10 +65,19 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     # A start that only looked good fails within this longer wait.
     Waiter(project, plan, view.look(project), eager=False, may_launch=False).wait(plan["units"], 2.0)
     status = read_status(project)
-    ok = is_well(status) and all(unit["failures"] < 2 for unit in status["services"].values())
+    ok = is_well(status)
+    _hand_back(project)
     return Drilled(
         ok, killed, len(json.loads(booted.stdout)["context"].encode()), to_context, to_ready, status
     )
+
+
+def _hand_back(project: Project) -> None:
+    """To a supervisor with the caller's HOME and secrets, or every later start would be a drill too."""
+    seen = view.look(project)
+    if seen.here and seen.record and seen.is_watched:
+        launch.kill_supervisor(seen.record)
+        resume.ensure(project)
 
 
 def _end_life(project: Project, seen: view.View) -> int:
@@ -85,8 +97,9 @@ def _end_life(project: Project, seen: view.View) -> int:
                 killed.add(seen.record["supervisor"]["pid"])
             killed |= _kill_units(seen)
         for name in files.list_folder(project.local()):
-            if name != "launch.lock":
+            if os.path.isdir(project.local(name)):
                 shutil.rmtree(project.local(name), ignore_errors=True)
+            elif name != "launch.lock":
                 files.remove(project.local(name))
     finally:
         os.close(lock)

@@ -1,4 +1,4 @@
-"""Telling a server that was started by hand from the shells, editors and agents that also sit in a project."""
+"""Telling a server that was started by hand from the shells, editors and agents in a project."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def command_of(pid: int) -> list[str]:
 def _may_be_server(process: proc.Process, command: list[str]) -> bool:
     if not command or _is_tool(command) or _program(command).startswith(_CARRIERS[:4]):
         return False
-    if _program(command) in _CARRIERS:
+    if _program(command) in _CARRIERS or proc.variable(process.pid, "RELIGHT_EVENT"):
         return False
     if _program(command) in _SHELLS:
         has_script = any(not word.startswith("-") for word in command[1:])

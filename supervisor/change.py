@@ -15,7 +15,7 @@ from relight.state.plan import empty_plan, load_plan, plan_file, save_plan
 from relight.state.project import Project
 from relight.state.redact import redact
 from relight.supervisor import apply, launch, lives, logs, runtime, view, waking
-from relight.supervisor.status import report
+from relight.supervisor.status import report, summary
 from relight.supervisor.waiting import Waiter, is_work_left
 
 if TYPE_CHECKING:
@@ -102,9 +102,7 @@ class Change:
             return True, f"{name}: {how}" + (f" (PID {unit['pid']})" if unit["pid"] else "")
         is_fine = state == "done" or (not unit["wanted"] and state != "running")
         is_only_queued = "another sandbox" in unit["detail"]
-        return is_fine or is_only_queued, f"{name}: {state}" + (
-            f": {unit['detail']}" if unit["detail"] else ""
-        )
+        return is_fine or is_only_queued, summary(name, unit)
 
     def _hand_secrets(self) -> None:
         names = [name for name in self.touched if name in self.plan["units"]]

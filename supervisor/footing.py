@@ -62,7 +62,7 @@ class Footing:
             pass  # A mount without locks: the heartbeat alone speaks for this life.
 
     def has_mount(self) -> bool:
-        """False when the project's path leads elsewhere, so that nothing is written under a vanished mount."""
+        """False when the project's path leads elsewhere, so nothing is written under a vanished mount."""
         try:
             identity = lives.folder_identity(self.project)
             if identity == self._identity:

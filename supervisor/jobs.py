@@ -34,13 +34,8 @@ def latest(project: Project, name: str) -> Job | None:
         return None
     number = max(numbers)
     # A claim whose description was lost still counts: the job may have run.
-    attempt: Attempt = stored.load_or_none(attempt_file(project, name, number, "attempt.json")) or {
-        "number": number,
-        "life": 0,
-        "life_id": "",
-        "resumes": 0,
-        "started": 0.0,
-    }
+    unknown: Attempt = {"number": number, "life": 0, "life_id": "", "resumes": 0, "started": 0.0}
+    attempt: Attempt = stored.load_or_none(attempt_file(project, name, number, "attempt.json")) or unknown
     # The lock first: the wrapper writes the end before it lets go.
     held = locks.is_held(attempt_file(project, name, number, "running.lock"))
     end_file = attempt_file(project, name, number, "end.json")

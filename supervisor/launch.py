@@ -46,7 +46,7 @@ def start_supervisor(project: Project, life: Life) -> bool:
 
 
 def await_supervisor(project: Project, life: Life) -> None:
-    """The supervisor keeps the launch lock until it has registered, so this waits without polling its files."""
+    """The supervisor keeps the launch lock until it has registered, so this need not poll its files."""
     os.close(take_turn(project))
     seen = view.from_inside(project, life)
     if seen.record is None or seen.state == "orphan":

@@ -42,7 +42,7 @@ def wait_status(pidfd: int) -> int | None:
 class ChangeHint:
     """Readable once after something changes in an armed folder; arm it again to hear more.
 
-    watchfiles would do, but its thread wakes twenty times a second and it doubles an idle supervisor's memory.
+    watchfiles would do, but its thread keeps waking, and its imports weigh on an idle supervisor.
     """
 
     def __init__(self) -> None:

@@ -48,7 +48,7 @@ class Supervisor:
         self.ledger.flush()
 
     def run(self) -> str | None:
-        """Until there is nothing left to supervise. Returns the project's folder if it must start anew there."""
+        """Until nothing is left to supervise. Returns the project's folder if it must start anew there."""
         runner = self.runner
         for name, entry in runner.plan["units"].items():
             if entry["spec"]["kind"] == "job":

@@ -8,7 +8,7 @@ from relight.supervisor import proc
 
 IN_MEMORY = ("tmpfs", "ramfs")
 _WITH_EVENTS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", *IN_MEMORY)
-_SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/run")
+SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/run")
 
 
 def mount_of(path: str) -> tuple[str, str]:
@@ -29,14 +29,14 @@ def has_events(path: str) -> bool:
 
 
 def dies_with_sandbox(path: str, root: str) -> bool:
-    """Whether the path lies where a restart usually wipes it, and not on the mount of the project at `root`."""
+    """Whether a restart usually wipes this path, which it does not on the mount of the project at `root`."""
     if is_inside(path, root):
         return False
     point = mount_of(path)[0]
-    if point != "/" and point not in _SCRATCH and point == mount_of(root)[0]:
+    if point != "/" and point not in SCRATCH and point == mount_of(root)[0]:
         return False
     home = os.path.realpath(os.path.expanduser("~"))
-    return any(is_inside(path, folder) for folder in (*_SCRATCH, home) if folder != "/")
+    return any(is_inside(path, folder) for folder in (*SCRATCH, home) if folder != "/")
 
 
 def is_inside(path: str, folder: str) -> bool:

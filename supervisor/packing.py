@@ -52,7 +52,7 @@ def pack_relight(sources: dict[str, bytes]) -> tuple[str, str]:
 
 
 def pack_libraries(extras: list[str]) -> dict[str, str]:
-    """Top-level module -> its archive. One for each dependency and each installed extra, with all it needs."""
+    """Top-level module -> its archive. One per dependency and installed extra, with all it needs."""
     own = _installed("relight")
     if own is None:
         raise RelightError("relight is not installed, so its libraries are unknown; run `pip install .`")

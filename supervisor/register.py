@@ -11,7 +11,7 @@ from relight.state.config import current_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.errors import BadInput
 from relight.state.plan import with_needs
-from relight.state.project import Project, quote, shell_line
+from relight.state.project import Project, shell_line
 from relight.state.redact import looks_secret, redact
 from relight.supervisor import apply, by_hand, lives, mounts, proc, spawn, trees
 from relight.supervisor.change import Change, Outcome
@@ -141,20 +141,20 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
         warnings.append("the command seems to hold a secret, and relight.toml gets committed; use --env-file")
     if kept["secrets"]:
         warnings.append(
-            f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them until "
-            "the sandbox restarts; if it needs them, put them in a file and add --env-file FILE (env_file)"
+            f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them "
+            "until a restart; if it needs them, put them in a file and add --env-file FILE (env_file)"
         )
-    doomed = _doomed_path(project, entry, environment.restore(kept, project.root))
+    doomed = doomed_path(project, entry, environment.restore(kept, project.root))
     if doomed and not is_prepared and spec["kind"] != "step":
         warnings.append(
-            f"{doomed} is not on the project's mount and may not survive a restart. Move it into the project, "
-            f"or add a step that recreates it, `relight run {quote(name + '-setup')} --step -- COMMAND`, "
+            f"{doomed} is not on the project's mount and may not survive a restart. Move it there, "
+            f"or add a step that recreates it, `relight run {name}-setup --step -- COMMAND`, "
             f"and run {name} with --after {name}-setup"
         )
     return warnings
 
 
-def _doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
+def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
     spec = entry["spec"]
     words = spec["command"].split() if isinstance(spec["command"], str) else spec["command"]
     cwd = project.path(spec.get("cwd", "."))

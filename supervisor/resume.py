@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from relight.supervisor.shapes import Run
     from relight.supervisor.waiting import Progress
 
-_QUICK_DEATH = 1.0
-
 
 def ensure(project: Project, *, wait: float | None = None, resident: bool = False) -> Resumed:
     """`resident`: the caller is known to outlive this command's sandbox, as a hook is."""
@@ -120,7 +118,7 @@ class Resumption:
 
     def _outcome(self, name: str, unit: UnitStatus) -> str:
         state = unit["state"]
-        is_looping = unit["failures"] > 1 and time.time() - (unit["since"] or 0) < _QUICK_DEATH
+        is_looping = state == "starting" and unit["failures"] > 1
         if state == "stopped" and not unit["wanted"]:
             return "stopped"
         if state not in ("waiting", "starting", "running") or is_looping or self._is_held_up(name):
@@ -144,5 +142,5 @@ class Resumption:
 
 def _is_settled(run: Run) -> bool:
     if run["phase"] == "running" and run["kind"] != "step":
-        return time.monotonic() - (run["began"] or 0) >= _QUICK_DEATH
+        return time.monotonic() - (run["began"] or 0) >= rules.SETTLE
     return run["phase"] in ("done", "failed", "stopped", "backoff")

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: A process stands behind these phases, and nobody has asked it to end.
 ACTIVE = ("unless", "before", "starting", "running")
+#: A service with no `ready` counts as started once it has lived this long.
+SETTLE = 1.0
 STOP_TIMEOUT = 10.0
 FIRST_BACKOFF = 0.1
 MAX_BACKOFF = 30.0
@@ -108,6 +110,7 @@ def new_run(entry: Entry, previous: Run | None) -> Run:
         "sick": 0,
         "exit_code": previous["exit_code"] if previous and goes_on else None,
         "detail": "",
+        "last_end": previous["detail"] if previous and previous["phase"] == "backoff" else "",
         "after": spec.get("after", []),
         "stop_signal": spec.get("stop_signal", "TERM"),
         "stop_timeout": spec.get("stop_timeout", STOP_TIMEOUT),
@@ -146,7 +149,7 @@ def at_rest(run: Run) -> Run:
 
 
 def backoff(failures: int) -> float:
-    """No wait after a first death. Capped, or a night of crashes would put the next try hours after the fix."""
+    """No wait after a first death. Capped, or a night of crashes would delay the fix by hours."""
     return 0.0 if failures <= 1 else min(FIRST_BACKOFF * 2.0 ** min(failures - 2, 20), MAX_BACKOFF)
 
 

@@ -52,6 +52,7 @@ class Runner:
                 self._put(name, self.endings.close(self.plan, name, self._stops.pop(name)))
             for name, passed in self._checks.poll(now).items():
                 self._on_probe(name, passed)
+            now = time.monotonic()  # Later than any end above, so a restart without backoff is due at once.
             decisions = rules.decide(self.plan, self.seen, now)
             if not decisions:
                 break

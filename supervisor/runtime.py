@@ -72,7 +72,7 @@ def install(project: Project) -> None:
     start = f"relight-{packing.installation_key(sources, extras)}.py"
     launcher = _launcher(sources["relight/supervisor/launcher.sh"].decode(), start)
     old_files = files_in_use(project)
-    if launcher == old_launcher and all(map(_is_whole, old_files)):
+    if launcher == old_launcher and all(map(is_whole, old_files)):
         return
 
     from relight.state.locks import Writing
@@ -105,11 +105,11 @@ def _launcher(template: str, start: str) -> str:
 
 
 def _place(archive: str, target: str) -> None:
-    if not _is_whole(target):
+    if not is_whole(target):
         files.write_atomic(target, files.read_bytes(archive) or b"")
 
 
-def _is_whole(path: str) -> bool:
+def is_whole(path: str) -> bool:
     """An archive that a mount has cut short lacks its closing record."""
     try:
         with open(path, "rb") as file:

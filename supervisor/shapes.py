@@ -55,6 +55,7 @@ class Run(TypedDict):
     sick: int  # failed health checks in a row
     exit_code: int | None
     detail: str
+    last_end: str  # how the run before this one ended, if it failed
     # Copied from the plan, because an entry that has been removed must still stop as it asked.
     after: list[str]
     stop_signal: str

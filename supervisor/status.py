@@ -36,6 +36,10 @@ def is_well(status: Status) -> bool:
     return is_watched and all(unit["state"] in ("running", "done") for unit in units)
 
 
+def summary(name: str, unit: UnitStatus) -> str:
+    return f"{name}: {unit['state']}" + (f": {unit['detail']}" if unit["detail"] else "")
+
+
 def report(project: Project, plan: Plan, seen: view.View) -> Status:
     supervisor = _supervisor(seen)
     if seen.record is None and seen.life and seen.life["restart"] and plan["active"]:
@@ -131,12 +135,22 @@ def _live_state(run: Run) -> str:
         return "running"
     if run["phase"] == "stopping":
         return "backoff" if run.get("crashed") else "running"
+    if _is_looping(run):
+        return "starting"
     if run["phase"] == "running":
         return "unhealthy" if run["sick"] else "running"
     return "unhealthy" if run["detail"] else "starting"
 
 
+def _is_looping(run: Run) -> bool:
+    """Whether this start is one more turn of a crash loop, for all that is known."""
+    is_new = abs(time.time() - (run["since"] or 0)) < rules.SETTLE
+    return run["failures"] > 1 and run["phase"] in ("starting", "running") and is_new
+
+
 def _detail(run: Run) -> str:
+    if _is_looping(run):
+        return run["last_end"]
     if run["phase"] == "stopping":
         return f"stopping: {run['detail']}"
     return f"runs its `{run['phase']}` command" if run["phase"] in ("unless", "before") else run["detail"]

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
     Progress = Callable[[list[str]], None]  # with the names still waited for
 
-#: A service with no `ready` counts as started once it has lived this long.
-SETTLE = 1.0
 _RELAUNCHES = 3
 
 
@@ -49,7 +47,7 @@ class Waiter:
 
     def has_failed(self, run: Run) -> bool:
         is_late = run["phase"] == "starting" and bool(run["detail"])
-        is_looping = run["failures"] > 1 and rules.has_processes(run) and self._age(run) < SETTLE
+        is_looping = run["failures"] > 1 and rules.has_processes(run) and self._age(run) < rules.SETTLE
         return run["phase"] in ("backoff", "failed") or is_late or is_looping
 
     def _look(self) -> bool:
@@ -114,7 +112,7 @@ class Waiter:
         if is_quick and not run["failures"] and _is_asleep(run["pid"] or 0):
             self._held.add(identity)
             return True
-        return self._age(run) >= SETTLE and (not self.seen.here or proc.is_alive(*identity))
+        return self._age(run) >= rules.SETTLE and (not self.seen.here or proc.is_alive(*identity))
 
     def _age(self, run: Run) -> float:
         if self.seen.here:

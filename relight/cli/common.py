@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
-from relight.state.project import Project, find_project
+from relight.state.errors import NoProject
+from relight.state.project import Project, default_folder, find_project
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -17,3 +20,14 @@ def named_folder() -> str | None:
 
 def current_project() -> Project:
     return find_project(named_folder())
+
+
+def project_or_folder() -> Project:
+    """For the commands that are of use before there is a relight.toml."""
+    try:
+        return current_project()
+    except NoProject:
+        folder = named_folder() or default_folder()
+        if not os.path.isdir(folder):
+            raise
+        return Project(folder)

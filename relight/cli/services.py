@@ -57,10 +57,11 @@ def up_command(names: tuple[str, ...], timeout: float | None, reload: bool) -> N
       relight up web train
     """
     if reload:
-        return control.reload(current_project())
+        control.reload(current_project())
+        return
     with Waiting() as progress:
         outcome = control.up(current_project(), names, wait=timeout, progress=progress)
-    return conclude(outcome)
+    conclude(outcome)
 
 
 @click.command("down")

@@ -16,6 +16,7 @@ from relight.state.project import default_folder
 from relight.state.redact import redact
 from relight.supervisor import logs
 from relight.supervisor.apply import unit_statuses
+from relight.supervisor.status import summary
 
 
 @click.command("init")
@@ -46,8 +47,8 @@ def drill_command(yes: bool) -> None:
     """Rehearse a restart, and report what comes back.
 
     Kills this project's supervisor, services and jobs, drops its local state, and boots through the
-    launcher with a bare environment and an empty HOME. The services keep that environment until
-    `relight down` and `relight up`.
+    launcher with a bare environment and an empty HOME. Each service keeps that environment until
+    its next start.
 
     \b
     Example:
@@ -65,8 +66,7 @@ def drill_command(yes: bool) -> None:
         f"The context ({result.context_bytes:,} bytes) came after {result.seconds_to_context * 1000:.0f} ms."
     )
     for name, unit in unit_statuses(result.status).items():
-        state = "keeps exiting" if unit["failures"] > 1 and unit["state"] == "running" else unit["state"]
-        print(redact(f"  {name}: {state}" + (f": {unit['detail']}" if unit["detail"] else "")))
+        print(redact(f"  {summary(name, unit)}"))
         if unit["failures"] > 1 or unit["state"] == "failed":
             print("".join(f"    | {redact(line)}\n" for line in logs.last_output(project, name, 5)), end="")
     print(f"All came back in {result.seconds_to_ready * 1000:.0f} ms." if result.ok else "Not all came back.")

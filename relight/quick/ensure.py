@@ -5,7 +5,7 @@ from __future__ import annotations
 from relight.output import tell
 from relight.state.project import Project, find_project
 from relight.supervisor.resume import ensure
-from relight.supervisor.status import is_well
+from relight.supervisor.status import is_well, summary
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
@@ -16,15 +16,13 @@ def show(project: Project, wait: float | None) -> int:
     """Resume the plan, and say only what is wrong."""
     resumed = ensure(project, wait=wait)
     status = resumed["status"]
-    if is_well(status) and not resumed["trouble"] and "failed" not in resumed["services"].values():
+    if is_well(status) and not resumed["trouble"]:
         return 0
     from relight.state.redact import redact
 
     for trouble in (*resumed["trouble"], *status["supervisor"]["trouble"]):
         tell(f"relight: {trouble}")
     for name, unit in (status["steps"] | status["services"]).items():
-        has_failed = resumed["services"].get(name) == "failed"
-        if unit["wanted"] and (has_failed or unit["state"] not in ("running", "done")):
-            state = "keeps exiting" if unit["state"] == "running" else unit["state"]
-            tell(redact(f"{name}: {state}" + (f": {unit['detail']}" if unit["detail"] else "")))
+        if unit["wanted"] and unit["state"] not in ("running", "done"):
+            tell(redact(summary(name, unit)))
     return 1

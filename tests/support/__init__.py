@@ -154,7 +154,7 @@ class Box:
                         end(process)
                     except psutil.NoSuchProcess:
                         continue
-            wait_for(lambda: not any(is_running(process.pid) for process in found))
+            wait_for(lambda found=found: not any(is_running(process.pid) for process in found))
 
     def close(self):
         """End every process and drop the local folder: also the cheapest way to end a life."""
