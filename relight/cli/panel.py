@@ -49,8 +49,9 @@ def panel_command(
     panel = Panel(projects, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
     click.echo(panel.url)
     if not panel.access.loopback:
-        tell(
-            "Other machines can reach this panel. They need the token, which plain HTTP does not hide."
-        )
+        tell("Other machines can reach this panel. They need the token, which plain HTTP does not hide.")
     tell("The panel is up; Ctrl-C stops it. Keep the link to yourself: it holds the token.")
-    panel.serve()
+    try:
+        panel.serve()
+    except KeyboardInterrupt:
+        pass  # The ordinary way to end it.

@@ -23,8 +23,10 @@ def to_html(text: str) -> str:
         if token.children:
             _keep_web_links(token.children)
             first = token.children[0]
-            if index > 1 and tokens[index - 2].type == "list_item_open" and first.type == "text":
-                first.content = _BOXES.get(first.content[:4], first.content[:4]) + first.content[4:]
+            begins_item = index > 1 and tokens[index - 2].type == "list_item_open"
+            if begins_item and first.type == "text" and first.content[:4] in _BOXES:
+                first.content = _BOXES[first.content[:4]] + first.content[4:]
+                tokens[index - 2].attrSet("class", "task")
     return str(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 

@@ -21,7 +21,7 @@ from relight.supervisor import lives
 from relight.supervisor.reports import LifeSummary, Status
 from relight.supervisor.resources import usage
 
-_LIVES_SHOWN, _EVENTS_SHOWN, _ITEMS_SHOWN, _ITEM_LENGTH = 12, 40, 60, 400
+_LIVES_SHOWN, _EVENTS_SHOWN, _OBJECTIVES_SHOWN, _ITEMS_SHOWN, _ITEM_LENGTH = 12, 40, 3, 60, 400
 _UNFINISHED = ("blocked", "waiting", "open")  # in the order shown
 
 
@@ -53,6 +53,7 @@ def overview(watched: Watched) -> dict[str, Any]:
         "others": status["others"],
         "lives": timeline(part(lambda: lives.history(project, _LIVES_SHOWN)), compactions),
         "events": [{**event, "text": redact(event["text"])} for event in reversed(happened[-_EVENTS_SHOWN:])],
+        "objectives": _objectives(notebook)[:_OBJECTIVES_SHOWN],
         "work": work[:_ITEMS_SHOWN],
         "work_total": len(work),
         "to_review": len(part(lambda: review.queue(project, config))),
@@ -78,6 +79,13 @@ def timeline(history: Sequence[LifeSummary], compactions: Sequence[float]) -> li
             }
         )
     return rows
+
+
+def _objectives(notebook: Sequence[Document]) -> list[str]:
+    items = (item for document in notebook for item in document.items if item.shape in ("item", "paragraph"))
+    return [
+        clip(item.text, _ITEM_LENGTH) for item in items if (item.role, item.status) == ("objective", "info")
+    ]
 
 
 def _work(notebook: Sequence[Document]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from relight.panel.watched import UNREADABLE
 from relight.state import files, stored
 from relight.state.errors import BadInput
 from relight.state.project import Project
-from relight.supervisor.status import read_status
+from relight.supervisor import lives
 
 VARIABLE = "RELIGHT_PANEL_TOKEN"
 
@@ -28,14 +28,10 @@ def choose_token(projects: Sequence[Project]) -> str:
     fresh = secrets.token_urlsafe(24)
     try:
         # An agent can read what is stored in its project, and must not get in to a panel that sees further.
-        return fresh if len(projects) > 1 or _runs_elsewhere(projects[0]) else _stored(projects[0], fresh)
+        is_inside = len(projects) == 1 and lives.current(projects[0]) is not None
+        return _stored(projects[0], fresh) if is_inside else fresh
     except UNREADABLE:
         return fresh  # A read-only mount, or the files of a later release.
-
-
-def _runs_elsewhere(project: Project) -> bool:
-    status = read_status(project)
-    return status["supervisor"]["state"] == "alive" and not status["life"]["here"]
 
 
 def _stored(project: Project, fresh: str) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,7 @@ from relight.supervisor.status import read_status
 
 #: What reading a project can raise: a damaged or newer file, a dead mount.
 UNREADABLE = (RelightError, OSError)
+_PATIENCE = 5.0  # half of Prometheus's scrape timeout
 
 
 @dataclass
@@ -24,11 +27,28 @@ class Watched:
     project: Project
     #: The supervisor was last seen alive in a sandbox that this panel is not in.
     outside: bool = False
+    _overdue: Future[Status] | None = None
 
     def config(self) -> dict[str, Any]:
         return current_config(self.project, remember=False)[0]
 
     def status(self) -> Status:
+        """Read in a thread of its own: a hung mount must not use up the server's, or silence other projects."""
+        if self._overdue is None or self._overdue.done():
+            reading: Future[Status] = Future()
+            threading.Thread(target=self._read_into, args=[reading], daemon=True).start()
+            if wait([reading], _PATIENCE).done:
+                return reading.result()
+            self._overdue = reading
+        raise RelightError(f"{self.project.root} does not answer; its mount may hang")
+
+    def _read_into(self, reading: Future[Status]) -> None:
+        try:
+            reading.set_result(self._read())
+        except Exception as error:
+            reading.set_exception(error)
+
+    def _read(self) -> Status:
         # A mount that was taken away leaves an empty folder, which would read as a project at rest.
         if not (files.stamp(self.project.config_file) or files.stamp(self.project.state_dir)):
             raise RelightError(f"{self.project.root} holds no project any more; is its mount gone?")

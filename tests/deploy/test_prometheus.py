@@ -67,7 +67,7 @@ def test_of_three_projects_the_orphaned_one_fires_until_it_is_resumed(box, tmp_p
             project.write(
                 "relight.toml", f'[project]\nname = "{name}"\n[service.web]\ncommand = "sleep 600"\n'
             )
-            lives[name] = stack.enter_context(Sandbox(project, installed=True))
+            lives[name] = stack.enter_context(Sandbox(project, installed=True, boot_id="same"))
             lives[name]("up")
         panel = Panel(box, *(project.root for project in projects.values()))
         query = start_prometheus(box, f"127.0.0.1:{panel.port}")

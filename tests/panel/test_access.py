@@ -1,6 +1,7 @@
 """Who gets in: the token, Host and Origin, other addresses and proxies."""
 
 import os
+import signal
 import socket
 import stat
 
@@ -125,6 +126,7 @@ def test_a_prefix_may_be_left_on_or_taken_off(empty):
 
 
 def test_the_token_is_kept_until_others_could_have_read_it(empty):
+    empty("run", "web", "--", "sleep", "600")
     first = Panel(empty).token
     stored = empty.root / ".relight/panel.json"
     assert stat.S_IMODE(stored.stat().st_mode) == 0o600
@@ -134,9 +136,11 @@ def test_the_token_is_kept_until_others_could_have_read_it(empty):
 
 
 def test_the_token_for_several_projects_is_stored_in_none(empty, watcher):
+    empty("run", "web", "--", "sleep", "600")
     watcher.write("relight.toml", "")
     Panel(empty, empty.root, watcher.root)
-    assert os.listdir(empty.root) == os.listdir(watcher.root) == ["relight.toml"]
+    assert not (empty.root / ".relight/panel.json").exists()
+    assert os.listdir(watcher.root) == ["relight.toml"]
 
 
 def test_a_token_of_ones_own(empty):
@@ -144,6 +148,13 @@ def test_a_token_of_ones_own(empty):
     assert panel.token == "a+b/c=d&e#f%g0123456"
     assert panel.ask("/api/overview").code == 200
     assert "16 to 512" in empty("panel", env={"RELIGHT_PANEL_TOKEN": "short"}, code=2).stderr
+
+
+def test_ctrl_c_ends_it_quietly(empty):
+    panel = Panel(empty)
+    panel.ask("/healthz")
+    panel.process.send_signal(signal.SIGINT)
+    assert panel.process.wait() == 0
 
 
 def test_bad_options_say_what_to_do(empty):

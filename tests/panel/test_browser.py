@@ -87,7 +87,7 @@ def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, pag
         expect(web).to_contain_text("running")
         expect(lives.get_by_role("listitem")).to_contain_text(["Life 1", "down", "Life 2"])
         expect(lives.get_by_role("img", name="Compaction")).to_have_count(1)
-        expect(page.get_by_role("region", name="Needs you")).to_contain_text("train (interrupted)")
+        expect(page.get_by_role("region", name="Needs you")).to_contain_text("train was interrupted")
         open_tab(page, "Context")
         expect(page.get_by_role("region", name="What the agent was told")).to_contain_text("train")
 
@@ -139,6 +139,17 @@ def test_resume_and_stop_by_keyboard_alone(box, page):
     tab_to("Stop")
     page.keyboard.press("Enter")
     expect(page.get_by_role("row", name="web")).to_contain_text("stopped")
+
+
+def test_a_service_that_keeps_failing_is_named_and_can_be_stopped(box, page):
+    box.write("relight.toml", WEB + '[service.api]\ncommand = "no-such-program"\n')
+    box("up", code=1)
+    page.goto(Panel(box).url)
+    expect(headline(page)).to_have_text("1 service is down")
+    expect(page.get_by_role("region", name="Needs you")).to_contain_text("api has failed")
+    button(page, "Stop api").click()
+    button(page, "Stop").click()
+    expect(headline(page)).to_have_text("All services are running")
 
 
 def test_approve_and_reject(box, page):

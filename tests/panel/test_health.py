@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 
-from support import free_port, wait_for
+import psutil
+
+from support import free_port, need_programs, need_root, wait_for
 from support.panel import Panel
 from support.sandbox import Sandbox
 
@@ -74,6 +76,23 @@ def test_one_bad_project_hides_no_other(box, watcher):
     assert str(box.root) not in panel.ask("/api/status", project='b"a\nd', token=False).text
     shutil.rmtree(box.root)
     assert "mount gone" in panel.ask("/api/overview", project='b"a\nd').json["error"]
+
+
+def test_a_mount_that_hangs_silences_no_other_project(box, watcher):
+    need_root()
+    need_programs("bindfs", "unshare")
+    watcher.write("relight.toml", WEB)
+    watcher("up")
+    box.write("relight.toml", '[project]\nname = "remote"\n')
+    mount = 'bindfs -f "$0" ~ >/dev/null & until [ -e ~/relight.toml ]; do kill -0 $!; done; exec "$@"'
+    wrapper = ["unshare", "--mount", "sh", "-ec", mount, box.root]
+    panel = Panel(watcher, watcher.home, watcher.root, wrapper=wrapper)
+    (file_server,) = psutil.Process(panel.process.pid).children()
+    file_server.suspend()
+    for _ in range(60):  # more than the server has threads
+        assert health(panel) == (503, ("unreadable", []), ("alive", []))
+    file_server.resume()
+    wait_for(lambda: health(panel) == (503, ("stopped", []), ("alive", [])))
 
 
 def test_namesakes_keep_their_labels_in_any_order(box, watcher):

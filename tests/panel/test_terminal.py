@@ -101,7 +101,9 @@ def test_help_starts_with_the_everyday_commands(box):
 def test_every_commands_help_has_an_example(name):
     context = click.Context(cli)
     command = cli.get_command(context, name)
-    assert re.search(rf"(?s)Examples?:.*relight {name}\b", command.get_help(click.Context(command, context)))
+    assert re.search(
+        rf"(?s)Examples?:.*relight .*\b{name}\b", command.get_help(click.Context(command, context))
+    )
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,15 @@ def test_a_broken_file_is_named_and_hides_nothing_else(box):
     assert "relight.toml:3" in overview["problems"][0] and "CURRENT_STATE.md" in overview["problems"][1]
 
 
+def test_the_overview_has_the_objective_and_the_unfinished_work_held_up_first(box):
+    box("init")
+    for section in ("objectives", "pending", "completed", "waiting", "blocked", "decisions"):
+        box("state", "add", section, f"An item under {section}")
+    overview = Panel(box).read("overview")
+    assert overview["objectives"] == ["An item under objectives"]
+    assert [item["status"] for item in overview["work"]] == ["blocked", "waiting", "open"]
+
+
 def test_logs_read_as_on_a_terminal_and_hold_no_secret(box):
     box.write("out", b"\x1b[31mred\x1b[0m\n10%\r99%\nbad \xff byte\nAPI_KEY=abc123def456\n")
     box.write("relight.toml", '[service.web]\ncommand = "cat out; sleep 600 # --password=abc123def456"\n')
@@ -75,7 +84,9 @@ def test_an_edit_shows_at_once_however_the_file_was_saved(box):
     panel = Panel(box)
     for word, encoding in (("één", "utf-8-sig"), ("twéé", "utf-16"), ("drié", "cp1252")):
         box.write("notebook/CURRENT_STATE.md", f"# Now\r\n- [ ] {word}\r\n".encode(encoding))
-        assert panel.read("notebook")["html"] == f"<h1>Now</h1>\n<ul>\n<li>☐ {word}</li>\n</ul>\n"
+        assert (
+            panel.read("notebook")["html"] == f'<h1>Now</h1>\n<ul>\n<li class="task">☐ {word}</li>\n</ul>\n'
+        )
         assert [item["text"] for item in panel.read("overview")["work"]] == [word]
 
 

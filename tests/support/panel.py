@@ -64,7 +64,3 @@ class Panel(PanelClient):
         self.process = box.start(command, env=env, stdout=subprocess.PIPE, text=True)
         with self.process.stdout as output:
             super().__init__(output.readline().strip())
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()

@@ -106,11 +106,11 @@ const projectState = ({ supervisor, healthy }) => (supervisor === "alive" && !he
 
 function draw() {
   const locked = page.error?.status === 401;
-  byId("sign-in").hidden = !locked;
+  byId("locked").hidden = !locked;
   byId("main").hidden = byId("tabs").hidden = locked;
   patch(byId("refused"), locked && token && "That token is not this panel's.");
   document.body.classList.toggle("offline", page.lost);
-  patch(byId("connection"), !locked && badge(page.lost ? "offline" : "live"));
+  patch(byId("connection"), !locked && badge(page.lost ? "offline" : "connected"));
   const since = page.heard ? ` What you see is from ${new Date(page.heard * 1000).toLocaleTimeString()}.` : "";
   patch(byId("offline"), page.lost && [h("strong", "Connection lost."), ` The panel or its sandbox may be down.${since} Trying again…`]);
   drawNavigation(locked ? [] : (page.panel?.projects ?? []));
@@ -167,13 +167,13 @@ function navigate() {
 /** [title, consequence] for an action that deserves a second look. */
 function question(action, name) {
   const { units, life, supervisor } = page.overview;
-  if (action === "stop") return [`Stop ${name}?`, "It stays stopped, also after a restart, until someone starts it."];
+  if (action === "stop") return [`Stop ${name}?`, "It stays stopped, even after a restart."];
   if (["resume", "restart"].includes(action) && !life.here && supervisor.state !== "alive") {
     const place = `This panel runs on ${page.panel.machine}, and that is where the processes will start.`;
     return ["Start on this machine?", `${place} If the agent's sandbox is elsewhere, run relight boot there instead.`];
   }
   if (action === "restart" && units.find((unit) => unit.name === name)?.kind === "job") {
-    return [`Run the job ${name}?`, "Work that it has already done may be repeated."];
+    return [`Run the job ${name}?`, "It starts from the beginning, so work that it has already done may be repeated."];
   }
   return null;
 }

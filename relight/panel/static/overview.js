@@ -1,7 +1,8 @@
 // The first screen: is it alive, what needs me, what died, and what is it working on?
 
 const ACTIVE = ["waiting", "starting", "running", "unhealthy", "backoff"];
-const TROUBLED = ["unhealthy", "backoff", "failed", "interrupted"];
+const TROUBLES = { unhealthy: "is unhealthy", backoff: "has crashed", failed: "has failed", interrupted: "was interrupted" };
+const HELD_UP = { blocked: "Blocked: ", waiting: "Waiting: " };
 
 function overviewView(page) {
   const { overview } = page;
@@ -30,10 +31,10 @@ function verdict({ supervisor, units, outside, life }, down) {
       ? ["stopped", "Stopped", "The supervisor was stopped. `relight up` starts everything again."]
       : ["stopped", "Nothing has run yet", "`relight up` starts what relight.toml declares."];
   }
-  const broken = down.filter((unit) => !["waiting", "starting"].includes(unit.state));
   const names = (some) => some.slice(0, 5).map((unit) => unit.name).join(", ") + (some.length > 5 ? ", …" : "");
-  if (broken.length) {
-    return ["degraded", `${plural(broken.length, "service is", "services are")} down`, `Not running: ${names(broken)}.`];
+  const troubled = units.some((unit) => unit.kind !== "job" && unit.state in TROUBLES);
+  if (down.length && troubled) {
+    return ["degraded", `${plural(down.length, "service is", "services are")} down`, `Not running: ${names(down)}.`];
   }
   if (down.length) return ["starting", "Starting", `Not ready yet: ${names(down)}.`];
   if (!units.some((unit) => unit.kind === "service" && unit.wanted)) {
@@ -65,7 +66,9 @@ function hero(page) {
     ),
     h(
       "dl.facts",
-      fact("Heartbeat", age === null ? "none" : `${span(age)} ago`, `supervisor ${supervisor.state}`),
+      page.lost
+        ? fact("Heartbeat", "unknown", "no connection")
+        : fact("Heartbeat", age === null ? "none" : `${span(age)} ago`, `supervisor ${supervisor.state}`),
       fact("Life", life.number || "none", life.started ? `began ${span(now - life.started)} ago` : "not begun"),
       fact("Services", `${wanted.length - down.length} of ${wanted.length}`, "running"),
     ),
@@ -79,17 +82,17 @@ function needsCard(page) {
   const rows = [
     ...problems.map((problem) => row(problem, stateIcon("trouble"), withCode(problem))),
     ...units
-      .filter((unit) => TROUBLED.includes(unit.state))
+      .filter((unit) => unit.state in TROUBLES)
       .map((unit) => {
-        const text = [h("strong", unit.name), ` (${unit.state})`, unit.detail && h("span.muted", " ", withCode(unit.detail))];
+        const text = [h("strong", unit.name), ` ${TROUBLES[unit.state]}`, unit.detail && h("span.muted", ": ", withCode(unit.detail))];
         return row(`unit ${unit.name}`, stateIcon(unit.state), text, go("Read the log", "logs", unit.name));
       }),
     ...work
-      .filter((item) => item.status === "blocked")
+      .filter((item) => item.status in HELD_UP)
       .slice(0, 5)
       .map((item) => {
-        const text = [h("strong", "Blocked: "), withCode(item.text)];
-        return row(`item ${item.id}`, stateIcon("blocked"), text, go("Open", "notebook", item.file));
+        const text = [h("strong", HELD_UP[item.status]), withCode(item.text)];
+        return row(`item ${item.id}`, stateIcon(item.status), text, go("Open", "notebook", item.file));
       }),
   ];
   if (waiting) {
@@ -124,7 +127,8 @@ function unitsCard(page) {
 function unitRow(page, unit) {
   const { now, supervisor, outside } = page.overview;
   const { name, usage } = unit;
-  const active = ACTIVE.includes(unit.state);
+  // A failed service is still tried again, so it too can be stopped.
+  const active = ACTIVE.includes(unit.state) || (unit.kind === "service" && unit.wanted);
   const cell = (label, value, selector = "td.number") => h(selector, { "data-label": label }, value ?? h("span.muted", "–"));
   const cpu = page.cpu.get(name);
   const again = unit.kind === "service" ? (active ? "Restart" : "Start") : !active && (unit.since ? "Run again" : "Run");
@@ -181,19 +185,20 @@ function othersCard({ others }) {
 }
 
 function workCard(page) {
-  const { work, work_total: total } = page.overview;
-  if (!total) {
+  const { objectives, work, work_total: total } = page.overview;
+  if (!total && !objectives.length) {
     const example = h("code", "relight state add");
     return card("Working on", null, empty("No open work", "What the agent records with ", example, " appears here."));
   }
   const row = (item) => h("li", h("span.grow", withCode(item.text)), badge(item.status));
-  const all = h("a.small", { href: link(page, "notebook") }, `${plural(total, "item")} in the notebook`);
-  return card("Working on", all, h("ul.rows.short", { tabindex: 0, "aria-label": "Open work" }, work.map(row)));
+  const aim = (text) => h("li", h("strong.grow", withCode(text)), h("span.tag", "objective"));
+  const all = h("a.small", { href: link(page, "notebook") }, `${plural(total, "unfinished item")} in the notebook`);
+  return card("Working on", all, h("ul.rows.short", { tabindex: 0, "aria-label": "Open work" }, objectives.map(aim), work.map(row)));
 }
 
 function eventsCard({ events }) {
   if (!events.length) return card("Recent events", null, empty("Nothing has happened yet", "Starts, crashes and restarts appear here."));
-  const row = ({ time, kind, name, text }) =>
-    h("li", h("span.when", moment(time)), stateIcon(kind), h("span.grow", name && h("strong", name, " "), withCode(text)));
+  const row = ({ time, kind, text }) =>
+    h("li", h("span.when", moment(time)), stateIcon(kind), h("span.grow", withCode(text)));
   return card("Recent events", null, h("ul.rows.short", { tabindex: 0, "aria-label": "Events, newest first" }, events.map(row)));
 }

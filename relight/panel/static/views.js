@@ -4,7 +4,7 @@ const BUDGET_PARTS = {
   frame: "Restart and services",
   active: "Active work",
   digest: "Notes and memory",
-  inactive: "Finished and idle work",
+  stubs: "Pointers to the rest",
   recent: "Recent history",
 };
 

@@ -10,6 +10,7 @@ const ICONS = {
   broken: `${RING}M3.8 3.8l8.4 8.4`,
   stop: "M4 4h8v8H4z",
   pause: "M5.5 3.5v9M10.5 3.5v9",
+  play: "M5 3.5l7.5 4.5L5 12.5z",
   ring: RING,
   diamond: "M8 2.5L13.5 8 8 13.5 2.5 8z",
   inbox: "M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 1.7h3l1-1.7H14",
@@ -17,16 +18,18 @@ const ICONS = {
   sun: "M10.5 8a2.5 2.5 0 1 1-5 0 2.5 2.5 0 0 1 5 0M8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
 };
 const LOOKS = [
-  ["good", "pulse", ["alive", "running", "live"]],
+  ["good", "pulse", ["alive", "running"]],
   ["good", "check", ["done", "ready", "adopted"]],
   ["warn", "clock", ["waiting", "starting", "stale"]],
   ["warn", "pause", ["interrupted"]],
   ["bad", "alert", ["unhealthy", "backoff", "blocked", "degraded", "trouble", "conflict", "disputed", "quarantined"]],
-  ["bad", "cross", ["failed", "exited"]],
+  ["bad", "cross", ["failed", "exited", "killed"]],
   ["bad", "broken", ["orphan", "unreadable", "offline"]],
   ["idle", "stop", ["stopped"]],
+  ["idle", "check", ["connected"]],
   ["info", "diamond", ["compaction"]],
   ["info", "ring", ["open", "life"]],
+  ["idle", "play", ["started"]],
 ];
 
 function look(state) {
