@@ -33,7 +33,7 @@ class Watched:
         return current_config(self.project, remember=False)[0]
 
     def status(self) -> Status:
-        """Read in a thread of its own: a hung mount must not use up the server's, or silence other projects."""
+        """Read in a thread of its own: a hung mount must not stall the server or the other projects."""
         if self._overdue is None or self._overdue.done():
             reading: Future[Status] = Future()
             threading.Thread(target=self._read_into, args=[reading], daemon=True).start()
