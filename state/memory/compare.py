@@ -18,9 +18,8 @@ _FILLERS = frozenset(
 )
 # Stop words for a search, but the whole point of "before the deploy" or "is off".
 _TELLING = frozenset(("before", "after", "above", "below", "up", "down", "off", "only"))
-_LINKS = frozenset(
-    ("is", "are", "was", "be", "on", "at", "to", "in", "use", "uses", "has", "takes", "of", "needs")
-)
+_COPULAS = frozenset(("is", "are", "was", "be"))
+_LINKS = frozenset(("on", "at", "to", "in", "use", "uses", "has", "takes", "needs"))
 _CHOOSES = (
     r"(?i)^\W*(?:decision:|(?:we|i)(?:'ve| have|'ll| will)?(?: (?:decided|agreed)(?: to)?)?|let'?s)"
     r" (?:use|go with|switch to|stick with|chose|settled on)\b"
@@ -44,8 +43,9 @@ class Statement:
     def __init__(self, text: str) -> None:
         self.order: list[str] = []
         self.denied: set[str] = set()
-        #: How many words come before the first link such as "is": they name what is talked about.
+        #: How many words come before "is", or else a link such as "on": they name what is talked about.
         self.subject_length = 0
+        self.has_copula = False
         plain = re.sub(_CHOOSES, "use", text.replace("=", " is ").replace("’", "'"))
         plain = re.sub(r"(?i)(?:wo|ca)?n't\b", " not", plain)
         # A version, an address or a time is one value.
@@ -59,7 +59,9 @@ class Statement:
     def _read_clause(self, clause: str) -> None:
         denying = False
         for word in words(clause):
-            if word in _LINKS and not self.subject_length:
+            if word in _COPULAS and not self.has_copula:
+                self.subject_length, self.has_copula = len(self.order), True
+            elif word in _LINKS and not self.subject_length:
                 self.subject_length = len(self.order)
             if word in _NEGATIONS:
                 denying = True
@@ -135,7 +137,8 @@ def _after_substitution(one: Statement, other: Statement, common: set[str]) -> s
             else UNRELATED
         )
     if one.subject_length and not following:
-        return OPPOSED if is_setting and not _STATES & (old | new) else UNSURE
+        sets_it = is_setting and one.has_copula and start == one.subject_length
+        return OPPOSED if sets_it and not _STATES & (old | new) else UNSURE
     return UNSURE if start == 1 and one.order[0] in ("us", "prefer") else UNRELATED
 
 

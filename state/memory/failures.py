@@ -12,6 +12,7 @@ from difflib import SequenceMatcher
 
 from relight.state.memory.daily import shorten
 from relight.state.memory.shapes import Event
+from relight.state.recall.words import without_colours
 
 _MOST_STEPS = 40
 _SIMILAR = 0.6
@@ -91,18 +92,16 @@ def action(event: Event) -> str:
 
 
 def error_line(event: Event) -> str:
-    lines = [line.strip() for line in event.get("output", "").splitlines() if line.strip()]
+    lines = [line.strip() for line in without_colours(event.get("output", "")).splitlines() if line.strip()]
     named = [line for line in lines if re.search(r"\w(?:Error|Exception)\b", line)]
     return (named or [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""])[-1]
 
 
 def signature(event: Event) -> str:
     """Equal for two failures that differ only in counts, times and addresses."""
-    return re.sub(
-        r"0x[0-9a-f]+|/tmp/\S+|\d+",
-        "0",
-        f"{action(event).partition(' ')[0]} {error_line(event)}" if event.get("output") else action(event),
-    )
+    program = action(event).partition(" ")[0]
+    failure = f"{program} {error_line(event)}" if event.get("output") else action(event)
+    return re.sub(r"0x[0-9a-f]+|/tmp/\S+|\d+", "0", failure)
 
 
 def _is_variant(failed: str, passed: str) -> bool:

@@ -21,13 +21,14 @@ _OPENING = re.compile(
     rf"|(?P<lasts>{_LASTS})\s+|(?P<to>remember to ))?"
     r"(?:please )?"
 )
-_DECISION = (
-    r"^decision:|\b(?:we|i)(?:'ve| have)? (?:decided|agreed|chose|settled on)\b"
-    r"|\b(?:let'?s|we'?ll|we will|we(?:'re| are)(?: going to)?) (?:go(?:ing)? with|use|switch(?:ing)? to"
+_DECIDED = r"^decision:|\b(?:we|i)(?:'ve| have)? (?:decided|agreed|chose|settled on)\b"
+# From a user this is a decision; from an agent it only narrates the next step.
+_INTENDS = (
+    r"\b(?:let'?s|we'?ll|we will|we(?:'re| are)(?: going to)?) (?:go(?:ing)? with|use|switch(?:ing)? to"
     r"|stick(?:ing)? (?:with|to)|standardi[sz]e on)\b"
 )
 _KINDS = (
-    ("decision", _DECISION),
+    ("decision", f"{_DECIDED}|{_INTENDS}"),
     ("constraint", r"^(?:(?:you|we) (?:should |must )?)?(?:never|always)\b|\bmust (?:not|never|always)\b"),
     ("constraint", r"^(?:don'?t|do not) ever\b|\b(?:is|are) (?:forbidden|not allowed|off limits)\b"),
     (
@@ -65,7 +66,7 @@ def from_user(prompt: str) -> Iterator[tuple[str, str]]:
 def from_agent(reply: str) -> Iterator[tuple[str, str]]:
     for sentence in sentences(reply):
         statement = sentence.lstrip("*•- ").replace("**", "")
-        if _may_last(statement) and re.search(_DECISION, statement.replace("’", "'"), re.I):
+        if _may_last(statement) and re.search(_DECIDED, statement.replace("’", "'"), re.I):
             yield "decision", statement
 
 

@@ -94,8 +94,10 @@ def confirmations(fact: Fact) -> int:
 
 
 def support(fact: Fact) -> int:
-    """The evidence for a fact, less the evidence against it."""
-    return confirmations(fact) - sum(evidence["how"] in LOSSES for evidence in fact["evidence"])
+    """The evidence for a fact, less that against it. A recurrence that the fact then mended is no doubt."""
+    mended = {("recurred", item["session"]) for item in fact["evidence"] if item["how"] == "helped"}
+    doubts = [item for item in fact["evidence"] if item["how"] in LOSSES]
+    return confirmations(fact) - sum((item["how"], item["session"]) not in mended for item in doubts)
 
 
 def last_stated(fact: Fact) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from relight.state.recall.words import stems
+from relight.state.recall.words import stems, without_colours
 
 _PIECE = 100
 
 
 def excerpt(text: str, query: str, limit: int) -> str:
     """On one line: the earliest stretch of about `limit` characters with the most of the query's words."""
-    line = " ".join(text.split())
+    line = " ".join(without_colours(text).split())
     if len(line) <= limit:
         return line
     starts = [0]

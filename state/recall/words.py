@@ -39,9 +39,14 @@ _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()
 
 def words(text: str) -> list[str]:
     """Lower case, without accents. `readTimeout` gives itself and its parts; unspaced scripts give pairs."""
-    text = re.sub(_CAMEL_CASE, _with_parts, text)
+    text = re.sub(_CAMEL_CASE, _with_parts, without_colours(text))
     found = text.lower().translate(_ASCII_SEPARATORS).split() if text.isascii() else _unicode_words(text)
     return [_BASE_FORMS.get(word, word) for word in found]
+
+
+def without_colours(text: str) -> str:
+    """A terminal's colour code ends in a letter, which would stick to the next word."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
 
 
 def stems(text: str) -> list[str]:

@@ -32,6 +32,8 @@ CASES = [
     (UNSURE, "The deploy branch is main", "The deploy branch is protected"),
     (OPPOSED, "The tests take 30 seconds", "The tests take 90 seconds"),
     (SAME, "We decided to use Postgres for the orders", "Use Postgres for orders"),
+    (UNRELATED, "The version of Node is pinned", "The version of Python is pinned"),
+    (UNRELATED, "The port of worker 1 is fixed", "The port of worker 2 is fixed"),
     (UNRELATED, "Never push to main", "Never push to release"),
     (UNRELATED, "Use ruff for linting", "Use ruff for formatting"),
     (UNRELATED, "Invoices are in euros", "The logo is blue"),

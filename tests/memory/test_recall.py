@@ -88,6 +88,7 @@ def test_a_field_note_is_found_by_its_story_and_given_whole(mind):
         ("قاعدةُ البيانات", "قاعدة"),
         ("डेटाबेस बंद है", "डेटाबेस"),
         ("Die Straße zum Café", "strasse cafe"),
+        ("\x1b[31mFailed\x1b[0m", "failed"),
         ("shipped 🚀", "🚀"),
         ("raise the readTimeout", "read timeout"),
         ("set MAX_POOL_SIZE=3", "pool size"),

@@ -45,7 +45,7 @@ def texts(mind):
 
 def test_reflection_proposes_once_and_writes_nothing_that_git_tracks(mind):
     mind.hear("Never push to main")
-    trace.reply(mind.project, "one", "All done. I decided to keep prices in cents.")
+    trace.reply(mind.project, "one", "We'll use grep to look. I decided to keep prices in cents.")
     mind(at_end, "one")
     assert mind.reflect() == []
     assert sorted(texts(mind)) == ["I decided to keep prices in cents.", "Never push to main"]
