@@ -106,7 +106,8 @@ class Circus(Peer):
         text = f"[circus]\nendpoint=ipc://{self.folder}/sock\npubsub_endpoint=ipc://{self.folder}/pub\n"
         text += f"pidfile={self.folder}/pid\ncheck_delay=1\n"
         for name in self.names:
-            text += f"[watcher:{name}]\ncmd={' '.join(self.rig.command(name))}\ncopy_env=true\nstop_children=true\n"
+            text += f"[watcher:{name}]\ncmd={' '.join(self.rig.command(name))}\n"
+            text += "copy_env=true\nstop_children=true\n"
             text += f"stdout_stream.class=FileStream\nstdout_stream.filename={self.folder}/{name}.log\n"
         (self.folder / "circus.ini").write_text(text)
 

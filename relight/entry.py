@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -41,10 +42,14 @@ def _run(arguments: list[str]) -> int:
     named = arguments[:1] == ["-C"] and len(arguments) > 1
     folder, rest = (arguments[1], arguments[2:]) if named else (None, arguments)
     if rest and rest[0] in _QUICK:
+        # Collecting cycles, and tidying up at the exit, would take a sixth of so short a call.
+        gc.set_threshold(50_000)
         quick = __import__(f"relight.quick.{rest[0]}", fromlist=["main"])
         code: int | None = quick.main(folder, rest[1:])
         if code is not None:
-            return code
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
 
     from relight.cli import cli
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import sys
 
+from relight.state import quick_json
 from relight.state.project import Project
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(document, ensure_ascii=False))
+    print(quick_json.dumps(document, for_people=True))
 
 
 def tell(message: str) -> None:

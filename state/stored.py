@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from relight.state import files
+from relight.state import files, quick_json
 from relight.state.errors import Damaged, FormatTooNew
 
 TYPE_CHECKING = False
@@ -72,7 +71,7 @@ def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[
     records = []
     for line in data[:end].splitlines():
         try:
-            record = json.loads(line)
+            record = quick_json.loads(line)
         except (ValueError, RecursionError):
             continue
         if isinstance(record, dict):
@@ -82,12 +81,12 @@ def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[
 
 
 def _compact(body: object) -> bytes:
-    return json.dumps(body, separators=(",", ":")).encode()
+    return quick_json.dumps(body).encode()
 
 
 def _decode(data: bytes, path: str, version: int) -> Any:
     try:
-        document = json.loads(data)
+        document = quick_json.loads(data)
         _refuse_newer(document["format"], path, version)
         as_written = data[data.find(_BODY) + len(_BODY) : -2]
         # The second try accepts a document that a tool has only re-indented.

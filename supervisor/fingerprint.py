@@ -41,8 +41,10 @@ def confinement() -> str | None:
     said = os.environ.get("RELIGHT_CONFINED")
     if said:
         return None if said == "0" else "RELIGHT_CONFINED"
-    if os.environ.get("CODEX_SANDBOX"):
+    if os.environ.get("CODEX_SANDBOX") or os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
         return "the Codex sandbox"
+    if proc.is_foreign():
+        return "a PID namespace with no /proc of its own"
     init = proc.command_line(1) if proc.HAS_PROC else []
     program = os.path.basename(init[0]) if init else ""
     if program == "codex-linux-sandbox" or (program == "bwrap" and "--die-with-parent" in init):

@@ -9,12 +9,11 @@ case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
 if [ ! -f "$here/runtime/$start" ]; then
   real=$(readlink -f "$0" 2>/dev/null) && here=${real%/*}
 fi
-# Agent clients take a failed hook for a veto.
-case $1 in hook) failure=0 ;; *) failure=1 ;; esac
+# Never exit 2 here: agent clients take that from a hook for a veto.
 if [ ! -f "$here/runtime/$start" ]; then
   echo "relight: $here/runtime/$start is missing" >&2
   echo "  fix: install relight again and run \`relight up\`" >&2
-  exit $failure
+  exit 1
 fi
 
 for known in "${RELIGHT_PYTHON-}" "$python" /usr/local/bin/@MINOR@ /usr/bin/@MINOR@; do
@@ -35,4 +34,4 @@ for name in @MINOR@ python3 python3.15 python3.14 python3.13 python3.12 python3.
 done
 echo "relight: no Python 3.11 or later was found on this machine" >&2
 echo "  fix: install one, or set RELIGHT_PYTHON to its path. The last context is in $here/BOOT.md" >&2
-exit $failure
+exit 1

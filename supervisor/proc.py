@@ -44,6 +44,11 @@ def link(path: str) -> str | None:
         return None
 
 
+def is_foreign() -> bool:
+    """Whether /proc belongs to another PID namespace, so that its numbers mean other processes here."""
+    return HAS_PROC and link("/proc/self") != str(os.getpid())
+
+
 def look(pid: int, *, zombies: bool = False) -> Process | None:
     if not HAS_PROC:
         return _look_with_psutil(pid, zombies)
@@ -73,7 +78,7 @@ def send(pid: int, ticks: int, signal_number: int) -> None:
     except (OSError, AttributeError):
         fd = None
     try:
-        if not is_alive(pid, ticks):
+        if is_foreign() or not is_alive(pid, ticks):
             return
         if fd is None:
             os.kill(pid, signal_number)

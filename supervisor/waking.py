@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import select
 import signal
 
+from relight.state import quick_json
 from relight.supervisor import proc, records
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ def poke(record: Record) -> None:
 
 def hand_secrets(project: Project, life: Life, record: Record, secrets: Mapping[str, dict[str, str]]) -> None:
     """Through a pipe, so that they are never on any disk. Call it under `Writing(project, "plan")`."""
-    pending = b"\n" + json.dumps(secrets).encode() + b"\n"
+    pending = b"\n" + quick_json.dumps(secrets).encode() + b"\n"
     try:
         fd = os.open(_pipe_path(project, life), os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
@@ -90,11 +90,11 @@ class Inbox:
             pass
         *lines, self._unread = self._unread.split(b"\n")
         found: list[tuple[str, dict[str, str]]] = []
-        for line in lines:
+        for line in filter(None, lines):
             try:
-                found += json.loads(line).items()
+                found += quick_json.loads(line).items()
             except ValueError:
-                continue  # An empty line, or what a killed command left.
+                continue  # What a killed command left.
         return found
 
 

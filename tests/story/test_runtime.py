@@ -127,7 +127,7 @@ def test_with_no_python_the_launcher_says_so_and_blocks_no_hook(box):
     hidden |= {os.path.realpath(sys.executable), *map(os.path.realpath, glob.glob("/opt/*/bin/python3"))}
     with Sandbox(box, setup="\n".join(f"mount --bind /dev/null {path}" for path in hidden)) as life:
         assert "no Python 3.11 or later" in life("boot", code=1).stderr
-        life("hook", "claude")
+        life("hook", "claude", code=1)
 
 
 @pytest.mark.parametrize("command", [["ensure"], ["status"], ["status", "--json"], ["boot"]])

@@ -1,4 +1,4 @@
-"""The two halves of the restart story. A `life` is anything that runs relight and commands as a Sandbox does."""
+"""The two halves of the restart story. A `life` runs relight and commands as a Sandbox does."""
 
 import json
 
