@@ -1,0 +1,68 @@
+"""`doctor`: whether this mount and this sandbox will bring the project back, and what to mend if not."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TypedDict
+
+from relight.boot.clients import diagnose
+from relight.boot.doctor import project_checks, sandbox, storage
+from relight.state.config import current_config
+from relight.state.errors import RelightError, explain
+from relight.state.memory import health
+from relight.state.project import Project
+from relight.state.redact import redact
+
+
+class Finding(TypedDict):
+    area: str
+    level: str  # ok | warn | fail
+    text: str
+    fix: str
+
+
+class Report(TypedDict):
+    """`relight doctor --json`."""
+
+    ok: bool  # nothing fails; warnings do not count
+    findings: list[Finding]
+
+
+Check = Callable[[Project], Iterable[tuple[str, str, str]]]
+
+
+def examine(project: Project) -> Report:
+    """Starts nothing, and leaves nothing behind. A check that breaks is a finding, and the rest go on."""
+    checks: list[tuple[str, Check]] = [
+        ("mount", storage.survival),
+        ("mount", storage.abilities),
+        ("sandbox", sandbox.lifetime),
+        ("sandbox", sandbox.signs_of_life),
+        ("sandbox", storage.local),
+        ("project", project_checks.configuration),
+    ]
+    if os.path.lexists(project.config_file) or os.path.lexists(project.state("plan.json")):
+        checks += [
+            ("project", project_checks.launcher),
+            ("services", project_checks.running),
+            ("services", project_checks.next_start),
+            ("notebook", project_checks.notebook),
+            ("memory", lambda project: health.findings(project, current_config(project, remember=False)[0])),
+            ("clients", diagnose.findings),
+        ]
+    findings: list[Finding] = []
+    for area, check in checks:
+        for level, text, fix in _run(check, project):
+            finding: Finding = {"area": area, "level": level, "text": redact(text), "fix": fix}
+            if finding not in findings:
+                findings.append(finding)
+    return {"ok": all(finding["level"] != "fail" for finding in findings), "findings": findings}
+
+
+def _run(check: Check, project: Project) -> Iterable[tuple[str, str, str]]:
+    try:
+        yield from check(project)
+    except (RelightError, OSError) as error:
+        text, _, fix = explain(error).partition("\n  fix: ")
+        yield "fail", text, fix or "check the mount, and your rights on it"

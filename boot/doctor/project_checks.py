@@ -1,0 +1,134 @@
+"""Is all that a restart needs on the mount, and does what is wanted run?"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+
+from relight.state import environment
+from relight.state.config import load_config
+from relight.state.errors import RelightError
+from relight.state.notebook import items
+from relight.state.plan import load_plan, unapplied
+from relight.state.project import Project
+from relight.state.shapes import Command
+from relight.supervisor import launch, register, runtime, spawn
+from relight.supervisor.apply import unit_statuses
+from relight.supervisor.status import read_status
+
+Findings = Iterator[tuple[str, str, str]]
+
+_PATIENCE = 30
+
+
+def configuration(project: Project) -> Findings:
+    plan = load_plan(project)
+    if not os.path.lexists(project.config_file) and not plan["id"]:
+        yield "warn", "this folder has no relight.toml", "`relight init`"
+        return
+    declared = load_config(project)["units"]
+    if names := unapplied(plan, declared):
+        text = f"a restart resumes the plan, which differs from relight.toml in {', '.join(names[:10])}"
+        yield "warn", text, "`relight up`"
+    else:
+        yield "ok", "relight.toml is valid, and the plan matches it", ""
+
+
+def launcher(project: Project) -> Findings:
+    launch.refuse_tracked_state(project)
+    fix = "run `relight init` from an installed relight"
+    if not os.path.exists(project.launcher):
+        yield "warn", "relight's own code is not on the mount, so it will be gone after a restart", fix
+    elif broken := [path for path in runtime.files_in_use(project) if not runtime.is_whole(path)]:
+        yield "fail", f"{project.relative(broken[0])} is missing or cut short", fix
+    elif complaint := _try_launcher(project):
+        yield "fail", f"the launcher does not work in a bare environment: {complaint}", fix
+    else:
+        yield "ok", "the launcher works in a bare environment", ""
+
+
+def running(project: Project) -> Findings:
+    status = read_status(project)
+    supervisor, units = status["supervisor"], unit_statuses(status)
+    if supervisor["state"] == "alive":
+        yield "ok", f"the supervisor is alive in life {status['life']['number']}", ""
+    elif supervisor["state"] != "stopped" or any(unit["wanted"] for unit in status["services"].values()):
+        yield "fail", f"the supervisor is not at work ({supervisor['state']})", "`relight ensure`"
+    else:
+        yield "ok", "nothing is meant to run", ""
+    for trouble in supervisor["trouble"]:
+        yield "warn", trouble, "mend the cause; `relight events` tells when it began"
+    for name, unit in units.items():
+        detail = f": {unit['detail']}" if unit["detail"] else ""
+        if name in status["jobs"] and unit["state"] in ("failed", "interrupted"):
+            yield "warn", f"job {name}: {unit['state']}{detail}", f"`relight up {name}` runs it again"
+        elif unit["wanted"] and unit["state"] in ("failed", "backoff", "unhealthy"):
+            yield "fail", f"{name}: {unit['state']}{detail}", f"`relight logs {name}` shows why"
+    for process in status["unmanaged"]:
+        text = f"PID {process['pid']} ({process['name']}) was started by hand, and will not come back"
+        yield "warn", text, f"`relight adopt {process['pid']} {process['name']}`"
+    for other in status["others"]:
+        yield "ok", f"another sandbox (life {other['life']['number']}) is alive on this mount", ""
+
+
+def next_start(project: Project) -> Findings:
+    """What would stop each wanted unit from starting in a new life."""
+    plan = load_plan(project)
+    for name, entry in plan["units"].items():
+        spec, kept = entry["spec"], plan["environments"][entry["environment"]]
+        if not entry["wanted"] or spec.get("after") or spec.get("before"):
+            continue  # What runs first may provide all that it needs.
+        try:
+            _look_for_program(spawn.Launch(project, spec, spec["command"], kept, {}), spec["command"])
+        except RelightError as error:
+            text, _, fix = str(error).partition("\n  fix: ")
+            yield "fail", f"{name} could not start again: {text}", fix or "restore it, or mend relight.toml"
+            continue
+        doomed = register.doomed_path(project, entry, environment.restore(kept, project.root))
+        if doomed and spec["kind"] != "step":
+            fix = (
+                f"move it into the project, or add a step that recreates it and put that in {name}'s `after`"
+            )
+            yield "warn", f"{name} needs {doomed}, which may not survive a restart", fix
+        if kept["secrets"] and not spec.get("env_file"):
+            text = f"after a restart {name} will not have {', '.join(kept['secrets'])}"
+            yield "warn", text, "if it needs them, put them in a file and name that in `env_file`"
+
+
+def notebook(project: Project) -> Findings:
+    problems = items.problems(project)
+    for problem in problems:
+        yield "warn", problem, "mend the file; the rest of it is still read"
+    if not problems:
+        yield "ok", "the notebook can be read", ""
+
+
+def _look_for_program(start: spawn.Launch, command: Command) -> None:
+    """Of a shell line, only a plain path at its start can be judged without running it."""
+    path = re.match(r"[\w.-]*/[\w./-]+(?=\s|$)", command) if isinstance(command, str) else None
+    if path and not spawn.find_program(path[0], "", start.cwd):
+        raise spawn.CannotStart(f"the program {path[0]} was not found, or is not executable")
+
+
+def _try_launcher(project: Project) -> str:
+    try:
+        result = subprocess.run(
+            ["/bin/sh", project.launcher, "status", "--json"],
+            env={"PATH": spawn.DEFAULT_PATH},
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it gave no answer in {_PATIENCE} s"
+    try:
+        json.loads(result.stdout)
+    except ValueError:
+        return " ".join(" ".join(result.stderr.splitlines()[-2:]).split()) or "it printed nothing"
+    return ""
