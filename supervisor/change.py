@@ -20,6 +20,7 @@ from relight.supervisor.waiting import Waiter, is_work_left
 
 if TYPE_CHECKING:
     from relight.supervisor.reports import UnitStatus
+    from relight.supervisor.shapes import Run
     from relight.supervisor.waiting import Progress
 
 LONGEST_WAIT = 300.0
@@ -85,7 +86,7 @@ class Change:
             unit = after.get(name)
             has_failed = bool(unit and unit["wanted"] and run and waiter.has_failed(run))
             is_fine, line = self._describe(name, unit, has_failed)
-            ok &= is_fine or (wait == 0 and not has_failed)
+            ok &= is_fine or (wait == 0 and not has_failed) or _is_job_that_ran(run)
             lines.append(redact(line))
             if has_failed:
                 lines += [f"  | {redact(text)}" for text in logs.last_output(self.project, name, _LOG_LINES)]
@@ -118,3 +119,8 @@ class Change:
                 return
             waking.poke(record)
             time.sleep(0.02)
+
+
+def _is_job_that_ran(run: Run | None) -> bool:
+    """Only its start was asked for, so the exit code must not depend on how soon it ends."""
+    return run is not None and "attempt" in run and run["exit_code"] not in (None, 126, 127)

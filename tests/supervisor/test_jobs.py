@@ -53,6 +53,13 @@ def test_the_exit_code_is_recorded_with_no_supervisor(box):
     assert runs(box) == ["start"]
 
 
+def test_run_answers_for_a_jobs_start_and_wait_for_its_end(box):
+    box("init")
+    box("run", "quick", "--job", "--", "exit 3")
+    box("wait", "quick", code=1)
+    assert unit(box, "quick")["exit_code"] == 3
+
+
 def test_an_adopted_job_keeps_its_exit_code(box):
     start_job(box)
     kill_supervisor(box)
