@@ -94,7 +94,7 @@ def _is_new(seen: list[str], step: Step, live: bool) -> bool:
         if live:
             return True
     # Prompts, and Gemini's hooks, have no id: the hook leaves a mark, which the transcript's copy uses up.
-    mark = "~" + digest(f"{step.text}{step.items}")[:8]
+    mark = "~" + digest(f"{step.text.split()}{step.items}")[:8]
     if live:
         seen.append(mark)
     elif mark in seen:

@@ -35,9 +35,14 @@ _CLIENT_TAGS = (
     "local-command-stdout",
     "local-command-caveat",
     "command-message",
+    "bash-input",
     "bash-stdout",
     "bash-stderr",
     "hook_prompt",
+)
+_CLIENT_COMMANDS = (
+    *("/clear", "/compact", "/compress", "/config", "/context", "/cost", "/exit", "/help", "/hooks"),
+    *("/login", "/mcp", "/model", "/permissions", "/quit", "/resume", "/status", "/usage"),
 )
 _NOT_THE_USERS = ("[Request interrupted", "Stop hook feedback:", "<hook_prompt")
 
@@ -75,7 +80,10 @@ def prompt_step(content: object) -> Step:
             text = text.replace(f"<{tag}>", "").replace(f"</{tag}>", "")
     text = _without_context(text) if _CONTEXT_TITLE in text else text
     text = (_without_own_lines(text) if OWN_MARK in text else text).strip()
-    return Step("prompt", "" if text.startswith(_NOT_THE_USERS) else text)
+    if text.startswith(_NOT_THE_USERS) or (text[:1] == "/" and text.split()[0] in _CLIENT_COMMANDS):
+        return Step("prompt")
+    is_quoted = text[:1] == text[-1:] == '"' and text.count('"') == 2  # as `opencode run` sends it
+    return Step("prompt", text[1:-1] if is_quoted else text)
 
 
 def call_step(name: object, arguments: object, call_id: object = "") -> Step:

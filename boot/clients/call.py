@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
 
 class Call:
-    def __init__(self, project: Project, protocol: Protocol, event: Event, context_only: bool) -> None:
-        self.project, self.protocol, self.event, self.context_only = project, protocol, event, context_only
+    def __init__(
+        self, project: Project, protocol: Protocol, event: Event, context_only: bool, system: bool = False
+    ) -> None:
+        self.project, self.protocol, self.event = project, protocol, event
+        self.context_only, self.system = context_only, system
         self.config, self.config_problem = current_config(project)
         #: Set as soon as it is known, so that a later failure cannot let a denied command through.
         self.reply: dict[str, Any] | None = None

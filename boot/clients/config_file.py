@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import json
 import os
@@ -104,6 +105,8 @@ class ConfigFile:
     def save(self) -> None:
         if not self.text and not os.path.islink(self.path):
             files.remove(self.path)
+            with contextlib.suppress(OSError):
+                os.removedirs(os.path.dirname(self.path))  # Only those that are now empty.
             return
         text = self.text or ("{}\n" if self._is_json else "")
         os.makedirs(os.path.dirname(self.path), exist_ok=True)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from relight.boot.clients.call import Call
 
 _LOCK_SECONDS = 1.5
+_ECHO_SECONDS = 30
 _KEPT_TOLD = 300
 _KEPT_WAITING = 20
 # Of a long backlog, only the end is handed on to the trace.
@@ -49,6 +50,7 @@ class Conversation:
             "window": _new_window(owed=self._writable),
             "delivered": None,
             "reads_journal": False,
+            "start": None,
             "stop": "unchecked",  # or passed, or held
         }
         self.record["fired"] = {"time": time.time(), "event": self._event.name}
@@ -94,6 +96,7 @@ class Conversation:
     def catch_up(self) -> list[Step]:
         """Apply what is new in the transcript, and return it."""
         checkpoint, fresh = self.record["checkpoint"], []
+        was_empty = not checkpoint["time"]
         for recorded in self._protocol.recorded_steps(self._event, self.record["cursor"]):
             if recorded.kind == "compaction":
                 if not self.is_new:
@@ -101,20 +104,20 @@ class Conversation:
             elif step := activity.take(checkpoint, recorded.place_in(self._project)):
                 fresh.append(step)
                 del fresh[:-_KEPT_STEPS]
-        if self.is_new and fresh:
+        if was_empty and fresh:
             from relight.boot.checkpoint.transcript import started_at
 
             now = checkpoint["started"]
             checkpoint["started"] = min(now, started_at(self._event.transcript) or now)
         return fresh
 
-    def follow(self, recorded: list[Step], hook_began: float) -> list[Step]:
+    def follow(self, recorded: list[Step]) -> list[Step]:
         """Apply the hook's own event. Returns the new steps: the transcript's, and the event's if it is not
         among them."""
         steps = recorded + self._take_live(recorded)
         event, record = self._event, self.record
-        # Wired in two places, a client starts two hooks at once; the other one has just delivered.
-        if event.moment == "start" and not hook_began < self.window["since"] <= time.time():
+        if event.moment == "start" and not self._is_echo():
+            record["start"] = [time.time(), event.source, self._call.system]
             if event.source == "compact":
                 self.compacted()
             self.window["owed"] = True
@@ -126,6 +129,12 @@ class Conversation:
         if any(record["stop"] == ("held" if step.kind == "prompt" else "passed") for step in steps):
             record["stop"] = "unchecked"
         return steps
+
+    def _is_echo(self) -> bool:
+        """With hooks both in the project and machine-wide, each start comes twice."""
+        when, source, system = self.record["start"] or (0, "", False)
+        is_recent = 0 <= time.time() - when < _ECHO_SECONDS
+        return bool(is_recent and source == self._event.source and system != self._call.system)
 
     def _take_live(self, recorded: list[Step]) -> list[Step]:
         step = self._event.step

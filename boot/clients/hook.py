@@ -26,7 +26,7 @@ class _OutOfTime(BaseException):
     """Not an Exception, so that no handler on the way up can swallow it."""
 
 
-def answer(client: str, folder: str | None, *, context_only: bool) -> dict[str, Any] | None:
+def answer(client: str, folder: str | None, *, context_only: bool, system: bool) -> dict[str, Any] | None:
     """The reply to the event on standard input."""
     _signal.signal(_signal.SIGALRM, _give_up)
     payload: dict[str, Any] = {}
@@ -42,7 +42,7 @@ def answer(client: str, folder: str | None, *, context_only: bool) -> dict[str, 
         if project and event:
             if event.step:
                 event.step.place_in(project)
-            call = Call(project, protocol, event, context_only)
+            call = Call(project, protocol, event, context_only, system)
             _signal.alarm(turn.seconds_allowed(call))
             turn.play(call)
     except (Exception, _OutOfTime) as error:

@@ -4,6 +4,10 @@ import { spawn } from "node:child_process"
 const COMMAND = "@COMMAND@"
 
 export const Relight = async ({ directory }) => {
+  // The project and the machine may each have a copy of this file. The first to load serves.
+  const serving = (globalThis[Symbol.for(`relight ${directory}`)] ??= import.meta.url)
+  if (serving !== import.meta.url) return {}
+
   const parents = new Map() // subagent -> the conversation that started it
   const contexts = new Map() // conversation -> promise of its context
   const compacted = new Set()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from relight.boot.checkpoint.steps import string
 from relight.boot.clients.conversation import Conversation
@@ -31,7 +30,7 @@ def seconds_allowed(call: Call) -> int:
 
 def play(call: Call) -> None:
     """Do what the event asks for, and leave the answer in `call.reply`."""
-    event, began = call.event, time.time()
+    event = call.event
     warnings = call.attempt(_guard, call) if event.moment == "before_tool" else None
     if os.environ.get("RELIGHT_UNTRACED"):
         return  # This agent is memory's summariser, and its prompt is relight's own output.
@@ -45,9 +44,9 @@ def play(call: Call) -> None:
         elif event.moment == "prompt":
             # Before the prompt is noted, or a context would hand it back as earlier work.
             Delivery(call, conversation, resumed).speak(steps)
-            call.attempt(_trace, call, conversation.follow(steps, began))
+            call.attempt(_trace, call, conversation.follow(steps))
         else:
-            steps = conversation.follow(steps, began)
+            steps = conversation.follow(steps)
             # A fork starts with a copy of another conversation, which memory would count as a second witness.
             if not (conversation.is_new and event.moment == "start"):
                 call.attempt(_trace, call, steps)

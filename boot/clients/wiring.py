@@ -85,8 +85,9 @@ class Wiring:
     def hook_line(self) -> str:
         # Claude Code runs hooks where the agent last went, which may be outside the project.
         home = 'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; ' if self.client == "claude" else ""
+        command = self.command("hook", self.client, *["--system"] * self.system)
         # Clients read exit code 2, and Gemini CLI any missing program, as "block".
-        return f"{home}{shell_line(self.command('hook', self.client))} 2>/dev/null || true"
+        return f"{home}{shell_line(command)} 2>/dev/null || true"
 
     def hooks(self) -> dict[str, dict[str, Any]]:
         """Event -> its one hook."""
@@ -113,5 +114,5 @@ def is_own_hook(hook: object, client: str) -> bool:
     """Also a bare `relight hook CLIENT` that was wired by hand, but not a user's command built around one."""
     command = hook.get("command") if isinstance(hook, dict) else None
     start = r"(cd \"\$CLAUDE_PROJECT_DIR\" 2>/dev/null; )?(sh -c '[^']*' |('[^']*'|\S+) -EP -m )?"
-    rest = r"( --context-only)?( 2>/dev/null)?( \|\| true)?"
+    rest = r"( --system)?( --context-only)?( 2>/dev/null)?( \|\| true)?"
     return isinstance(command, str) and bool(re.fullmatch(f"{start}relight hook {client}{rest}", command))

@@ -40,7 +40,8 @@ def connect_command(client: str, dry_run: bool, remove: bool, system: bool, cont
 @click.command("hook")
 @click.argument("client")
 @click.option("--context-only", is_flag=True, help="Deliver the context, but run nothing of the project's.")
-def hook_command(client: str, context_only: bool) -> None:
+@click.option("--system", is_flag=True, help="The call comes from the machine-wide hooks.")
+def hook_command(client: str, context_only: bool, system: bool) -> None:
     """Answer a client's hook event, read from standard input.
 
     `relight connect` wires this up. It always exits 0; `relight doctor` shows its failures.
@@ -51,4 +52,4 @@ def hook_command(client: str, context_only: bool) -> None:
     """
     from relight.quick import hook
 
-    hook.main(named_folder(), [client, "--context-only"] if context_only else [client])
+    hook.main(named_folder(), [client, *["--context-only"] * context_only, *["--system"] * system])

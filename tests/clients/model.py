@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-SUMMARY = "<summary>The earlier work, in short.</summary>"
+SUMMARY = "The earlier work, in short."
 
 
 @dataclass
@@ -169,7 +169,7 @@ class Model(ThreadingHTTPServer):
         role = self.dialect.role(path, request)
         if role == "summary":
             self.compacted_before.append(len(self.turns))
-            return Say(SUMMARY)
+            return Say(f"<summary>{SUMMARY}</summary>")
         if role == "aside":
             speaker = "model" if getattr(self.last, "go_on", False) else "user"
             return Say(json.dumps({"reasoning": "scripted", "next_speaker": speaker}))

@@ -148,6 +148,8 @@ def test_claude_codes_tasks_and_the_words_typed_while_it_worked(box, project):
         *called("2", "TaskCreate", {"subject": "Paint"}, "Task #2 created successfully"),
         *called("3", "TaskUpdate", {"taskId": "1", "status": "completed"}),
         {"type": "attachment", "attachment": typed},
+        said("<command-name>/compact</command-name>\n<command-message>compact</command-message>"),
+        said("<bash-input>ls</bash-input>"),
     )
     agent.tool("TaskUpdate", {"taskId": "2", "status": "in_progress"})
     assert handover(project) == ['Latest request: "Also the gate."', "To do (in progress): Paint"]

@@ -11,7 +11,7 @@ from clients.agent import Agent
 from relight.boot.clients.diagnose import findings
 from relight.boot.clients.news import background_hint, describe_events
 from relight.boot.clients.protocol import CLIENTS
-from support import wait_for
+from support import shared, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")
 every_client = pytest.mark.parametrize("client", CLIENTS)
@@ -39,6 +39,16 @@ def test_the_context_comes_again_in_a_new_window(box, client, source):
     agent.begin()
     assert TASK in agent.start(source)
     assert agent.run() == ""
+
+
+def test_hooks_in_the_project_and_machine_wide_deliver_each_context_once(box):
+    own, system = Agent(box), Agent(box, flags=["--system"])
+    for first, second, source in [
+        (own, system, "startup"),
+        (system, own, "compact"),
+        (own, system, "compact"),
+    ]:
+        assert (first.start(source) + second.start(source)).count(TASK) == 1
 
 
 def test_gemini_gets_no_text_at_the_start_and_its_compaction_is_read_from_the_transcript(box):
@@ -144,6 +154,15 @@ def test_a_subagent_gets_a_short_context_and_takes_nothing_from_its_parent(box):
     box.close()
     assert "Sand board" in subagent.run()
     assert "Sand board" in parent.run()
+
+
+def test_a_captured_codex_conversation_and_its_subagent_get_one_context_each(box):
+    told = []
+    for line in shared("clients/samples/codex/hooks-subagent.jsonl").read_text().splitlines():
+        payload = json.loads(line) | {"cwd": str(box.root), "transcript_path": None}
+        if TASK in box("hook", "codex", stdin=json.dumps(payload)).stdout:
+            told.append(payload["hook_event_name"])
+    assert told == ["SessionStart", "SubagentStart"]
 
 
 def test_geminis_nameless_subagent_does_not_take_its_parents_delivery(box):

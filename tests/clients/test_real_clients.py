@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from clients.model import Call, Run, Say
+from clients.model import SUMMARY, Call, Run
 from clients.real import ClaudeCode, Codex, GeminiCli, OpenCode
 
 # The first test of a client may have to install it.
@@ -17,6 +17,7 @@ every_client = pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI
 TASK = "Paint the fence"
 PYTHON = os.path.realpath(sys.executable)
 GUARD = '[validator.no-touch]\ndeny = "touch forbidden"\nreason = "That file must stay absent."\n'
+DENIAL = "[relight] Validator no-touch: That file must stay absent"
 # It takes a while to listen, so a tool call that was not made to wait for it would fail.
 WEB = f"""
 [service.web]
@@ -43,6 +44,7 @@ def test_the_context_is_in_the_first_request_and_in_the_first_after_a_compaction
         turns = life.converse("Mend the garden. Never dig up the roses.", *script)
         after = life.model.compacted_before[0]
     assert [turn.count(TASK) for turn in turns] == [1] * len(turns)
+    assert SUMMARY in turns[after]
     assert "[ ] Oil the gate" in turns[after - 1] and "Automatic handover" not in turns[after - 1]
     for words in (
         "Oil the gate",
@@ -75,18 +77,18 @@ def test_a_denied_command_does_not_run_and_a_note_follows_its_error(box, client)
         note = Run(f'sh .relight/relight note "$(cat {box.write("rule", rule).name})" >/dev/null')
         turns = life.converse("Go.", Run("touch forbidden"), note, Run("cat trellis manifest && touch x"))
     assert not (box.root / "forbidden").exists()
-    assert "That file must stay absent." in turns[1]
+    assert DENIAL not in turns[0] and DENIAL in turns[1]
     assert rule not in turns[2] and rule in turns[3]
 
 
 @every_client
-def test_a_resumed_conversation_keeps_its_prompt_and_gets_what_changed(box, client):
-    connected(box, client)
+def test_a_resumed_conversation_keeps_its_prompt_and_its_past_is_read_from_the_transcript(box, client):
     with client(box) as life:
-        life.converse("Mend the garden.")
-        box.write("notebook/CURRENT_STATE.md", "## Pending\n- [ ] Oil the gate\n")
+        life.converse("Mend the garden.", Run("cat missing.txt"))
+        connected(box, client)
         [turn] = life.converse("Now the pond.", resume=True)
-    assert "Oil the gate" in turn and "Now the pond." in turn
+    for words in (TASK, "Now the pond.", 'request: "Mend the garden."', "since: `cat missing.txt`"):
+        assert words in turn
 
 
 @every_client
@@ -111,12 +113,15 @@ def test_a_failing_handover_validator_holds_the_stop_once(box, client):
 
 
 @every_client
-def test_system_hooks_need_no_approval_and_no_file_in_the_project(box, client):
+def test_system_hooks_need_no_approval_and_do_not_double_the_projects(box, client):
     box("connect", "other")
     with client(box, setup=f"mount -t tmpfs tmpfs /dev/shm; {PRIVATE_ETC}") as life:
         life.approves_hooks = False
         life.sandbox("connect", client.name, "--system")
         assert TASK in life.converse("Go.")[0]
+        life.approves_hooks = True
+        life.sandbox("connect", client.name)
+        assert life.converse("Go.")[0].count(TASK) == 1
 
 
 def test_codex_skips_hooks_until_they_are_approved_and_connecting_again_keeps_the_approval(box):
@@ -138,10 +143,27 @@ def test_claude_code_still_asks_for_what_it_would_have_asked(box):
     assert not (box.root / "ran").exists()
 
 
-def test_a_claude_code_subagent_gets_the_context_and_is_guarded(box):
-    connected(box, ClaudeCode, GUARD)
-    errand = {"description": "Look", "prompt": "Look around", "run_in_background": False}
-    with ClaudeCode(box) as life:
-        turns = life.converse("Go.", Call("Agent", errand), Run("touch forbidden"), Say("Looked."))
-    assert "Look around" in turns[1] and "That file must stay absent." in turns[2]
-    assert [turn.count(TASK) for turn in turns] == [1, 1, 1, 1]
+def test_under_codexs_own_sandbox_the_hooks_start_what_the_agent_asks_for(box):
+    connected(box, Codex)
+    with Codex(box) as life:
+        life.sandbox_mode = "workspace-write"
+        turns = life.converse("Go.", Run("sh .relight/relight run web -- sleep 600"), Run("true"))
+        status = life.sandbox.json("status")
+    assert (status["services"]["web"]["state"], status["life"]["number"]) == ("running", 1)
+    assert turns[-1].count(TASK) == 1
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, SLOW_GEMINI, SLOW_OPENCODE])
+def test_a_subagent_is_guarded_and_gets_its_own_context(box, client):
+    errand = {"description": "Look", "prompt": "Look around"}
+    delegation = {
+        ClaudeCode: Call("Agent", errand | {"run_in_background": False}),
+        GeminiCli: Call("invoke_agent", {"agent_name": "generalist", "prompt": "Look around"}),
+        OpenCode: Call("task", errand | {"subagent_type": "general"}),
+    }
+    connected(box, client, GUARD)
+    with client(box) as life:
+        parent, *subagent, parent_again = life.converse("Go.", delegation[client], Run("touch forbidden"))
+    assert not (box.root / "forbidden").exists() and DENIAL in subagent[1]
+    assert parent.count(TASK) == parent_again.count(TASK) == 1
+    assert {turn.count(TASK) for turn in subagent} == {0 if client is GeminiCli else 1}
