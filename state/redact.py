@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import re
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
 
 MASK = "[redacted]"
 
@@ -14,7 +16,7 @@ _SECRET_NAME = (
 )
 _VALUE = r"""(?P<secret>"[^"\n]{1,500}"|'[^'\n]{1,500}'|`[^`\n]{1,500}`|[^\s"'`&]{1,2000})"""
 
-# (lowercase hints, pattern). A pattern is compiled only once a hint is seen: hooks redact on every turn.
+# (lowercase hints, pattern). Hooks redact on every turn, so nothing is compiled before a hint is seen.
 _SHAPES = (
     (
         ("private key",),
@@ -63,6 +65,8 @@ def redact(text: str) -> str:
     for hints, pattern in _SHAPES:
         for hint in hints:
             if hint in lowered:
+                import re
+
                 text = re.sub(pattern, _mask, text)
                 break
     if any(hint in lowered for hint in _NAME_HINTS):
@@ -74,12 +78,14 @@ def looks_secret(name: str, value: str) -> bool:
     """Whether an environment variable should be kept out of files and output."""
     if not value or value.lower() in _PLAIN_VALUES:
         return False
+    import re
+
     if re.search(rf"(?i)(?:{_SECRET_NAME}|^key|_key)s?$", name):
         return True
     return redact(value) != value
 
 
-def _mask(match: re.Match[str]) -> str:
+def _mask(match: Match[str]) -> str:
     if match["secret"].startswith(("$", "<", "{")):
         return match[0]
     start, end = match.span("secret")
@@ -87,6 +93,8 @@ def _mask(match: re.Match[str]) -> str:
 
 
 def _mask_assignments(text: str) -> str:
+    import re
+
     pattern = re.compile(_ASSIGNED)
     pieces, copied, position = [], 0, 0
     while match := pattern.search(text, position):
@@ -103,7 +111,7 @@ def _mask_assignments(text: str) -> str:
     return "".join(pieces) + text[copied:]
 
 
-def _is_secret_value(match: re.Match[str], value: str) -> bool:
+def _is_secret_value(match: Match[str], value: str) -> bool:
     """Notes talk about tokens and passwords far more often than they hold one."""
     lowered = value.lower()
     if len(value) < 3 or lowered in _PLAIN_VALUES or lowered.startswith(_PLACEHOLDERS + _PATHS):

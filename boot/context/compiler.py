@@ -13,7 +13,7 @@ from relight.boot.context.pieces import FULL, PARTS, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
 from relight.state.memory.context import context_lines
-from relight.state.notebook.document import LOG_MARK, Document, load
+from relight.state.notebook.document import Document, load
 from relight.state.notebook.locate import sources
 from relight.state.notebook.repository import Repository
 
@@ -127,9 +127,6 @@ class Compiler:
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
         groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}
         for line in context_lines(self._project, self._config, query):
-            # The notebook tells how those items stand now; the log would show a finished one as pending.
-            if f": {LOG_MARK} " in line["text"]:
-                continue
             text = frame.safe(line["text"], 2000) + (f" [{line['id']}]" if line["id"] else "")
             rank = ranks.KEPT + 4 if line["keep"] else 20 + 65 * line["weight"]
             offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"

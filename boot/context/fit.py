@@ -17,6 +17,8 @@ def fit(pieces: list[Piece], room: int) -> None:
     """
     for piece in pieces:
         piece.form, piece.size = -1, 0
+        if isinstance(piece, ItemPiece):
+            piece.is_pointer = piece.points_to_section
     steps = sorted(
         (-rank, position, form)
         for position, piece in enumerate(pieces)
@@ -35,6 +37,22 @@ def fit(pieces: list[Piece], room: int) -> None:
             room -= cost
         elif form == STUB and isinstance(piece, ItemPiece):
             floor, misses = max(floor, -negative_rank - ranks.CLOSE), misses + 1
+    _drop_idle_pointers([piece for piece in pieces if piece.form >= 0])
+
+
+def _drop_idle_pointers(given: list[Piece]) -> None:
+    """A heading need not point to a section of which something is given, in whichever part."""
+    entered = {id(piece.above.item) for piece in given if isinstance(piece.above, ItemPiece)}
+    needed: set[Piece | None] = set()
+    for piece in reversed(given):  # Each piece comes after the one above it.
+        was_pointer = isinstance(piece, ItemPiece) and piece.is_pointer and id(piece.item) in entered
+        if isinstance(piece, ItemPiece) and was_pointer:
+            piece.is_pointer = False
+            piece.size = len(piece.line(piece.form)[0].encode()) + 1
+        if piece not in needed and (not piece.ranks or (was_pointer and not piece.file)):
+            piece.form, piece.size = -1, 0
+        else:
+            needed.add(piece.above)
 
 
 def _grow(piece: Piece, form: int, room: int) -> int | None:

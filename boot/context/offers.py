@@ -78,9 +78,6 @@ class Offers:
         given = sorted(
             (piece for piece in self.pieces if piece.form >= 0), key=lambda p: (PARTS.index(p.part), p.order)
         )
-        for piece in given:
-            if isinstance(piece.above, ItemPiece):
-                piece.above.is_pointer = False
         return "".join(piece.line(piece.form)[0] + "\n" for piece in given)
 
 
@@ -114,7 +111,8 @@ class _FileOffers:
             piece = self._piece(part, index)
             assert isinstance(piece, ItemPiece)
             piece.ranks, piece.file, piece.why = worth, self._document.file, f"{name}, {tier}"
-            piece.is_pointer = name in ("topic", "section") and index in parents
+            piece.points_to_section = index in parents and name in ("topic", "section")
+            piece.file = "" if name == "section" else piece.file
             classes.setdefault(name, []).append(piece)
         for name, alike in classes.items():
             ranks.crowd(name, alike)
@@ -134,7 +132,7 @@ class _FileOffers:
             parent = item.parent if item.parent >= 0 and document.items[item.parent].shape != "title" else -1
             above = self._piece(part, parent)
             piece = own = ItemPiece(part, (self._position, index), item.text, above=above)
-            own.item, own.depth, own.is_pointer = item, 0, False
+            own.item, own.depth, own.points_to_section, own.is_pointer = item, 0, False, False
             if isinstance(above, ItemPiece) and above.item.shape == (
                 "heading" if item.shape == "heading" else "item"
             ):

@@ -58,10 +58,11 @@ class Piece:
 class ItemPiece(Piece):
     """An item of the notebook. Its shorter forms end in the id that `relight show` takes."""
 
-    __slots__ = ("depth", "is_pointer", "item")
+    __slots__ = ("depth", "is_pointer", "item", "points_to_section")
 
     item: Item
-    is_pointer: bool  # a heading that stands for its section, of which nothing is given
+    points_to_section: bool  # a heading that may stand for all that is under it
+    is_pointer: bool  # and it does: nothing under it is given
     depth: int  # of a heading among headings, or of anything else in its list
 
     def may_be_cut(self) -> bool:

@@ -10,6 +10,7 @@ import click
 from relight.cli.common import current_project, json_option
 from relight.output import print_json, runnable, tell
 from relight.state import files, times
+from relight.state.config import current_config
 from relight.state.notebook import handover, items, notes, undo, work
 from relight.state.notebook.document import UNFINISHED
 from relight.state.notebook.draft import MAX_TEXT
@@ -24,7 +25,8 @@ _FREE_TEXT = {"ignore_unknown_options": True}
 
 def report(done: Done) -> None:
     click.echo(runnable(done.message))
-    for warning in done.warnings:
+    broken = current_config(current_project())[1]
+    for warning in dict.fromkeys(filter(None, [*done.warnings, broken])):
         tell(warning)
 
 

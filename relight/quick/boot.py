@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 
 from relight.boot import sequence
@@ -12,14 +11,12 @@ from relight.state.project import Project, find_project
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
-    gc.disable()  # The process ends soon, and searching thousands of items for cycles costs a tenth of it.
     if arguments == ["--refresh"]:
         sequence.refresh(find_project(folder))
     elif arguments in ([], ["--json"]):
         show(find_project(folder), as_json=bool(arguments))
     else:
         return None
-    gc.freeze()  # or Python searches them once more as it exits
     return 0
 
 

@@ -39,7 +39,7 @@ _VALIDATOR_KEYS = schema.table(
         "deny": _pattern,
         "command": schema.command,
         "on": schema.choice("command", "path", "handover", "check"),
-        "reason": schema.text,
+        "reason": lambda value: value if value == "" else schema.text(value),
         "note": schema.integer(0, 999_999),
         "action": schema.choice("block", "warn"),
         "timeout": schema.duration,

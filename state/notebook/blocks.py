@@ -14,6 +14,7 @@ from relight.state.notebook.document import Item
 HEADINGS = ("title", "heading")
 _CONFLICT = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 _CONFLICT_MARK = re.compile(r"(?:<{7}|>{7}|\|{7})(?: .*)?|={7}\s*")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _WRAPPER_TAG = re.compile(r"</?(?:details|summary|div|section|center|p)\b[^<>]{0,200}>", re.IGNORECASE)
 _LABEL = r"(?:\*\*|__)[^*\n]{1,60}?(?:[:：](?:\*\*|__)|(?:\*\*|__)(?:[:：]|$))"
 _PLAIN_LABEL = r"[A-ZÀ-Þ][\w'/-]*(?: [\w'/#-]+){0,2}[:：](?:\s|$)"
@@ -29,7 +30,7 @@ _REPAIRS = 3
 
 def read_blocks(text: str) -> list[Item]:
     """Items in the file's order, each after its parent. Every line with words in it is in one of them."""
-    source = text.split("\n")
+    source = _COLOUR_CODE.sub("", text).split("\n")
     lines = _without_noise(source, conflicted=bool(first_conflict(text)))
     front = _front_matter_length(lines)
     lines[:front] = [""] * front

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 7  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 10  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
+_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
 WITHDRAWN = ("cancelled", "superseded")
@@ -141,6 +142,15 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
     document.conflict, document.lost = known["conflict"], known["lost"]
     document.highest_number = known["highest_number"]
     return document
+
+
+def text_of(data: bytes, path: str) -> str:
+    """As `decode_text`, but a stray NUL, or the run of them that a power cut leaves, hides no text."""
+    if b"\0" in data and not files.sniff_encoding(data)[1].startswith(("utf-16", "utf-32")):
+        rest = data.replace(b"\0", b"")
+        if rest.strip() and rest.translate(None, _CONTROL_BYTES) == rest:
+            data = rest
+    return files.decode_text(data, path)
 
 
 def clip(text: str, limit: int) -> str:

@@ -26,7 +26,10 @@ _WITH_MONTH_NAME = (
     re.compile(rf"\b(?P<month>[^\W\d]{{3,10}})\.? {_DAY},? (?P<year>\d{{4}})"),
 )
 _CLOCK = re.compile(r"(?<![\d:+])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?(?: ?([ap])m\b)?", re.IGNORECASE)
-_SESSION = r"hand ?(?:over|off)|sessions?|sesion|sessao|sitzung|ubergabe|セッション|引き継ぎ|交接|핸드오프|세션|сессия"
+_SESSION = (
+    r"hand ?(?:over|off)|sessions?|sesion|sessao|sitzung|ubergabe|セッション|引き継ぎ|交接|핸드오프|세션"
+    r"|сессия"
+)
 _SESSION_WORD = re.compile(rf"\b(?:{_SESSION})\b")
 _SERIAL = re.compile(rf"^(?:\w+ )?(?:{_SESSION}|day|round|iteration|update|entry) (\d{{1,5}})\b")
 _EARLIER = re.compile(rf"^(?:previous|prior|earlier|older|old|past|archived|이전|前回の?) ?(?:{_SESSION})")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from relight.state import files
 from relight.state.config import current_config
 from relight.state.errors import BadInput
-from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, clip, load
+from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, clip, load, text_of
 from relight.state.notebook.locate import sources
 from relight.state.project import Project
 from relight.state.redact import redact
@@ -87,7 +87,7 @@ def show(project: Project, wanted: str) -> str:
     name = wanted.strip("[]# ").lower()
     for document in every:
         if document.path in (project.path(wanted), os.path.abspath(wanted)):
-            return redact(_text_of(document).rstrip("\n"))
+            return redact(_content(document).rstrip("\n"))
     passages = [
         _passage(document, index)
         for document in every
@@ -111,12 +111,12 @@ def _is_statement(document: Document, index: int) -> bool:
 
 def _passage(document: Document, index: int) -> str:
     item = document.items[index]
-    lines = _text_of(document).split("\n")[item.line - 1 : document.family(index)[-1].end]
+    lines = _content(document).split("\n")[item.line - 1 : document.family(index)[-1].end]
     trail = [clip(up.text, 60) for up in reversed(document.ancestors(item))]
     status = [] if item.status == "info" else [f"({item.status})"]
     place = " ".join([" > ".join([f"{document.file}:{item.line}", *trail]), *status])
     return redact("\n".join([place, *lines]).rstrip())
 
 
-def _text_of(document: Document) -> str:
-    return files.decode_text(files.read_bytes(document.path, MAX_BYTES) or b"", document.path)
+def _content(document: Document) -> str:
+    return text_of(files.read_bytes(document.path, MAX_BYTES) or b"", document.path)

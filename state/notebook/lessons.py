@@ -16,13 +16,19 @@ _NUMBERED = re.compile(
 )
 _BARE_NUMBER = re.compile(r"\W{0,4}?#?(\d{1,6})[.:)]\W{0,2} ")
 _RULE_WORDS = (
-    r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail|learning|tip|insight|guideline|advice|regel|regla|regra"
-    r"|regle|erkenntnis|правило)(?: for \w+| of thumb| going forward| to \w+)?|how to (?:apply|avoid)|next time|going forward|do instead|教訓|教训|规则|규칙"
+    r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail"
+    r"|learning|tip|insight|guideline|advice|regel|regla|regra|regle|erkenntnis|правило)(?: for \w+"
+    r"| of thumb| going forward| to \w+)?|how to (?:apply|avoid)|next time|going forward|do instead|教訓"
+    r"|教训|规则|규칙"
 )
-_REMEDY_WORDS = r"(?:the )?(?:fix|solution|correction|remedy|resolution|workaround|action|do|correct \w+|korrektur|losung)"
+_REMEDY_WORDS = (
+    r"(?:the )?(?:fix|solution|correction|remedy|resolution|workaround|action|do|correct \w+"
+    r"|korrektur|losung)"
+)
 _STORY_WORDS = (
-    r"(?:the |root )?(?:symptoms?|cause|context|problem|mistake|what (?:happened|went wrong)|why|episode|date|example"
-    r"|impact|evidence|trigger|pattern|issue|error|kontext|fehler|ursache)(?: \w+){0,2}"
+    r"(?:the |root )?(?:symptoms?|cause|context|problem|mistake|what (?:happened|went wrong)"
+    r"|why|episode|date|example|impact|evidence|trigger|pattern|issue|error|kontext|fehler"
+    r"|ursache)(?: \w+){0,2}"
 )
 _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<story>{_STORY_WORDS})")
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")

@@ -9,18 +9,21 @@ from relight.state.notebook.vocabulary import plain
 _STATUS_WORDS = {
     "superseded": r"superseded(?: by .*)?|replaced by .*|obsolete|outdated|uberholt",
     "cancelled": r"cancell?ed|dropped|abandoned|won t (?:do|fix)|wontfix|retired|rejected|skipped|descoped"
-    r"|no longer needed|not needed|verworfen|entfallt|cancelad[oa]|descartad[oa]|annule|中止|取消|已取消|취소",
+    r"|no longer needed|not needed|verworfen|entfallt|cancelad[oa]|descartad[oa]|annule|中止|取消|已取消"
+    r"|취소",
     "failed": r"tried and failed|failed|tried|did ?n[o ]?t work|dead end",
-    "waiting": r"(?:awaiting|waiting for|needs|pending) (?:\w+ )?(?:approval|review|sign off|decision)|in review"
-    r"|waiting|承認待ち",
-    "blocked": r"blocked(?: (?:by|on) .*)?|blocker|on hold|stuck|waiting (?:on|for) .*|blockiert|bloquead[oa]|bloque"
-    r"|保留|阻塞",
-    "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next|partial(?:ly \w+)?"
-    r"|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet|incomplete|missing|deferred"
-    r"|backlog|queued|failing|broken|offen|in arbeit|pendiente|en curso|en progreso|pendente|a faire|en cours"
-    r"|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始|진행 ?중|미완료|예정|в работе",
-    "done": r"done|complete|completed|finished|fixed|resolved|closed|shipped|merged|implemented|delivered|erledigt"
-    r"|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済|完成|已完成|완료|готово|сделано",
+    "waiting": r"(?:awaiting|waiting for|needs|pending) (?:\w+ )?(?:approval|review|sign off|decision)"
+    r"|in review|waiting|承認待ち",
+    "blocked": r"blocked(?: (?:by|on) .*)?|blocker|on hold|stuck|waiting (?:on|for) .*|blockiert"
+    r"|bloquead[oa]|bloque|保留|阻塞",
+    "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next"
+    r"|partial(?:ly \w+)?|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet"
+    r"|incomplete|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente|en curso"
+    r"|en progreso|pendente|a faire|en cours|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始"
+    r"|진행 ?중|미완료|예정|в работе",
+    "done": r"done|complete|completed|finished|fixed|resolved|closed|shipped|merged|implemented|delivered"
+    r"|erledigt|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済|完成|已完成"
+    r"|완료|готово|сделано",
 }
 _STATUS = re.compile(
     "(?:"
@@ -40,21 +43,31 @@ TAG = re.compile(
     r"(?: by [#\w-]{1,12})?(?:: [^()]{0,2000})?\)$"
 )
 PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
+LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?(?:\s+|$)")
+STATUS_TITLE = re.compile(
+    r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
+)
 _LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|(?<! )\*\*| [—–-] )")
 _AFTER_HEADLINE = re.compile(r"\*\*[^*]{1,130}\*\*[:：—– -]{0,4}✅")
 _SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
 _TAIL = re.compile(
     r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$"
 )
+_FINISHED = re.compile(
+    r"(?:[✅✔✓]\ufe0f?(?: ?(?i:done|completed?|fixed|resolved|shipped|merged))?"
+    r"|(?<!NOT)(?<!not)(?<! to)(?<! be) (?:DONE|COMPLETED?|FIXED|RESOLVED|SHIPPED))(?: \([^()]*\))?[ .*]*$"
+)
 _STRUCK = re.compile(r"[^\w~]{0,6}~~(?=\S)(.+?)~~(.*)", re.DOTALL)
 _CLOSING_REMARK = re.compile(
     r"\b(?:(cancel\w*|dropped|abandoned|won t|not needed|no longer|rejected|skipped|obsolete)"
-    r"|(superseded|replaced|moved)|(done|fixed|resolved|complete\w*|shipped|merged|closed|erledigt|resuelto))\b"
+    r"|(superseded|replaced|moved)|(done|fixed|resolved|complete\w*|shipped|merged|closed"
+    r"|erledigt|resuelto))\b"
 )
 _PLACEHOLDER = re.compile(r"[*_]{0,2}\[[^\[\]]{8,200}\][*_]{0,2}")
 _NOTHING = re.compile(
-    r"(?:none|nothing|n a|no (?:\w+ ){0,2}(?:blockers?|issues|items|tasks|bugs)|keine|ningun[oa]|nenhum|aucun|なし|无|없음)"
-    r"(?: (?:yet|currently|known|identified|so far|right now|at (?:this time|present|the moment)|for now|open|pending))*"
+    r"(?:none|nothing|n a|no (?:\w+ ){0,2}(?:blockers?|issues|items|tasks|bugs)|keine|ningun[oa]"
+    r"|nenhum|aucun|なし|无|없음)(?: (?:yet|currently|known|identified|so far|right now"
+    r"|at (?:this time|present|the moment)|for now|open|pending))*"
 )
 
 
@@ -129,4 +142,4 @@ def _trailing_status(text: str, box: str) -> str:
         # "Handle the state: done" is about a word; only a remark or capitals close an unticked box.
         if status and (tail[1] or not box or status != "done" or phrase.isupper() or "✅" in phrase):
             return status
-    return "done" if not box and text.rstrip(" .*\ufe0f").endswith(("✅", "✔", "✓")) else ""
+    return "done" if not box and _FINISHED.search(text[-60:]) else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 
 from relight.state.notebook.document import WITHDRAWN, clip, load
@@ -25,6 +24,8 @@ _STEM_START = 3
 
 def scores(texts: Sequence[str], query: str) -> dict[int, float]:
     """BM25 by index, for the texts that share a word with the query."""
+    import math
+
     wanted, phrase = set(stems(query)), " ".join(query.lower().split())
     lowered = [text.lower() for text in texts]
     counts = {index: Counter(stems(texts[index])) for index in _candidates(lowered, wanted)}

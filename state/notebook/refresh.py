@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from relight.state import files, stored
+from relight.state import stored
 from relight.state.errors import BadInput
 from relight.state.notebook import versions
 from relight.state.notebook.blocks import first_conflict
-from relight.state.notebook.document import Document
+from relight.state.notebook.document import Document, text_of
 from relight.state.notebook.reader import read_items
 from relight.state.project import Project
 
@@ -17,7 +17,7 @@ def reread(
     project: Project, document: Document, data: bytes, key: str, known: Any, cache: str | None
 ) -> dict[str, Any]:
     """The new content of the parse cache. With `cache=None` nothing is written."""
-    text = files.decode_text(data, document.path)
+    text = text_of(data, document.path)
     items = read_items(text, document.kind, document.file)
     # The first three columns of a row keep their meaning in every release.
     seen = {(row[0], row[1]): row[2] for row in known["rows"]} if known else {}
@@ -47,5 +47,5 @@ def _just_lost(project: Project, document: Document) -> bool:
     before = versions.before_loss(versions.list_versions(project, document.path)[-2:])
     if before is None:
         return False
-    items = read_items(files.decode_text(before.content(), document.path), document.kind, document.file)
+    items = read_items(text_of(before.content(), document.path), document.kind, document.file)
     return any(item.shape not in ("title", "heading", "comment") or item.number for item in items)

@@ -8,20 +8,22 @@ from typing import NamedTuple
 from relight.state.notebook.document import clip
 
 _ORDER_WORDS = (
-    r"never|do not|don['’]t|always|must(?: not)?|avoid|under no|read this first|make sure|remember to|be sure to"
-    r"|nunca|siempre|sempre|jamais|toujours|niemals|nie|immer|никогда|всегда|нельзя|no (?:usar|tocar|borrar)"
+    r"never|do not|don['’]t|always|must(?: not)?|avoid|under no|read this first|make sure|remember to"
+    r"|be sure to|nunca|siempre|sempre|jamais|toujours|niemals|nie|immer|никогда|всегда|нельзя"
+    r"|no (?:usar|tocar|borrar|deben?)"
 )
 _ALARM = (
-    r"(?:\w+ )?(?:important|critical|warning|caution|rules?|constraints?|invariant|gotcha|trap|wichtig|achtung"
-    r"|importante|regla|regel)\b[^:.]{0,20}:"
+    r"(?:\w+ )?(?:important|critical|warning|caution|rules?|constraints?|invariant|gotcha"
+    r"|trap|wichtig|achtung|importante|regla|regel)\b[^:.]{0,20}:"
 )
 # The first that matches decides.
 _TONES = (
     (
         "work",
         r"\b(?:TODO|FIXME|TBD)\b(?![./ -](?:md|entr|list|file|comment))(?!\.\w)"
-        r"|(?:^|[.;*—(] ?)(?i:(?:still )?open(?: \w+)?|offen|remaining(?: \w+)?|pending|follow-?ups?|next(?: steps?| up)?"
-        r"|blocked|blocker|pendiente|outstanding|not (?:yet )?done|known (?:gaps?|issues?))[*]{0,2}:",
+        r"|(?:^|[.;*—(] ?)(?i:(?:still )?open(?: \w+)?|offen|remaining(?: \w+)?|pending|follow-?ups?"
+        r"|next(?: steps?| up)?|blocked|blocker|pendiente|outstanding|not (?:yet )?done|known (?:gaps?"
+        r"|issues?))[*]{0,2}:",
     ),
     (
         "constraint",
@@ -29,18 +31,22 @@ _TONES = (
     ),
     (
         "loose end",
-        r"(?i)\b(?:not (?:yet|been) \w+|(?:is|are|was|were)(?: not|n't) (?:implemented|done|wired|tested|verified|fixed"
-        r"|deployed|merged|built|run)|still (?:needs?|open|missing|pending|broken|fails?|failing|to|has to|not|un\w+"
-        r"|requires?|required|lacks?|outstanding|owed)|remains? (?:open|to|un\w+|pending|blocked|outstanding|required)"
-        r"|remaining (?:work|tasks?|steps?|gates?|blockers?|items?)|needs? to be|yet to|blocked (?:by|on|until)"
-        r"|waiting (?:for|on)|awaiting|untested|unverified|unresolved|deferred|next (?:step|task|session|action)"
-        r"|(?:open|known) (?:question|issue|bug|gap|decision)|needed:|fehl(?:t|en) noch|reste à|follow-up|noch nicht|noch offen|pendiente|falta)\b"
+        r"(?i)\b(?:not (?:yet|been) \w+|(?:is|are|was|were)(?: not|n't) (?:implemented|done"
+        r"|wired|tested|verified|fixed|deployed|merged|built|run)|still (?:needs?|open|missing"
+        r"|pending|broken|fails?|failing|to|has to|not|un\w+|requires?|required|lacks?|outstanding"
+        r"|owed)|remains? (?:open|to|un\w+|pending|blocked|outstanding|required)|remaining (?:work"
+        r"|tasks?|steps?|gates?|blockers?|items?)|needs? to be|yet to|blocked (?:by|on|until)"
+        r"|waiting (?:for|on)|awaiting|untested|unverified|unresolved|deferred|next (?:step"
+        r"|task|session|action)|(?:open|known) (?:question|issue|bug|gap|decision)|needed:|(?:approval"
+        r"|decision|sign-off|retest|review) (?:is )?(?:needed|required|pending)|todav[ií]a no"
+        r"|no \w+ todav[ií]a|fehl(?:t|en) noch|reste à|follow-up|noch nicht|noch offen|pendiente|falta)\b"
         r"|尚未|还没|未修|待确认|未対応|未実装|아직",
     ),
     (
         "caution",
-        r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha|deliberately|on purpose"
-        r"|should not|shouldn't|nunca|jamais|niemals|muss|müssen|darf nicht|debe|doit)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|不得|一律|금지|반드시",
+        r"\b(?:(?i:never|must|do not|don't|always|forbidden|not allowed|beware|careful|gotcha"
+        r"|deliberately|on purpose|should not|shouldn't|nunca|jamais|niemals|muss|müssen|darf nicht"
+        r"|debe|doit)|NOT|ONLY|NO)\b|禁止|必ず|必须|不要|不得|一律|금지|반드시",
     ),
 )
 _PATTERNS = tuple((name, re.compile(pattern)) for name, pattern in _TONES)

@@ -24,16 +24,18 @@ _SECTIONS = (
     (
         "failed",
         _section(
-            r"(?:did ?n[o ]?t|does ?n[o ]?t|what ?has ?n[o ]?t) work(?:ed)?|dead ends?|failed (?:attempt|approach)\w*"
-            r"|tried and (?:failed|rejected)|what (?:was|we|i) tried|what failed|sackgassen",
+            r"(?:did ?n[o ]?t|does ?n[o ]?t|what ?has ?n[o ]?t) work(?:ed)?|dead ends?"
+            r"|failed (?:attempt|approach)\w*|tried and (?:failed|rejected)|what (?:was|we|i) tried"
+            r"|what failed|sackgassen",
             r"failed|tried|already tried|attempts",
         ),
     ),
     (
         "pending",
         _section(
-            r"not (?:yet )?(?:been )?(?:done|complete\w*|finished|implemented|started|built|fixed|resolved|verified"
-            r"|tested|shipped)|(?:yet |still )?to be (?:done|completed|fixed|implemented|built)|unfinished|unresolved"
+            r"not (?:yet )?(?:been )?(?:done|complete\w*|finished|implemented|started|built|fixed"
+            r"|resolved|verified|tested|shipped)"
+            r"|(?:yet |still )?to be (?:done|completed|fixed|implemented|built)|unfinished|unresolved"
             r"|incomplete|left to \w+|partially \w+|needs? (?:to be \w+|doing|work|attention|fixing)"
             r"|noch nicht \w+|nicht erledigt|no (?:implementad|completad)\w+|не (?:сделано|реализовано)",
             unspaced="未完|未対応|未着手|未実装|未解決|未解决|未实现|미완료|미해결",
@@ -42,13 +44,16 @@ _SECTIONS = (
     (
         "constraints",
         _section(
-            r"constraints?|invariants?|guardrails?|non negotiables?|non goals?|(?:do not|don t|never) \w+|don ts"
-            r"|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know|working (?:with|in) (?:the|this) \w+|how (?:we|to) work|working (?:agreements?|style)|before you \w+|(?:user|owner) preferences|hard limits|requirements? \w+ must"
+            r"constraints?|invariants?|guardrails?|non negotiables?|non goals?|(?:do not|don t|never) \w+"
+            r"|don ts|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know"
+            r"|working (?:with|in) (?:the|this) \w+|how (?:we|to) work|working (?:agreements?|style)"
+            r"|before you \w+|(?:user|owner) preferences|hard limits|requirements? \w+ must"
             r"|(?:ground|house|hard|golden|working|project|operating|standing|safety|critical) rule"
-            r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen|restricciones"
-            r"|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
-            r"rules?(?: .*)?|\w+ rules|conventions?|principles|requirements|polic(?:y|ies)|important|critical"
-            r"|warnings?|caution|notes? for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?|reminders?|remember|wichtig|achtung|importante|важно",
+            r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen"
+            r"|restricciones|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
+            r"rules?(?: .*)?|\w+ rules|conventions?|principles|requirements|polic(?:y|ies)|important"
+            r"|critical|warnings?|caution|notes? for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?"
+            r"|reminders?|remember|wichtig|achtung|importante|важно",
             "制約|禁止|ルール|注意|约束|规则|原则|제약|규칙|주의|금지",
         ),
     ),
@@ -56,24 +61,27 @@ _SECTIONS = (
         "cancelled",
         _section(
             r"won t (?:do|fix)|wontfix|(?:cancell?ed|abandoned|dropped|rejected) (?:\w+s|work)",
-            r"cancell?ed|abandoned|dropped|rejected|obsolete|superseded|retired|deprecated|verworfen|descartad\w+",
+            r"cancell?ed|abandoned|dropped|rejected|obsolete|superseded|retired|deprecated|verworfen"
+            r"|descartad\w+",
         ),
     ),
     (
         "completed",
         _section(
             r"completed|accomplish(?:ed|ments)|achievements|shipped|finished|resolved|what (?:works|changed)"
-            r"|(?:was|s|is|been|we|i|work|already) (?:done|did|built|added|fixed|implemented|changed)|(?:bugs|issues) fixed"
-            r"|fixed (?:bugs|issues)|erledigt\w*|abgeschlossen\w*|completad\w+|terminad\w+|concluid\w+|resuelt\w+"
-            r"|termines?|completat\w|сделано|выполнено|завершено",
-            r"done(?: .*)?|.* complete|fixed|closed|implemented|delivered|merged|fertig|hecho|feito|fait|fatto|готово",
+            r"|(?:was|s|is|been|we|i|work|already) (?:done|did|built|added|fixed|implemented|changed)"
+            r"|(?:bugs|issues) fixed|fixed (?:bugs|issues)|erledigt\w*|abgeschlossen\w*|completad\w+"
+            r"|terminad\w+|concluid\w+|resuelt\w+|termines?|completat\w|сделано|выполнено|завершено",
+            r"done(?: .*)?|.* complete|fixed|closed|implemented|delivered|merged|fertig|hecho|feito|fait"
+            r"|fatto|готово",
             "完了|已完成|実装済|対応済|완료",
         ),
     ),
     (
         "waiting",
         _section(
-            r"(?:awaiting|waiting (?:for|on)|needs?|pending|for) (?:\w+ )?(?:approval|review|sign off|decisions?)",
+            r"(?:awaiting|waiting (?:for|on)|needs?|pending|for) (?:\w+ )?(?:approval|review|sign off"
+            r"|decisions?)",
             r"waiting|awaiting(?: .*)?|in review|approvals?",
             "承認待|待审批|승인 대기",
         ),
@@ -81,8 +89,9 @@ _SECTIONS = (
     (
         "blocked",
         _section(
-            r"(?<!non )(?<!no )blockers?|blocked|blocking issues?|waiting (?:on|for)|on hold|impediments?|stuck"
-            r"|blockiert|blockaden|bloqueos?|bloquead\w+|bloqueios?|bloquants?|blocages?|bloccat\w|блокеры",
+            r"(?<!non )(?<!no )blockers?|blocked|blocking issues?|waiting (?:on|for)|on hold|impediments?"
+            r"|stuck|blockiert|blockaden|bloqueos?|bloquead\w+|bloqueios?|bloquants?|blocages?|bloccat\w"
+            r"|блокеры",
             r"blocking|bloques?",
             "ブロッカー|保留|阻塞|阻碍|블로커|차단",
         ),
@@ -90,40 +99,46 @@ _SECTIONS = (
     (
         "pending",
         _section(
-            r"pending|to ?dos?|backlog|remaining|outstanding|in progress|in flight|wip|ongoing|upcoming|follow ?ups?"
-            r"|next(?! js| auth)|action items?|s left|is left|s missing|is missing|pick up|picking up|resume (?:here|point)"
-            r"|to resume|start here|loose ends|(?:this|work|task) queue|on the bench|working on|under ?way|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
-            r"|(?:open|known|active|current) (?:\w+ )?(?:issues?|bugs?|questions?|items?|tasks?|work|problems?|threads?"
-            r"|points?|gaps?|decisions?|loops?|defects?|prs?)|still (?:open|needed|broken)|(?:s|is) broken"
-            r"|offene?\w?|nachste\w?|in arbeit|ausstehend\w*|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso"
-            r"|en progreso|pendente\w?|pendencias|em andamento|a fazer|a faire|prochaines?|en cours|prossim\w|da fare"
-            r"|in corso|volgende stappen|следующие|в работе|осталось|задачи|viec can lam|tiep theo",
-            r"open|tasks?|task list|now|doing|active|focus|plan|priorit(?:y|ies)|urgent|bugs|questions|missing|gaps"
-            r"|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
-            "次に|次の|次回|今後|残り|残タスク|残課題|課題|進行中|作業中|やること|待办|下一步|进行中|待完成|已知问题|遗留|待辦"
-            "|다음|할 일|남은|잔여|진행 중|진행중",
+            r"pending|to ?dos?|backlog|remaining|outstanding|in progress|in flight|wip|ongoing|upcoming"
+            r"|follow ?ups?|next(?! js| auth)|action items?|s left|is left|s missing|is missing|pick up"
+            r"|picking up|resume (?:here|point)|to resume|start here|loose ends"
+            r"|(?:how|where) to (?:resume|continue|pick up)|como (?:retomar|continuar)"
+            r"|(?:this|work|task) queue|on the bench|working on|under ?way"
+            r"|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
+            r"|(?:open|known|active|current) (?:\w+ )?(?:issues?|bugs?|questions?|items?|tasks?"
+            r"|work|problems?|threads?|points?|gaps?|decisions?|loops?|defects?|prs?)"
+            r"|still (?:open|needed|broken)|(?:s|is) broken|offene?\w?|nachste\w?|in arbeit|ausstehend\w*"
+            r"|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso|en progreso|pendente\w?"
+            r"|pendencias|em andamento|a fazer|a faire|prochaines?|en cours|prossim\w|da fare|in corso"
+            r"|volgende stappen|следующие|в работе|осталось|задачи|viec can lam|tiep theo",
+            r"open|tasks?|task list|now|doing|active|focus|plan|priorit(?:y|ies)|urgent|bugs|questions"
+            r"|missing|gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
+            "次に|次の|次回|今後|残り|残タスク|残課題|課題|進行中|作業中|やること|待办|下一步|进行中|待完成"
+            "|已知问题|遗留|待辦|다음|할 일|남은|잔여|진행 중|진행중",
         ),
     ),
     (
         "later",
         _section(
-            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|quick wins|improvement ideas|(?:possible|potential|suggested) (?:improvements|enhancements)|wish ?list|debt|dette|deuda"
-            r"|(?:short|medium|long) term|looking (?:forward|ahead)",
+            r"future|roadmap|planned|deferred|someday|parked|parking lot|icebox|nice to have|quick wins"
+            r"|improvement ideas|(?:possible|potential|suggested) (?:improvements|enhancements)|wish ?list"
+            r"|debt|dette|deuda|(?:short|medium|long) term|looking (?:forward|ahead)",
             r"later|ideas|spater|ideen",
         ),
     ),
     (
         "decisions",
         _section(
-            r"decisions?|decided|calls we made|adrs?|design choices|trade ?offs|entscheidung\w*|decision(?:es|i)"
-            r"|decis(?:ao|oes)|решения",
+            r"decisions?|decided|calls we made|adrs?|design choices|trade ?offs|entscheidung\w*"
+            r"|decision(?:es|i)|decis(?:ao|oes)|решения",
             unspaced="決定|决策|决定|결정",
         ),
     ),
     (
         "objectives",
         _section(
-            r"objectives?|goals?|aiming for|mission|north star|ziele?|objetivos?|objectifs?|obiettiv\w|цел[ьи]",
+            r"objectives?|goals?|aiming for|mission|north star|ziele?|objetivos?|objectifs?|obiettiv\w"
+            r"|цел[ьи]",
             r"aims?|purpose|vision|scope|metas?|but",
             "目標|目的|目标|목표",
         ),
@@ -131,15 +146,16 @@ _SECTIONS = (
     (
         "lessons",
         _section(
-            r"lessons?|learnings?|learned|learnt|gotchas?|pitfalls?|field notes?|taught us|traps|footguns?|insights"
-            r"|erkenntnisse|lecciones|aprendizajes|licoes|lecons|уроки",
+            r"lessons?|learnings?|learned|learnt|gotchas?|pitfalls?|field notes?|taught us|traps|footguns?"
+            r"|insights|erkenntnisse|lecciones|aprendizajes|licoes|lecons|уроки",
             unspaced="教訓|学び|教训|经验|坑|교훈",
         ),
     ),
     (
         "problems",
         _section(
-            r"risks?|caveats?|limitations?|known limits|boundaries|grenzen|limitaciones|limites|recommendations?|watch out|concerns|risiken|riesgos|riscos|risques|риски",
+            r"risks?|caveats?|limitations?|known limits|boundaries|grenzen|limitaciones|limites"
+            r"|recommendations?|watch out|concerns|risiken|riesgos|riscos|risques|риски",
             r"problems?(?: .*)?|issues|errors|considerations|probleme|problemas|проблемы",
             "制限|限制|リスク|风险|리스크",
         ),
@@ -157,8 +173,8 @@ _SECTIONS = (
     (
         "history",
         _section(
-            r"history|change ?log|archived?|(?:progress|session|work|activity) log|recent (?:changes|activity|work)"
-            r"|historial|verlauf|archiv|historique|история",
+            r"history|change ?log|archived?|(?:progress|session|work|activity) log"
+            r"|recent (?:changes|activity|work)|historial|verlauf|archiv|historique|история",
             r"log|journal|timeline|commits|changes",
             "履歴|历史|이력",
         ),
@@ -166,7 +182,8 @@ _SECTIONS = (
     (
         "summary",
         _section(
-            r"tl dr|where (?:we are|things stand|we left off)|current (?:status|state)|estado actual|etat actuel|estado atual|aktueller stand",
+            r"tl dr|where (?:we are|things stand|we left off)|current (?:status|state)|estado actual"
+            r"|etat actuel|estado atual|aktueller stand",
             r"(?:\w+ )?(?:summary|overview)|status|state|snapshot|zusammenfassung|resumen|resumo",
             "概要|現状|现状|当前状态|요약|현재",
         ),

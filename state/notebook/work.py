@@ -14,7 +14,7 @@ from relight.state.notebook import items, marks
 from relight.state.notebook.document import MAX_VERIFIED_BYTES, STATUSES, UNFINISHED, Item, clip
 from relight.state.notebook.draft import Draft, log_change, one_line, secret_warnings
 from relight.state.notebook.locate import WORK_KINDS, path_of
-from relight.state.notebook.reader import MEANING
+from relight.state.notebook.sections import MEANING
 from relight.state.notebook.vocabulary import plain, section_of
 from relight.state.notebook.write import Change, Done
 from relight.state.project import Project

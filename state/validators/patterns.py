@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import re
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # The same calls, without the enums that take a millisecond to build.
 
 _SEARCH = (
     "import json,re,sys; p,t=json.load(sys.stdin); sys.exit(0 if any(re.search(p,s,re.M) for s in t) else 3)"

@@ -193,6 +193,11 @@ def test_a_binary_or_oversized_file_is_named_and_the_rest_boots(book, content, p
     assert "alpha" in context
 
 
+def test_stray_nul_bytes_and_colour_codes_hide_no_work(book):
+    book.put("state", b"\x1b[1m## Next\x1b[0m\n- alpha\0\n" + bytes(4096))
+    assert book.statuses() == {"alpha": "open"}
+
+
 def test_a_broken_configuration_keeps_the_last_good_files(book):
     book.write("docs/STATUS.md", "- [ ] alpha\n")
     book.write("relight.toml", '[notebook]\nstate = "docs/STATUS.md"\n')
@@ -259,12 +264,14 @@ def test_a_context_only_boot_runs_no_git_and_reads_nothing_outside(book):
 
 
 def test_preview_writes_nothing_and_refresh_only_boot_md(book):
-    book.put("state", "- [ ] alpha\n")
+    book.put("state", "## Pending\n- [ ] alpha\n## Completed\n- [x] beta\n")
     assert "alpha" in sequence.preview(book.project)["context"]
     assert not (book.root / ".relight").exists()
     assert book("boot", "--refresh").stdout == ""
     assert "alpha" in book.read(".relight/BOOT.md")
+    assert book.read(".relight/BOOT.md").count("Completed") == 1
     spending = sequence.last_spending(book.project)
+    assert spending["spent"]["stubs"] == 0
     assert sum(spending["spent"].values()) == spending["used"] == len(book.read(".relight/BOOT.md").encode())
 
 

@@ -8,11 +8,11 @@ import time
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import RELIGHT
 
 from relight.state.errors import BadInput
 from relight.state.notebook import items, notes, work
 from relight.state.notebook.setup import set_up
+from support import RELIGHT
 
 
 def test_items_are_added_and_take_every_status(book):
@@ -151,8 +151,12 @@ def test_a_kill_in_mid_write_leaves_the_old_file_or_the_new(book):
     before = "## Pending\n" + "".join(f"- [ ] task {n}\n" for n in range(50))
     book.put("state", before)
     script = (
-        "import os, itertools; from relight.state.notebook import work; from relight.state.project import Project\n"
-        "for n in itertools.count(): work.add(Project('.'), 'pending', f'new {os.getpid()} {n} end'); print(flush=True)"
+        "import os, itertools\n"
+        "from relight.state.notebook import work\n"
+        "from relight.state.project import Project\n"
+        "for n in itertools.count():\n"
+        "    work.add(Project('.'), 'pending', f'new {os.getpid()} {n} end')\n"
+        "    print(flush=True)"
     )
     pauses = random.Random(1)
     for _ in range(6):

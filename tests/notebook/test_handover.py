@@ -49,7 +49,8 @@ def test_each_authors_latest_is_shown_and_the_earlier_ones_are_archived(book):
 
 
 def test_unfinished_work_and_rules_of_a_hand_written_handover_are_carried_over(book):
-    written = "# Notes for Monday\nWe met.\n\n## Next\n1. Walls\n- [x] Floor\n\n## Blocked\n- No bricks\n\nNever mix the mortar.\n"
+    written = "# Notes for Monday\nWe met.\n\n## Next\n1. Walls\n- [x] Floor\n\n"
+    written += "## Blocked\n- No bricks\n\nNever mix the mortar.\n"
     book.put("handover", written)
     book("handover", "Nothing moved")
     assert archive(book) == written

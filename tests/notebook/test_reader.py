@@ -46,6 +46,8 @@ def item(text, kind="state"):
         ("**Pick from this queue:**\n\n### Small\n- widget", "open"),
         ("## Task: move the old stock\n- [x] move\n### Review\n- widget went well", "done"),
         ("## Pending\n- [x] gadget\n- widget", "open"),
+        ("## Roadmap\n### v0.2 — polish ✅ DONE\n- widget", "done"),
+        ("## Next\n- the widget is NOT DONE", "open"),
         # Words that only look like a status.
         ("1. Open **the widget** shortcut", "info"),
         ("- Priority: P0 for the widget", "info"),

@@ -2,9 +2,8 @@
 
 import json
 
-from support import shared
-
 from relight.state.notebook.items import list_items
+from support import shared
 
 
 def test_every_sample_gives_its_expected_items_and_context(book):

@@ -1,13 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import wait_for
 
 from relight.state.config import load_config
 from relight.state.notebook import notes
 from relight.state.notebook.match import match_notes
 from relight.state.plan import load_plan
 from relight.state.validators import check_action
+from support import wait_for
 
 SED = "[validator.no-sed]\ndeny = 'sed\\s+-i.*\\.php'\nreason = 'Keep a backup.'\nnote = 1\n"
 SLOW = "[validator.slow]\ndeny = '(a+)+$'\n"
