@@ -80,6 +80,10 @@ class Machine:
     def systemctl(self, *arguments):
         return self.run("systemctl", *(["--user"] if self.user else []), *arguments, user=self.user).strip()
 
+    def give_project_to_user(self):
+        self.run("useradd", "--create-home", "--uid", "1000", "agent")
+        self.run("chown", "-R", "agent:", ".")
+
     def status(self):
         return json.loads(self.relight("status", "--json", code=None))
 
@@ -151,11 +155,15 @@ def test_the_system_unit_from_take_over_to_uninstall(machine, box):
 
 
 def test_the_watchdog_replaces_a_frozen_supervisor_and_no_other(machine):
+    machine.give_project_to_user()
     machine.run("mkdir", f"/etc/systemd/system/{UNIT}.d")
     machine.run("sh", "-c", f"printf '[Service]\nWatchdogSec=6\n' > /etc/systemd/system/{UNIT}.d/soon.conf")
     machine.relight("systemd", "install")
     services = machine.wait_until_supervised()
     supervisor = machine.status()["supervisor"]["pid"]
+    # A system unit runs as the project's owner, and root leaves nothing in that user's way.
+    assert machine.run("ps", "-o", "user=", supervisor) == "agent\n"
+    assert machine.run("find", ".", "!", "-user", "agent") == ""
 
     def microseconds(name):
         return int(machine.systemctl("show", "-P", f"{name}TimestampMonotonic", UNIT))
@@ -168,8 +176,7 @@ def test_the_watchdog_replaces_a_frozen_supervisor_and_no_other(machine):
 
 
 def test_the_user_unit_starts_at_boot_and_keeps_its_services(machine, box):
-    machine.run("useradd", "--create-home", "--uid", "1000", "agent")
-    machine.run("chown", "-R", "agent:", ".")
+    machine.give_project_to_user()
     machine.run("loginctl", "enable-linger", "agent")
     machine.run("systemctl", "start", "user@1000")
     machine.user = 1000

@@ -92,6 +92,14 @@ def test_watch_as_json_prints_a_line_for_each_change(running):
         assert json.loads(lines.readline())["supervisor"]["state"] == "orphan"
 
 
+def test_a_wait_shows_what_it_waits_for_and_leaves_no_trace(box):
+    box.write("relight.toml", '[service.db]\ncommand = "sleep 600"\nready = { command = "test -e go" }\n')
+    terminal = Tmux(box, "relight up; sleep 600")
+    terminal.wait_to_see(r"waiting for db \(\d+ s\)")
+    box.write("go", "")
+    assert "waiting" not in terminal.wait_to_see("db: running")
+
+
 def test_help_starts_with_the_everyday_commands(box):
     headings = re.findall(r"(?m)^([A-Z][\w ]+):\n  (\w+)", box("--help").stdout)
     assert headings[0] == ("Every day", "init")
