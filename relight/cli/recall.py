@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from relight.cli.memory import FREE_TEXT, project_and_config, say
 from relight.output import print_json, tell
 from relight.quick.recall import show, warn
 from relight.state.recall import ingest, models, ranking, search
+from relight.supervisor import runtime
 
 
 @click.command("recall", context_settings=FREE_TEXT)
@@ -54,6 +56,8 @@ def recall_command(
     if download:
         for line in models.download(project, config):
             tell(line)
+        if os.path.exists(project.launcher):
+            runtime.install(project)  # The mount carries the extra only once there are models.
     elif batch:
         with search.Searcher(project, config, semantic) as searcher:
             warn(searcher.notices)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from relight.state import files, stored
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 _AT_ONCE = 10
+_READER_SECONDS = 30 * 86400
 
 
 def take_news(project: Project, config: Config, agent: str, reader: str = "") -> list[str]:
@@ -40,6 +42,8 @@ def take_news(project: Project, config: Config, agent: str, reader: str = "") ->
     lines, held_back = _lines(project, config, agent, unread, newcomer=had is None) if unread else ([], set())
     try:
         project.make_state_dir()
+        if had is None and unread:
+            _drop_old_readers(os.path.dirname(had_file))
         if unread:
             stored.save(had_file, sorted({*(had or ()), *names} - held_back))
         if stamp and not held_back:
@@ -47,6 +51,14 @@ def take_news(project: Project, config: Config, agent: str, reader: str = "") ->
     except OSError:
         return []  # With no way to note a delivery, it would be repeated on every turn.
     return lines
+
+
+def _drop_old_readers(folder: str) -> None:
+    """Every conversation is a reader. One that comes back after all is treated as a newcomer."""
+    for name in files.list_folder(folder):
+        stamp = files.stamp(os.path.join(folder, name))
+        if stamp and stamp[2] / 1e9 < time.time() - _READER_SECONDS:
+            files.remove(os.path.join(folder, name))
 
 
 def _lines(

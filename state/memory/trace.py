@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from relight.state import files, stored
@@ -139,6 +138,8 @@ def day_file(project: Project, day: str) -> str:
 
 
 def _parse(line: bytes, path: str) -> Event | None:
+    import json  # Here, because a silent hook only writes.
+
     try:
         record = json.loads(line)
         if record["format"] > 1:

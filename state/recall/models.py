@@ -21,7 +21,7 @@ REPOSITORIES = {
     "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
 }
 _EXTRA = ("onnxruntime", "onnx", "tokenizers")
-_NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic]"
+_NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic], then run `relight init`"
 
 
 def models_folder(project: Project, config: Config) -> str:
@@ -77,7 +77,9 @@ def download(project: Project, config: Config) -> Iterator[str]:
         raise RelightError(_NEEDS_EXTRA) from None
     project.make_state_dir()
     folder = models_folder(project, config)
-    os.makedirs(folder, exist_ok=True)
+    # The default folder is also the sign that the runtime on the mount must carry the extra.
+    for needed in (folder, project.state("models")):
+        os.makedirs(needed, exist_ok=True)
     for role, repository in REPOSITORIES.items():
         yield f"Fetching {repository} (90 MB)"
         with tempfile.TemporaryDirectory() as scratch:

@@ -96,7 +96,9 @@ def _items(source: Source, text: str) -> Iterator[Passage]:
         whole = item.number is not None or item.shape in ("item", "paragraph") or item.role == "lesson"
         while whole and end < len(items) and items[end].parent >= index and _belongs(items[end]):
             end += 1
-        if item.shape != "comment" and (whole or item.shape not in _HEADINGS or index not in parents):
+        # A heading with nothing under it is an entry only if it says something, as "Pending" does not.
+        speaks = item.shape not in _HEADINGS or (index not in parents and item.text.count(" ") >= 3)
+        if item.shape != "comment" and (whole or speaks):
             above = items[item.parent] if item.parent >= 0 and item.number is None else None
             heading = f"{above.text.rstrip(':')}: " if above and len(above.text) < 100 else ""
             body = " ".join(part.text for part in items[index:end] if part.shape != "comment")

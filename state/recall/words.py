@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-import re
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from re import Match
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being below
@@ -39,14 +42,16 @@ _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()
 
 def words(text: str) -> list[str]:
     """Lower case, without accents. `readTimeout` gives itself and its parts; unspaced scripts give pairs."""
-    text = re.sub(_CAMEL_CASE, _with_parts, without_colours(text))
+    text = without_colours(text)
+    if any(word[1:] != word[1:].lower() for word in text.split()):
+        text = _substitute(_CAMEL_CASE, _with_parts, text)
     found = text.lower().translate(_ASCII_SEPARATORS).split() if text.isascii() else _unicode_words(text)
     return [_BASE_FORMS.get(word, word) for word in found]
 
 
 def without_colours(text: str) -> str:
     """A terminal's colour code ends in a letter, which would stick to the next word."""
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
+    return _substitute(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
 
 
 def stems(text: str) -> list[str]:
@@ -65,8 +70,14 @@ def stem(word: str) -> str:
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
 
 
-def _with_parts(match: re.Match[str]) -> str:
-    return " ".join([match[0], *re.findall(_HUMPS, match[0])])
+def _substitute(pattern: str, replacement: str | Callable[[Match[str]], str], text: str) -> str:
+    import re  # Here, because hooks split every prompt, and most need no pattern.
+
+    return re.sub(pattern, replacement, text)
+
+
+def _with_parts(match: Match[str]) -> str:
+    return match[0] + _substitute(_HUMPS, r" \g<0>", match[0])
 
 
 def _unicode_words(text: str) -> list[str]:
@@ -83,11 +94,11 @@ def _unicode_words(text: str) -> list[str]:
             table[ord(character)] = " "
     spaced = normalize("NFC", decomposed.translate(table))
     if max(spaced, default="") >= _UNSPACED[0]:
-        spaced = re.sub(f"[{_UNSPACED}]+", _with_pairs, spaced)
+        spaced = _substitute(f"[{_UNSPACED}]+", _with_pairs, spaced)
     return spaced.split()
 
 
-def _with_pairs(match: re.Match[str]) -> str:
+def _with_pairs(match: Match[str]) -> str:
     """Each pair of neighbours; and each Han character, since one alone can be a word."""
     run = match[0]
     pairs = [run[index : index + 2] for index in range(len(run) - 1)]

@@ -136,3 +136,14 @@ def test_bad_entries_are_refused(mind, summary, details, message):
     with pytest.raises(BadInput, match=message):
         mind(add, summary, author="ada", **details)
     assert mind.files() == {}
+
+
+def test_the_marks_of_readers_long_gone_are_dropped(mind):
+    mind(add, "hello", author="ada")
+    mind(take_news, "bob", "old conversation")
+    old = list((mind.box.root / ".relight/journal").iterdir())
+    for path in old:
+        os.utime(path, (1e9, 1e9))
+    mind(take_news, "bob", "new conversation")
+    assert {path.exists() for path in old} == {False}
+    assert mind(take_news, "bob", "new conversation") == []

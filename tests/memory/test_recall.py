@@ -299,3 +299,8 @@ def test_locomo(box):
     figures = json.loads(bench.stdout)
     assert figures["questions"] == 1536
     assert figures["relight"] >= 66 > figures["bm25"] > 60
+
+
+def test_the_empty_headings_of_a_new_notebook_are_no_hits(cli):
+    cli("init")
+    assert cli.json("recall", "field notes pending decisions handover")["results"] == []

@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from relight.state.errors import RelightError
 from relight.state.recall import models, search
-from support import REPO, unavailable
+from support import BARE_PATH, REPO, unavailable
 
 TURNS = ("The physician prescribed antibiotics", "Our invoices go out monthly", "The kitten sleeps all day")
 
@@ -57,3 +57,17 @@ def test_without_a_model_it_falls_back_and_says_so(cli, damaged):
     result = cli("recall", "invoices", "--semantic")
     assert "go out monthly" in result.stdout
     assert "ranked by words alone" in result.stderr
+
+
+@pytest.mark.slow
+def test_after_a_restart_the_models_and_the_extra_come_from_the_mount(box):
+    box("init")
+    box("remember", TURNS[0])
+    box(
+        "recall",
+        "--download",
+        env={name: value for name, value in os.environ.items() if name.startswith("HF_")},
+    )
+    box.close()
+    found = box.run(["sh", ".relight/relight", "recall", "doctor"], env={"PATH": BARE_PATH})
+    assert (TURNS[0] in found.stdout, found.stderr) == (True, "")
