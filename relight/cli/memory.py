@@ -11,6 +11,7 @@ import click
 from relight.cli.common import current_project, json_option
 from relight.output import print_json, runnable, tell
 from relight.quick.recall import usable_config
+from relight.quick.working import Working
 from relight.state import files
 from relight.state.memory import (
     changes,
@@ -188,7 +189,9 @@ def reflect_command() -> None:
     project, config = project_and_config()
     by_rules = reflect.reflect(project, config)
     say(*by_rules)
-    say(*(summarise(project, config) or ([] if by_rules else ["Nothing new."])))
+    with Working("waiting for the summariser"):
+        summarised = summarise(project, config)
+    say(*(summarised or ([] if by_rules else ["Nothing new."])))
 
 
 @click.command("sleep")
@@ -219,7 +222,8 @@ def sleep_command(dry_run: bool, show_log: bool, undo: int | None, as_json: bool
         _show_changes(project, as_json)
         return
     if undo is None:
-        slept = sleep.sleep(project, config, dry_run=dry_run)
+        with Working("sleeping"):
+            slept = sleep.sleep(project, config, dry_run=dry_run)
     else:
         slept = sleep.undo(project, config, undo or None)
     if slept["change"]:

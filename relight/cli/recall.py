@@ -13,6 +13,7 @@ from relight.cli.common import json_option
 from relight.cli.memory import FREE_TEXT, project_and_config, say
 from relight.output import print_json, tell
 from relight.quick.recall import show, warn
+from relight.quick.working import Working
 from relight.state.recall import ingest, models, ranking, search
 from relight.supervisor import runtime
 
@@ -66,8 +67,11 @@ def recall_command(
                 print_json({"query": query, "results": searcher.search(query, stage=stage or "", **choices)})
                 sys.stdout.flush()
     else:
-        query = " ".join(words)
-        show(search.recall(project, config, query, stage=stage or "", semantic=semantic, **choices), as_json)
+        with Working("indexing"):
+            answer = search.recall(
+                project, config, " ".join(words), stage=stage or "", semantic=semantic, **choices
+            )
+        show(answer, as_json)
 
 
 @click.command("ingest")
@@ -87,11 +91,12 @@ def ingest_command(paths: Sequence[str], name: str, as_json: bool) -> None:
     """
     project, config = project_and_config()
     for path in paths:
-        if path == "-":
-            data = sys.stdin.buffer.read(ingest.MAX_BYTES + 1)
-            done = ingest.ingest(project, config, data, "standard input", name)
-        else:
-            done = ingest.ingest_file(project, config, path)
+        piped = sys.stdin.buffer.read(ingest.MAX_BYTES + 1) if path == "-" else None
+        with Working("reading and indexing"):
+            if piped is None:
+                done = ingest.ingest_file(project, config, path)
+            else:
+                done = ingest.ingest(project, config, piped, "standard input", name)
         warn(done["notices"])
         if as_json:
             print_json(done)

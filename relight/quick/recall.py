@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from relight.output import print_json, tell
+from relight.quick.working import Working
 from relight.state.config import current_config
 from relight.state.project import Project, find_project
 from relight.state.recall.ranking import STAGES
@@ -33,7 +34,10 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     if not words or not limit.isdecimal() or len(limit) > 9 or (stage and stage not in STAGES):
         return None
     project = find_project(folder)
-    show(recall(project, usable_config(project), " ".join(words), limit=int(limit), stage=stage), as_json)
+    config = usable_config(project)
+    with Working("indexing"):
+        answer = recall(project, config, " ".join(words), limit=int(limit), stage=stage)
+    show(answer, as_json)
     return 0
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files, stored
+from relight.state import files, quick_json, stored
 from relight.state.errors import FormatTooNew
 from relight.state.memory import clock
 from relight.state.redact import redact
@@ -138,10 +138,8 @@ def day_file(project: Project, day: str) -> str:
 
 
 def _parse(line: bytes, path: str) -> Event | None:
-    import json  # Here, because a silent hook only writes.
-
     try:
-        record = json.loads(line)
+        record = quick_json.loads(line)
         if record["format"] > 1:
             raise FormatTooNew(path, record["format"], 1)
         whole = all(isinstance(record[key], str) for key in ("ref", "time", "session", "kind", "text"))

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import sys
 
 import pytest
@@ -209,3 +211,15 @@ def test_stats(mind):
     }
     assert mind(stats, 40)["error_repeat_rate"] == 0.5
     assert mind(stats, 1)["error_repeat_rate"] is None
+
+
+def test_a_terminal_sees_that_long_work_goes_on(box):
+    box.write("relight.toml", '[memory]\nsummariser = "until [ -e go ]; do sleep 0.05; done"\n')
+    trace.prompt(box.project, "one", "hello")
+    screen, terminal = pty.openpty()
+    process = box.start([RELIGHT, "reflect"], stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"waiting for the summariser (" in shown.read(200)
+        box.write("go", "")
+        assert process.wait(60) == 0
