@@ -1,0 +1,106 @@
+"""The chaos run: seeded random faults against a real supervisor, judged by independent witnesses.
+
+    python bench/chaos.py --faults 1000 --seed 1
+
+Each life is a PID and mount namespace of its own, with chaos_life.py as its PID 1, so nothing outside
+is touched. Needs root or user namespaces. The seed fixes the faults and their delays, not the
+scheduler. Exits 1 unless every count of violations is 0; the folder is then kept.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import chaos_witness as witness
+
+_ENTER = """
+mkdir -p /tmp/relight-0
+mount --bind "$1" /tmp/relight-0
+mount --bind "$2" /proc/sys/kernel/random/boot_id
+shift 2
+exec "$@"
+"""
+
+
+def run(folder: Path, faults: int, seed: int, plant: str) -> dict[str, object]:
+    began, dice = time.monotonic(), random.Random(seed)
+    project, local, boot_id = folder / "project", folder / "local", folder / "boot_id"
+    witness.set_up(project)
+    as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
+    unshare = ["unshare", *as_user, "--pid", "--mount", "--fork", "--kill-child", "--mount-proc"]
+    lives = 0
+    while (left := faults - len(witness.read(project, "faults"))) > 0 or not witness.read(project, "over"):
+        lives += 1
+        # A new machine, a container restart, or one that keeps /tmp as well.
+        kind = dice.choice(["machine", "container", "kept /tmp"]) if lives > 1 else "machine"
+        if kind == "machine":
+            boot_id.write_text(f"{uuid.uuid4()}\n")
+        if kind != "kept /tmp":
+            shutil.rmtree(local, ignore_errors=True)
+            local.mkdir(0o700)
+        life = [
+            sys.executable,
+            Path(__file__).with_name("chaos_life.py"),
+            f"{seed}/{lives}",
+            str(left),
+            plant,
+        ]
+        subprocess.run(
+            [*unshare, "sh", "-ec", _ENTER, "sh", local, boot_id, *life],
+            cwd=project,
+            env={
+                "PATH": "/usr/bin:/bin",
+                "HOME": str(folder),
+                "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
+            },
+            check=True,
+        )
+    return {
+        "seed": seed,
+        "faults": dict(Counter(witness.read(project, "faults")).most_common()),
+        "lives": lives,
+        "exercised": witness.exercised(project),
+        "violations": witness.violations(project),
+        "seconds": round(time.monotonic() - began),
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--faults", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--plant", action="store_true", help="commit each violation once, to test the checks")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    folder = Path(tempfile.mkdtemp(prefix="relight-chaos-"))
+    result = run(folder, options.faults, options.seed, "plant" if options.plant else "")
+    violations = witness.violations(folder / "project")
+    if options.json:
+        print(json.dumps(result))
+    else:
+        for key, value in result.items():
+            if key != "violations":
+                print(f"{key}: {value}")
+        for kind, cases in violations.items():
+            print(f"{len(cases)} {kind}", *cases[:5], sep="\n  ")
+    is_clean = not any(violations.values())
+    if is_clean or options.plant:
+        shutil.rmtree(folder)
+    else:
+        print(f"the evidence is in {folder}", file=sys.stderr)
+    return 0 if is_clean else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""A clock that jumps, and a sandbox that is paused."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from relight.supervisor.records import BEAT_EVERY, STALE_AFTER
+from support import need_programs, units, wait_for
+
+HEALTH = "health = { command = 'true', every = '100ms', timeout = '5s', failures = 1 }"
+
+
+def pids(box):
+    status = box.json("status", code=0)
+    return status["supervisor"]["pid"], status["services"]["web"]["pid"], status["life"]["number"]
+
+
+def beat(box):
+    try:
+        return json.loads(box.read(".relight/heartbeats/1"))["body"]["time"]
+    except ValueError:
+        return time.time()  # It was being written.
+
+
+@pytest.mark.parametrize("days", [400, -400])
+def test_a_jump_of_the_clock_changes_nothing(box, days):
+    need_programs("cc")
+    units.declare(box, web=HEALTH)
+    shim, offset = box.home / "clock.so", box.home / "offset"
+    box.run(["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("shifted_clock.c")])
+    box.env |= {"LD_PRELOAD": str(shim), "CLOCK_OFFSET_LINK": str(offset)}
+    box("up")
+    before = pids(box)
+    offset.symlink_to(str(days * 86400))
+    assert pids(box) == before
+    wait_for(lambda: abs(beat(box) - time.time() - days * 86400) < 60, what="a heartbeat by the new clock")
+    booted = box.json("boot")
+    assert not booted["restarted"] and booted["services"] == {"web": "kept"} and pids(box) == before
+    units.kill(before[1])
+    wait_for(lambda: units.starts(box, "web") == 2)
+
+
+def test_a_pause_is_not_a_restart(box):
+    units.declare(box, web="health = { command = 'sleep 0.3', every = '10ms', timeout = '5s', failures = 1 }")
+    box("up")
+    before, paused = pids(box), []
+    while running := [process for process in box.processes() if process not in paused]:
+        for process in running:
+            box.run(["sh", "-c", f"kill -STOP {process.pid}"], code=None)
+        paused += running
+    wait_for(lambda: time.time() - beat(box) > STALE_AFTER + BEAT_EVERY, what="the heartbeat to grow old")
+    assert box.json("status", code=1)["supervisor"]["state"] == "stale"
+    box.run(["sh", "-c", "kill -CONT " + " ".join(str(process.pid) for process in paused)], code=None)
+    booted = box.json("boot")
+    assert not booted["restarted"] and booted["services"] == {"web": "kept"}
+    wait_for(lambda: box("status", code=None).returncode == 0)
+    assert pids(box) == before and units.starts(box, "web") == 1
