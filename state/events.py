@@ -22,8 +22,8 @@ def event(kind: str, text: str, name: str = "", **details: object) -> dict[str, 
     return {"time": time.time(), "kind": kind, "name": name, "text": text, **details}
 
 
-def record(project: Project, *events: dict[str, object]) -> None:
-    """Best effort: a full or read-only mount must not stop what the events describe."""
+def record(project: Project, *events: dict[str, object]) -> bool:
+    """False if the mount did not take them, which must not stop what the events describe."""
     path = _path(project)
     try:
         project.make_state_dir()
@@ -31,7 +31,8 @@ def record(project: Project, *events: dict[str, object]) -> None:
         if os.stat(path).st_size > ROTATE_AT:
             os.replace(path, path + ".1")
     except OSError:
-        pass
+        return False
+    return True
 
 
 def read_all(project: Project) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import time
@@ -10,9 +11,11 @@ from relight.state.errors import RelightError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from filelock import BaseFileLock
+    from collections.abc import Callable
 
     from relight.state.project import Project
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Busy(RelightError):
@@ -28,7 +31,7 @@ class Writing:
 
     def __init__(self, project: Project, name: str, timeout: float = 60.0) -> None:
         self._project, self._name, self._timeout = project, name, timeout
-        self._held: list[BaseFileLock] = []
+        self._releases: list[Callable[[], None]] = []
 
     def __enter__(self) -> None:
         self._acquire(os.path.join(self._project.make_local(), f"{self._name}.lock"))
@@ -42,19 +45,25 @@ class Writing:
             raise
 
     def __exit__(self, *_: object) -> None:
-        while self._held:
-            self._held.pop().release()
+        while self._releases:
+            self._releases.pop()()
 
     def _acquire(self, path: str) -> None:
         from filelock import FileLock, Timeout
 
         # A soft lock left by an earlier life would block this one for ever.
         lock = FileLock(path, fallback_to_soft=False)
+        busy = Busy(f"another relight command has held {path} for {self._timeout:g} s")
         try:
             lock.acquire(timeout=self._timeout, poll_interval=0.01)
+            self._releases.append(lock.release)
         except Timeout:
-            raise Busy(f"another relight command has held {path} for {self._timeout:g} s") from None
-        self._held.append(lock)
+            raise busy from None
+        except (OSError, NotImplementedError):
+            fd = hold(path, self._timeout)  # It knows a second kind of lock.
+            if fd is None:
+                raise busy from None
+            self._releases.append(lambda: os.close(fd))
 
 
 def hold(path: str, wait: float = 0.0) -> int | None:
@@ -64,7 +73,7 @@ def hold(path: str, wait: float = 0.0) -> int | None:
     try:
         while True:
             try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _try_lock(fd, path, exclusive=True)
             except BlockingIOError:
                 if time.monotonic() >= deadline:
                     break
@@ -85,7 +94,7 @@ def is_held(path: str) -> bool | None:
     except OSError:
         return None
     try:
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        _try_lock(fd, path, exclusive=False)
     except BlockingIOError:
         return True
     except OSError:
@@ -93,3 +102,21 @@ def is_held(path: str) -> bool | None:
     finally:
         os.close(fd)
     return False
+
+
+def _try_lock(fd: int, path: str, *, exclusive: bool) -> None:
+    """Raises BlockingIOError if it is taken. Without flock, a lock of the open file behaves the same."""
+    try:
+        return fcntl.flock(fd, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno not in _NO_FLOCK or not hasattr(fcntl, "F_OFD_SETLK"):
+            raise
+    import struct
+
+    whole_file = struct.pack("hhqqi4x", fcntl.F_WRLCK if exclusive else fcntl.F_RDLCK, os.SEEK_SET, 0, 0, 0)
+    try:
+        fcntl.fcntl(fd, fcntl.F_OFD_SETLK, whole_file)
+    except BlockingIOError:
+        raise
+    except OSError as error:
+        raise OSError(error.errno, "this file system has no locks", path) from None

@@ -116,7 +116,9 @@ def local_base(*, create: bool = False, executable: bool = False) -> str:
             if not create and os.access(base, os.W_OK):
                 return folder
             continue
-        if stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o022:
+        is_private = stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o022
+        # A sandbox for one command may show the outer /tmp read-only.
+        if is_private and os.access(folder, os.W_OK):
             return folder
     raise RelightError(f"no writable local storage: relight needs one of {', '.join(_LOCAL_BASES)}")
 

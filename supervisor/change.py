@@ -102,8 +102,8 @@ class Change:
             how = "already running" if before and before["pid"] == unit["pid"] else "running"
             return True, f"{name}: {how}" + (f" (PID {unit['pid']})" if unit["pid"] else "")
         is_fine = state == "done" or (not unit["wanted"] and state != "running")
-        is_only_queued = "another sandbox" in unit["detail"]
-        return is_fine or is_only_queued, summary(name, unit)
+        is_elsewhere = "another sandbox" in unit["detail"] or unit["detail"].startswith("in life ")
+        return is_fine or is_elsewhere, summary(name, unit)
 
     def _hand_secrets(self) -> None:
         names = [name for name in self.touched if name in self.plan["units"]]

@@ -47,6 +47,10 @@ class Checks:
         if name in self._checks:
             self._checks.pop(name)[0].cancel()
 
+    def start_over(self) -> None:
+        for check, _ in self._checks.values():
+            check.start_over()
+
     def poll(self, now: float) -> dict[str, bool]:
         """The results that came in."""
         results = {}

@@ -92,6 +92,13 @@ class Endings:
             pass
         return self._seen.jobs[name]["state"] if name in self._seen.jobs else None
 
+    def recall_end(self, name: str, run: Run) -> None:
+        """An end that an earlier supervisor saw, and that the mount had not taken when it died."""
+        job, code = self._seen.jobs.get(name), run["exit_code"]
+        if job and job["cut_off"] and job["attempt"]["number"] == run.get("attempt") and code is not None:
+            job["state"], job["exit_code"], job["cut_off"] = "failed" if code else "done", code, False
+            self._unsaved[name] = (run["attempt"], code)
+
     def save_ends(self) -> None:
         """The ends that a wrapper could not write. Tried until the mount takes them."""
         for name, (number, code) in list(self._unsaved.items()):

@@ -26,6 +26,7 @@ class Footing:
         self._local_lock: int | None = None
         self._mount_lock: int | None = None
         self._beats: list[int] = []
+        self._is_shown = False
 
     @property
     def holds_mount_lock(self) -> bool:
@@ -52,6 +53,7 @@ class Footing:
     def show_life(self) -> None:
         """Put this life on the mount, with the lock that other namespaces can test."""
         lives.publish(self.project, self.life)
+        self._is_shown = True
         if self._mount_lock is not None:
             os.close(self._mount_lock)
             self._mount_lock = None
@@ -117,6 +119,8 @@ class Footing:
         return trouble or None
 
     def _beat_on_mount(self) -> None:
+        if not self._is_shown:
+            self.show_life()  # The mount was full or read-only when this supervisor began.
         found = proc.read(records.beat_file(self.project, self.life["number"]))
         # A clone of a snapshot matches in every other way. Only a heartbeat that is not ours gives it away.
         if self._beats and found.rstrip().endswith(b"}") and hash(found) not in self._beats:

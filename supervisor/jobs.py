@@ -76,10 +76,14 @@ def claim(project: Project, name: str, attempt: Attempt) -> bool:
         return False
     try:
         save_attempt(project, name, attempt)
+        # A block that the wrapper frees and takes again, so it can write the end on a full disk.
+        files.write_atomic(os.path.join(claimed, "end.json"), b" ", durable=False)
         files.sync_folder(folder(project, name))
     except OSError:
-        if not os.listdir(claimed):
-            os.rmdir(claimed)  # Nothing ran, so a full disk must not cost the job its turn.
+        # Nothing ran, so a full disk must not cost the job its turn.
+        for part in os.listdir(claimed):
+            os.unlink(os.path.join(claimed, part))
+        os.rmdir(claimed)
         raise
     return True
 

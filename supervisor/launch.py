@@ -22,6 +22,7 @@ LOCK_VARIABLE = "RELIGHT_LAUNCH_LOCK"
 _LOCK_FD = 3
 _PATIENCE = 10.0
 _CHANCE_TO_ANSWER = 1.0
+_PATIENCE_IF_BUSY = 60.0
 
 
 def start_supervisor(project: Project, life: Life) -> bool:
@@ -113,11 +114,13 @@ def _answers(project: Project, life: Life, record: Record) -> bool:
         return False
     waking.poke(record)
     deadline = time.monotonic() + _CHANCE_TO_ANSWER
-    while time.monotonic() < deadline:
-        if view.from_inside(project, life).state == "alive":
-            return True
+    while (seen := view.from_inside(project, life)).state != "alive" and time.monotonic() < deadline:
         time.sleep(0.02)
-    return False
+    if seen.state == "alive":
+        return True
+    # One that is at work on a starved machine would only be replaced by one that is as slow.
+    process = proc.look(process.pid)
+    return process is not None and process.state in "RD" and (seen.heartbeat_age or 0) < _PATIENCE_IF_BUSY
 
 
 def _spawn(project: Project, life: Life, lock: int) -> None:

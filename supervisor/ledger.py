@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from relight.supervisor.footing import Footing
     from relight.supervisor.shapes import Record, Run
 
+_KEPT_EVENTS = 20_000  # while the mount is full or gone
+
 
 class Ledger:
     def __init__(self, footing: Footing, runs: dict[str, Run], *, foreground: bool) -> None:
@@ -39,6 +41,7 @@ class Ledger:
         self.notify: Callable[[dict[str, object]], None] | None = None
         self._early_events: list[dict[str, object]] | None = []
         self._events: list[dict[str, object]] = []
+        self._unwritten: list[dict[str, object]] = []
         self._trouble: dict[str, str] = {}
         self._mount_is_behind = False
 
@@ -62,8 +65,10 @@ class Ledger:
         """Events first, so that whoever sees a new state can already read why."""
         project, life = self._footing.project, self._footing.life
         told, self._events = self._events, []
-        if told and self._footing.has_mount():
-            events.record(project, *told)
+        self._unwritten = (self._unwritten + told)[-_KEPT_EVENTS:]
+        is_due = bool(told or (retry and self._unwritten))
+        if is_due and self._footing.has_mount() and events.record(project, *self._unwritten):
+            self._unwritten = []
         for event in told:
             self._pass_on(event)
         if self.changed or (retry and self._mount_is_behind):

@@ -45,15 +45,18 @@ def enter(project: Project) -> tuple[Life, bool]:
         life = current(project)
         is_new = life is None
         life = life or _begin(project)
-        stored.save(project.local("life.json"), life)
+        try:
+            stored.save(project.local("life.json"), life)
+        except OSError:
+            pass  # Local storage is full. What runs proves the life all the same.
         return life, is_new
     finally:
         os.close(lock)
 
 
-def renumber(project: Project, life: Life, evidence: str) -> None:
+def renumber(project: Project, life: Life, *evidence: str) -> None:
     """Go on under a number of its own. The id stays, since the running processes are marked with it."""
-    life["evidence"] = [evidence]
+    life["evidence"] = list(evidence)
     _claim_number(project, life)
     publish(project, life)
     stored.save(project.local("life.json"), life)
@@ -63,7 +66,11 @@ def publish(project: Project, life: Life) -> None:
     project.make_state_dir()
     os.makedirs(project.state("heartbeats"), exist_ok=True)
     path = records.life_file(project, life["number"], "life.json")
-    if not os.path.exists(path):
+    found = load(project, life["number"])
+    if found and found["id"] != life["id"]:
+        # This life began on a mount that took no writes, and another has claimed its number since.
+        renumber(project, life, *life["evidence"])
+    elif not found:
         stored.save(path, life)
 
 

@@ -34,10 +34,17 @@ def open_for_start(project: Project, name: str, note: str, *, on_mount: bool) ->
                 os.close(os.open(path, _APPEND, 0o666))
             fd = os.open(path, _APPEND, 0o666)
             os.write(fd, line if _ends_a_line(path) else b"\n" + line)
-            return fd, path
+            # Many programs die of a failed print, and the mark may have fitted into the last block.
+            room = os.fstatvfs(fd)
+            if room.f_bfree or not room.f_blocks:
+                return fd, path
         except OSError:
+            pass
+        try:
             if fd >= 0:
                 os.close(fd)
+        except OSError:
+            pass  # A FUSE mount reports the refused write once more.
     return os.open(os.devnull, os.O_WRONLY), os.devnull
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _ENDING = {signal.SIGTERM, signal.SIGINT}
 _FORWARDED = {signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2}
 _NEIGHBOURS_EVERY = 0.5
+_OVERSLEPT = 1.0
 
 
 class Supervisor:
@@ -61,7 +62,7 @@ class Supervisor:
         upkeep = Upkeep(self)
         while not self._is_finished():
             due = min(runner.due, self._next_beat, self._next_look_around, upkeep.due)
-            readable = [fd for fd, _ in self.poller.poll(max(0.0, due - time.monotonic()) * 1000)]
+            readable = self._sleep_until(due)
             signals = self.inbox.signals(readable)
             now = time.monotonic()
             is_stirred = bool(readable or self.exits.polled) and self.exits.collect(readable)
@@ -92,6 +93,14 @@ class Supervisor:
         self._is_ending, self._idle_plan = True, None
         self.runner.plan["active"] = False
         self.runner.due = 0.0
+
+    def _sleep_until(self, due: float) -> list[int]:
+        """Returns the descriptors that woke it sooner."""
+        began = time.monotonic()
+        readable = [fd for fd, _ in self.poller.poll(max(0.0, due - began) * 1000)]
+        if time.monotonic() - max(due, began) > _OVERSLEPT:
+            self.runner.forgive_pause(time.monotonic() - began)
+        return readable
 
     def _reconcile(self) -> None:
         if time.monotonic() >= self._next_look_around:

@@ -52,6 +52,11 @@ class Check:
         self.cancel()
         return bool(self._answers and self._answers[0])
 
+    def start_over(self) -> None:
+        """Drop the try that is under way, with no result."""
+        self.cancel()
+        self._trying, self.due = False, 0.0
+
     def cancel(self) -> None:
         if self.pid:
             try:

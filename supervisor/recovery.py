@@ -50,6 +50,7 @@ def _recover_unit(runner: Runner, name: str, members: list[proc.Process]) -> Non
     if run["phase"] == "stopping":
         runner.stop(name, run["detail"], crashed=run.get("crashed", False))
     elif run["phase"] not in rules.ACTIVE:
+        runner.endings.recall_end(name, run)
         if members and not (run["kind"] == "step" and run["phase"] in ("done", "failed")):
             run.pop("attempt", None)
             runner.stop(name, "it was started but never recorded")

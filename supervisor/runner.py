@@ -64,6 +64,14 @@ class Runner:
         upcoming = [moment for moment in deadlines if moment > now] + self._checks.due() + polls
         self.due = min(upcoming, default=float("inf"))
 
+    def forgive_pause(self, seconds: float) -> None:
+        """The whole sandbox may have stood still, and no service is to blame for that time."""
+        for run in self.runs.values():
+            if run["deadline"] is not None and rules.has_processes(run):
+                run["deadline"] += seconds
+        self._checks.start_over()
+        self.due = 0.0
+
     def adopt(self, name: str, run: Run) -> None:
         """Watch a live process that this supervisor did not start."""
         self._put(name, run)

@@ -41,7 +41,7 @@ def summary(name: str, unit: UnitStatus) -> str:
 
 
 def report(project: Project, plan: Plan, seen: view.View) -> Status:
-    supervisor = _supervisor(seen)
+    supervisor, others = _supervisor(seen), view.others(project, seen)
     if seen.record is None and seen.life and seen.life["restart"] and plan["active"]:
         supervisor["state"] = "orphan"  # The life has been noticed, but nothing was resumed.
     status: Status = {
@@ -57,12 +57,20 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
                 "supervisor": _supervisor(other),
                 "services": _units(plan, other, "service"),
             }
-            for other in view.others(project, seen)
+            for other in others
         ],
     }
     for name, unit in status["jobs"].items():
-        _add_attempt(unit, plan["units"].get(name), jobs.latest(project, name), seen, seen.runs.get(name))
+        job = jobs.latest(project, name)
+        # Its lock cannot be seen from another kernel.
+        if job and job["cut_off"] and any(_is_attempt(other.runs.get(name), job) for other in others):
+            job["state"] = "running"
+        _add_attempt(unit, plan["units"].get(name), job, seen, seen.runs.get(name))
     return status
+
+
+def _is_attempt(run: Run | None, job: Job) -> bool:
+    return run is not None and rules.has_processes(run) and run.get("attempt") == job["attempt"]["number"]
 
 
 def _supervisor(seen: view.View) -> SupervisorStatus:

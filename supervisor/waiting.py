@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from relight.state.errors import RelightError
+from relight.state.locks import Busy
 from relight.state.plan import load_plan
 from relight.supervisor import launch, proc, rules, view, waking
 
@@ -71,11 +72,14 @@ class Waiter:
             if self.seen.is_watched:
                 return
             raise RelightError("the supervisor ended before it had done this; `relight events` may say why")
-        self._launches_left -= 1
-        if launch.start_supervisor(self._project, life):
-            launch.await_supervisor(self._project, life)
-        elif self.seen.record:
-            waking.poke(self.seen.record)
+        try:
+            if launch.start_supervisor(self._project, life):
+                self._launches_left -= 1
+                launch.await_supervisor(self._project, life)
+            elif self.seen.record:
+                waking.poke(self.seen.record)
+        except Busy:
+            pass  # A supervisor is slow to start, and the caller's own limit decides how long to wait.
 
     def _is_leaving(self) -> bool:
         return self.seen.is_watched and not self.plan["active"]

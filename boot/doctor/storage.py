@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
 import shutil
@@ -104,9 +103,12 @@ def _appends(path: str) -> bool:
 
 
 def _locks(path: str) -> bool:
-    with open(path, "rb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return locks.is_held(path) is True
+    fd = locks.hold(path + ".lock")
+    try:
+        return locks.is_held(path + ".lock") is True
+    finally:
+        if fd is not None:
+            os.close(fd)
 
 
 def _events(path: str) -> bool:
