@@ -56,6 +56,7 @@ _SHAPES = (
 _ASSIGNED = rf"""(?i){_SECRET_NAME}["'`*]{{0,3}}(?P<sign>=| ?:=? ?| = | is |\s)\*{{0,2}} ?{_VALUE}"""
 _PLACEHOLDERS = ("$", "<", "{", "%", "*", "...", "…", "[redacted", "xxx", "your", "os.", "process.", "env.")
 _PATHS = ("/", "./", "../", "~/", "http://", "https://")
+_HASHES = ("argon2", "pbkdf2", "sha", "base64", "(")
 _PLAIN_VALUES = frozenset(("true", "false", "none", "null", "yes", "no", "on", "off"))
 
 
@@ -120,12 +121,14 @@ def _is_secret_value(match: Match[str], value: str) -> bool:
     word = match.string[max(0, match.start() - 40) : match.start("sign")].split()[-1].lstrip("\"'`(*")
     if sign == "=" and " " not in match["sign"]:
         return not (value.isdigit() and word.lower() == "pass")
+    mixed = " " not in value and any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
     if not sign:
-        return word.startswith("--") and not value.startswith("-") and match["sign"] == " "
+        is_flag = word.startswith("--") and not value.startswith("-")
+        is_told = word.lower() == "password" and mixed and len(value) >= 8 and not lowered.startswith(_HASHES)
+        return (is_flag or is_told) and match["sign"] == " "
     if word.lower().strip("*") == "pass" or "(" in value:
         return False
     quoted = match["secret"][0] in "\"'" or (match["secret"][0] == "`" and "password" in word.lower())
-    mixed = " " not in value and any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
     if sign == "is":
         return mixed and len(value) >= 7
     ends_line = match.string[match.end() : match.end() + 1] in ("", "\n")

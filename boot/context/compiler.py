@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _MANUAL_REMARKS = {"truth": " (the source of truth: it wins over any note or memory)"}
 _MEMORY_HEADINGS = {"digest": "### Memory", "recent": "### Daily log and journal"}
-_CHECKPOINT_LINES = 8
+_CHECKPOINT_LINES, _SURE_FACTS = 8, 5
 
 
 class Context:
@@ -126,9 +126,11 @@ class Compiler:
 
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
         groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}
-        for line in context_lines(self._project, self._config, query):
+        for place, line in enumerate(context_lines(self._project, self._config, query)):
             text = frame.safe(line["text"], 2000) + (f" [{line['id']}]" if line["id"] else "")
             rank = ranks.KEPT + 4 if line["keep"] else 20 + 65 * line["weight"]
+            if place < _SURE_FACTS and line["part"] == "digest":
+                rank = max(rank, ranks.KEPT - 0.5)
             offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"
 
     def _fitted(self, offers: Offers, budget: int, command: str) -> str:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     Notice = tuple[str, Sequence[str], bool]  # a line, the log lines that go with it, and whether to act
 
 _ADVICE_ON_NOTES = (
-    "Only the notebook survives a restart, so keep it as you work: `relight state add pending TEXT`"
+    "Keep the notebook as you work, or you will forget: `relight state add pending TEXT`"
     " (likewise: add decisions, add constraints, done, block), `relight note TEXT` for a lesson,"
     " `relight handover TEXT` before you stop."
 )
@@ -103,7 +103,7 @@ class Frame:
         for text in reality.age_lines() + reality.git_lines():
             self._line(self._standing, self.safe(text), ranks.KEPT - 0.5)
         for text in reality.file_lines():
-            self._line(self._standing, self.safe(text), 80.0)
+            self._line(self._standing, self.safe(text), ranks.KEPT - 1)
 
     def add_validators(self) -> None:
         for name, validator in self._config["validator"].items():

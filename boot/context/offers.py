@@ -115,7 +115,7 @@ class _FileOffers:
             piece.file = "" if name == "section" else piece.file
             classes.setdefault(name, []).append(piece)
         for name, alike in classes.items():
-            ranks.crowd(name, alike)
+            ranks.crowd(name, kind, alike)
 
     def _piece(self, part: str, index: int) -> Piece:
         """The item's piece in this part. A heading has one in each part that has items from under it."""

@@ -60,6 +60,8 @@ _LASTING = ("pinned", "blocker", "work", "later", "constraint", "objective", "le
 _OF_SECTIONS = ("reference", "narrative", "summary", "history", "objective", "file", "dependency")
 _BARE_TITLES = ("current state", "handover", "field notes", "memory")
 _TIER_FACTORS = {"active": 1.0, "soft": 0.75, "hard": 0.4}
+# So many bytes of the decisions, and of the newest handover, pass any number of lessons.
+_HEADS = {"decision": 800, "summary": 250, "problem": 250}
 _LONGER_FORMS_LOSE = 16
 _HALF_CROWDED_SECTION, _HALF_CROWDED_CLASS = 700, 2500  # bytes
 
@@ -131,7 +133,7 @@ def _part_of(name: str, kind: str, *, is_inactive: bool) -> str:
     return "active"
 
 
-def crowd(name: str, alike: list[ItemPiece]) -> None:
+def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
     """Lower the ranks within one class: by doubt, and by how much of it, and of its section, comes before.
 
     The newest come first, and then the file's order; finished work is mostly added at the end.
@@ -140,6 +142,7 @@ def crowd(name: str, alike: list[ItemPiece]) -> None:
         alike.reverse()
     alike.sort(key=lambda piece: (piece.item.age, -piece.item.touched, -(piece.item.number or 0)))
     most, in_class = _CLASSES[name][3], 0
+    head = _HEADS.get(name, 0) if kind == "handover" or name == "decision" else 0
     in_section: dict[int, int] = {}
     for piece in alike:
         item = piece.item
@@ -149,6 +152,8 @@ def crowd(name: str, alike: list[ItemPiece]) -> None:
         loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
         stub -= item.doubt + share * (most + 2 * max(item.doubt, 0))
         short, full = short - loss, full - loss
+        if in_class < head and item.doubt <= 0 and piece.part != "stubs":
+            stub, short = KEPT + 1 + (name == "decision"), KEPT - 1
         piece.ranks = (stub, short if short < stub else stub, full if full < stub else stub)
         size = min(len(item.text), 130)
         in_section[item.parent], in_class = before + size, in_class + size

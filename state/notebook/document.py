@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 import relight
 from relight.state import files, stored
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 10  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 12  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+_LOSS_TOLD_FOR = 3 * 86400  # After that it was surely meant.
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
 WITHDRAWN = ("cancelled", "superseded")
@@ -122,11 +124,10 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
         known, remember = None, False
     try:
         data = files.read_bytes(path, MAX_BYTES)
-        if data is None:
-            document.lost = bool(known and known["rows"])
-            document.highest_number = known["highest_number"] if known else 0
+        if data is None and not known:
             return document
-        document.modified = os.stat(path).st_mtime
+        document.modified = 0.0 if data is None else os.stat(path).st_mtime
+        data = data or b""  # A file that has gone counts as emptied.
         key = f"{relight.__version__}/{_READING} {kind} {files.digest(data)}"
         if not known or known["key"] != key:
             from relight.state.notebook.refresh import reread
@@ -139,7 +140,7 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
         document.lost = bool(known and known["rows"]) and isinstance(error, BadInput)
         return document
     document.items = list(map(Item, known["rows"]))
-    document.conflict, document.lost = known["conflict"], known["lost"]
+    document.conflict, document.lost = known["conflict"], time.time() - known["lost"] < _LOSS_TOLD_FOR
     document.highest_number = known["highest_number"]
     return document
 
@@ -148,7 +149,8 @@ def text_of(data: bytes, path: str) -> str:
     """As `decode_text`, but a stray NUL, or the run of them that a power cut leaves, hides no text."""
     if b"\0" in data and not files.sniff_encoding(data)[1].startswith(("utf-16", "utf-32")):
         rest = data.replace(b"\0", b"")
-        if rest.strip() and rest.translate(None, _CONTROL_BYTES) == rest:
+        is_text = files.sniff_encoding(rest)[1] == "utf-8" and rest.translate(None, _CONTROL_BYTES) == rest
+        if is_text and rest.strip():
             data = rest
     return files.decode_text(data, path)
 

@@ -81,7 +81,9 @@ class Draft(Document):
         if item.shape == "row":
             first, said = self._with_status_cell(item, first, status)
         else:
-            first = _LEADING_SYMBOL.sub(r"\1", first)
+            # In a paragraph the symbol is all that parts the line from the one above it.
+            symbol = "" if item.shape != "paragraph" else "✅ " if status == "done" else "• "
+            first = _LEADING_SYMBOL.sub(rf"\1{symbol}", first)
             box = {"done": "x", "cancelled": "-", "superseded": "-", "failed": "-"}.get(status, " ")
             first, boxes = _BOX.subn(rf"\1[{box}]", first)
             bare = marks.TAG.sub("", item.text)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from relight.state.notebook.document import WITHDRAWN, clip, load
-from relight.state.notebook.locate import WORK_KINDS, sources
+from relight.state.notebook.locate import sources
 from relight.state.recall.words import stems
 
 TYPE_CHECKING = False
@@ -49,7 +49,7 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
     lessons = [
         (document, item)
         for kind, path in sources(project, config)
-        if kind in WORK_KINDS
+        if kind in ("notes", "memory")  # The state is larger, and changes too often, to read in every turn.
         for document in [load(project, kind, path)]
         for item in document.items
         if item.role == "lesson" and item.status not in WITHDRAWN

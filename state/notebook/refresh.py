@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from relight.state import stored
@@ -29,14 +30,14 @@ def reread(
         "key": key,
         "rows": [item.row() for item in items],
         "conflict": first_conflict(text),
-        "lost": False,
+        "lost": 0.0,  # when it was found emptied or overwritten
         "highest_number": max([known["highest_number"] if known else 0, *(i.number or 0 for i in items)]),
     }
     if cache:
         try:
             versions.keep(project, document.path, data, "seen")
             if document.kind != "handover" or not items:  # A handover is meant to be rewritten.
-                fresh["lost"] = _just_lost(project, document)
+                fresh["lost"] = time.time() if _just_lost(project, document) else 0.0
             stored.save(cache, fresh)
         except (OSError, BadInput):
             pass  # A full or read-only mount must not cost the agent its context.

@@ -32,13 +32,13 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
     """Without a version: as it was before it was last emptied or overwritten, else before its last change."""
     document = _document(project, name)
     with Change(project, f"restore {document.file}") as change:
-        now = change.read_bytes(document.path)
+        now = change.read_bytes(document.path) or b""
         history = versions.list_versions(project, document.path)
-        earlier = [each for each in history if now is None or each.digest != files.digest(now)]
+        earlier = [each for each in history if each.digest != files.digest(now)]
         if version:
             chosen = next((each for each in history if each.digest.startswith(version)), None)
         else:
-            lost = versions.before_loss(history) if now is not None and not document.problem else None
+            lost = versions.before_loss(history) if not document.problem else None
             chosen = lost if lost in earlier else next(reversed(earlier), None)
         if chosen is None:
             fix = f"`relight restore --list {document.file}` lists the versions that are kept"

@@ -147,7 +147,8 @@ _SECTIONS = (
         "lessons",
         _section(
             r"lessons?|learnings?|learned|learnt|gotchas?|pitfalls?|field notes?|taught us|traps|footguns?"
-            r"|insights|erkenntnisse|lecciones|aprendizajes|licoes|lecons|уроки",
+            r"|landmines?|hazards|sharp edges|quirks|insights|erkenntnisse|lecciones|aprendizajes|licoes"
+            r"|lecons|уроки",
             unspaced="教訓|学び|教训|经验|坑|교훈",
         ),
     ),

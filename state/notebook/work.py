@@ -164,7 +164,7 @@ def _heading_for(draft: Draft, section: str) -> int | None:
         and item.status == "info"
         and not item.age
         and section_of(item.text) == section
-        and (item.shape == "heading" or plain(item.text).count(" ") < 3)
+        and plain(item.text).count(" ") < (5 if item.shape == "heading" else 3)
         and all(up.shape == "title" for up in draft.ancestors(item))
     ]
     return next((n for n in fitting if plain(draft.items[n].text) == plain(SECTIONS[section])), None) or next(

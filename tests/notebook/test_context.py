@@ -86,6 +86,14 @@ def test_decisions_outweigh_errors_and_errors_narrative(book):
     assert counts[1][0] == 40 and counts[1][1] > 20 and counts[1][2] == 0
 
 
+def test_hundreds_of_lessons_leave_room_for_the_decisions_and_the_handover(book):
+    book.put("notes", lines(500, "lesson"))
+    book("state", "add", "decisions", "Prices are cents", "--why", "floats drift " * 15 + "at last")
+    book("handover", "The cart works", "--risk", "The till may jam")
+    context = book.context()
+    assert all(text in context for text in ("drift at last", "The cart works", "The till may jam"))
+
+
 def test_every_rule_comes_before_any_story(book):
     note = "## FIELD_NOTE #{0}: rule {0} says to look before each and every leap\nEpisode: ouch\n\n"
     for count, has_stories in ((400, False), (125, True)):

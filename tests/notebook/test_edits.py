@@ -78,6 +78,13 @@ def test_edits_follow_the_manner_of_the_file(book):
     ) == "## What's left\n1. first\n   more (done)\n2. [ ] second\n\n## Other\n" + table.format("done")
 
 
+def test_a_line_that_only_its_symbol_sets_apart_stays_apart(book):
+    book.put("state", "⏳ first\n⏳ second\n⏳ third\n")
+    work.mark(book.project, "second", "done")
+    work.mark(book.project, "third", "cancelled")
+    assert list(book.statuses().values()) == ["open", "done", "cancelled"]
+
+
 def test_an_edit_keeps_the_mode_and_writes_through_a_symlink(book):
     real = book.write("elsewhere.md", "## Pending\n- [ ] one\n")
     real.chmod(0o640)
@@ -207,6 +214,12 @@ def test_undo_takes_back_only_the_callers_change(book):
     assert book.statuses() == {"theirs": "open", "later": "blocked"}
     assert book.text("state").startswith("## Pending")
     assert "no change" in book("undo", "--author", "ann", code=1).stderr
+
+
+def test_undoing_the_change_that_made_a_file_is_no_loss(book):
+    book("note", "Look before you leap")
+    book("undo")
+    assert "restore" not in book("boot").stdout
 
 
 def test_undo_refuses_when_the_same_line_was_changed_since(book):
