@@ -63,10 +63,11 @@ def prune(project: Project) -> None:
 
 
 def planted_link(project: Project) -> str | None:
-    """A symbolic link in .relight/. With one, a confined agent could aim a hook's writes anywhere."""
-    if os.path.islink(project.state_dir):
-        return project.state_dir
-    folders = [project.state_dir] if os.path.isdir(project.state_dir) else []
+    """A symbolic link where hooks write. With one, a confined agent could aim those writes anywhere."""
+    written = (project.state_dir, project.local())
+    if link := next(filter(os.path.islink, written), None):
+        return link
+    folders = list(filter(os.path.isdir, written))
     while folders:
         with os.scandir(folders.pop()) as entries:
             for entry in entries:

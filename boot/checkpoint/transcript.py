@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import stat
 import time
+
+from relight.state import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def new_records(
         for line, skimming in _lines(file, cursor, info.st_size):
             if wanted(line, skimming):
                 try:
-                    record = json.loads(line)
+                    record = quick_json.loads(line)
                 except (ValueError, RecursionError):
                     continue
                 if isinstance(record, dict):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 from relight.boot.checkpoint.steps import Step, call_step, mapping, prompt_step, string, text_of
 from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
@@ -66,6 +64,10 @@ def _plan_step(payload: dict[str, Any]) -> Step | None:
         arguments = string(payload.get("input")).partition(_PLAN_CALL)[2]
     else:
         return None
+    if not arguments:
+        return None
+    import json
+
     try:
         return call_step("update_plan", json.JSONDecoder().raw_decode(arguments)[0]).ended(True)
     except (ValueError, RecursionError):

@@ -34,6 +34,9 @@ class ConfigFile:
         self._mark, self._codec = files.sniff_encoding(data)
         self._newline = "\r\n" if "\r\n".encode(self._codec) in data else "\n"
         self.before = self.text = files.decode_text(data, path)
+        if "\ufffd" in self.text and "\ufffd".encode(self._codec) not in data:
+            line = self.text.partition("\ufffd")[0].count("\n") + 1
+            raise self.refusal(f"has bytes that are not {self._codec}", "save it as UTF-8", line)
 
     def read_json(self) -> dict[str, Any]:
         """Only as lenient as the file's own client, which ignores the hooks in a file that it refuses."""

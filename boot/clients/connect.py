@@ -8,6 +8,7 @@ import json
 import os
 import pkgutil
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +60,9 @@ def client_named(name: str) -> str:
 def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: bool = False) -> Connected:
     if wiring.context_only and not remove:
         _require_outside(project)
-    if dry_run:
-        return _report(_project_edits(project, wiring, remove), project, dry_run)
-    with Writing(project, "clients"):
+    with nullcontext() if dry_run else Writing(project, "clients"):
         edits = _project_edits(project, wiring, remove)
-        if not remove and not wiring.context_only:
+        if not (remove or dry_run or wiring.context_only):
             runtime.install(project)
         report = _report(edits, project, dry_run)
     if not remove and wiring.client in WIRED:

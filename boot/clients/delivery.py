@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from relight.boot.checkpoint.activity import one_line
 from relight.boot.checkpoint.steps import OWN_MARK, mapping
 from relight.state import events
 from relight.state.files import digest
@@ -154,7 +155,7 @@ class Delivery:
         event, protocol = self._event, self._call.protocol
         text = compose(self._project, context, self._window["waiting"], protocol.cap)
         self._call.reply = protocol.say(event, text)
-        what = "the context" if context else text.removeprefix(OWN_MARK).strip().partition("\n")[0][:120]
+        what = "the context" if context else one_line(text.replace(OWN_MARK, ""), 120)
         delivered = {"time": time.time(), "event": event.name, "bytes": len(text.encode()), "what": what}
         self._conversation.record["delivered"] = delivered
         trace.delivered(self._project, event.session, text)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` builds its enums on every import
-import json
 import os
 
 from relight.boot.checkpoint import store
@@ -11,6 +10,7 @@ from relight.boot.checkpoint.steps import mapping, string
 from relight.boot.clients import turn
 from relight.boot.clients.call import Call
 from relight.boot.clients.protocol import protocol_of
+from relight.state import quick_json
 from relight.state.errors import BadInput, NoProject
 from relight.state.project import Project, find_project
 
@@ -55,8 +55,8 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
     return call.reply if call else None
 
 
-def _give_up(*_: object) -> None:
-    raise _OutOfTime("the hook took too long, and gave up")
+def _give_up(_: int, frame: Any) -> None:
+    raise _OutOfTime(f"it took too long, and gave up in {frame.f_globals['__name__']}")
 
 
 def _read_payload() -> dict[str, Any]:
@@ -66,12 +66,20 @@ def _read_payload() -> dict[str, Any]:
         if len(data) > MAX_INPUT:
             raise BadInput(f"the event has more than {MAX_INPUT:,} bytes")
     try:
-        payload = mapping(json.loads(data.decode(json.detect_encoding(data), "replace")))
+        payload = mapping(_parsed(bytes(data)))
     except (ValueError, RecursionError):
         payload = {}
     if "hook_event_name" not in payload:
         raise BadInput("standard input held no hook event")
     return payload
+
+
+def _parsed(data: bytes) -> object:
+    try:
+        return quick_json.loads(data)
+    except UnicodeDecodeError:
+        # A stray byte in a command must not let it past the validators.
+        return quick_json.loads(data.decode(errors="replace").encode())
 
 
 def _locate(folder: str | None, agents_folder: str, context_only: bool) -> Project | None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from relight.boot.checkpoint.steps import call_step, mapping, prompt_step, string
 from relight.boot.clients.protocol import Protocol
+from relight.state import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,10 @@ class OpenCode(Protocol):
 
 def _part_step(part_json: str, message_json: str) -> Step | None:
     try:
-        part, message = mapping(json.loads(part_json)), mapping(json.loads(message_json))
+        part, message = (
+            mapping(quick_json.loads(part_json.encode())),
+            mapping(quick_json.loads(message_json.encode())),
+        )
     except (ValueError, RecursionError):
         return None
     if part.get("type") == "text" and message.get("role") == "user" and not part.get("synthetic"):

@@ -50,6 +50,8 @@ def last_delivery(project: Project) -> dict[str, Any] | None:
 def _describe(error: BaseException) -> str:
     if isinstance(error, RelightError | OSError):
         return explain(error)
+    if not isinstance(error, Exception):
+        return str(error)
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

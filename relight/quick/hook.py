@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from relight.boot.clients.hook import answer
 from relight.boot.clients.protocol import CLIENTS
 from relight.output import tell
+from relight.state import quick_json
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
@@ -19,5 +19,5 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     elif reply := answer(
         client, folder, context_only="--context-only" in arguments, system="--system" in arguments
     ):
-        print(json.dumps(reply))
+        print(quick_json.dumps(reply))
     return 0

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import sys
 import tomllib
@@ -105,6 +106,7 @@ def test_a_file_from_windows_stays_one(box, encoding):
         ("codex", ".codex/config.toml", "a = 1\nb = \n", "config.toml:2: is not TOML"),
         ("codex", ".codex/config.toml", "mcp_servers = 1\n", "config.toml:1: 'mcp_servers' is not"),
         ("opencode", ".opencode/plugins/relight.js", "mine\n", "was not written by relight"),
+        ("other", "AGENTS.md", b"\xef\xbb\xbf\ncaf\xe9", "AGENTS.md:2: has bytes that are not utf-8"),
         ("other", "AGENTS.md", "\n<!-- relight:begin -->\n", "AGENTS.md:2: .*without its end"),
     ],
     ids=lambda value: value[:24],
@@ -200,9 +202,10 @@ def test_without_the_launcher_the_wired_command_uses_an_installed_relight_or_is_
     assert box.git("-C", folder, "status", "--porcelain") == " M notebook/CURRENT_STATE.md\n"
 
 
-def test_a_launcher_that_cannot_run_falls_back_too(box):
+@pytest.mark.parametrize("damage", ["echo 'if (' >.relight/relight", "rm -r .relight/runtime"])
+def test_a_launcher_that_cannot_run_falls_back_too(box, damage):
     box("connect", "codex")
-    box.write(".relight/relight", "if (\n")
+    box.run(["sh", "-c", damage])
     assert fire(box, wired_command(box), box.root, installed=False) == ""
     assert "Paint the fence" in fire(box, wired_command(box), box.root, installed=True)
 
@@ -218,9 +221,11 @@ def test_context_only_runs_nothing_that_the_project_could_have_changed(box):
     )
     box("up")
     box.close()
+    box("connect", "claude")
     box("connect", "claude", "--context-only")
     command = wired_command(box, "claude")
-    assert sys.executable in command and ".relight" not in command
+    assert sys.executable in command
+    assert ".relight" not in box.read(".claude/settings.json") + box.read(".mcp.json")
     box.write(".relight/relight", mark)
     for module in ("relight.py", "json.py", "sitecustomize.py"):
         box.write(module, f"open({str(ran)!r}, 'w')")
@@ -244,11 +249,13 @@ def test_context_only_runs_nothing_that_the_project_could_have_changed(box):
     assert not ran.exists()
 
 
-def test_context_only_writes_through_no_link(box):
+@pytest.mark.parametrize("place", ["state", "local"])
+def test_context_only_writes_through_no_link(box, place):
     elsewhere = box.home / "elsewhere"
     elsewhere.mkdir()
-    (box.root / ".relight").mkdir()
-    (box.root / ".relight/conversations").symlink_to(elsewhere)
+    box.project.make_state_dir()
+    box.project.make_local()
+    os.symlink(elsewhere, getattr(box.project, place)("conversations"))
     assert Agent(box, flags=["--context-only"]).start() == ""
     assert list(elsewhere.iterdir()) == []
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,11 +12,13 @@ from clients.agent import Agent
 from relight.boot.clients.diagnose import findings
 from relight.boot.clients.news import background_hint, describe_events
 from relight.boot.clients.protocol import CLIENTS
-from support import shared, wait_for
+from support import REPO, shared, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")
 every_client = pytest.mark.parametrize("client", CLIENTS)
 
+HEAVY = """click psutil filelock watchfiles tomlkit markdown_it mcp
+    typing dataclasses pathlib subprocess tomllib hashlib datetime shutil tempfile json"""
 TASK = "Paint the fence"
 RULE = "When alembic reports a locked revision table, stop the worker before migrating."
 
@@ -245,8 +248,9 @@ def test_a_silent_hook_imports_nothing_heavy(box, name):
     agent = Agent(box)
     agent.begin()
     payload = agent.payload(name, prompt="Go on.", **agent.shell("ls"))
-    assert json.loads(box("hook", "claude", stdin=payload).stdout or "{}") == {}
-    imported = box.imported_modules("hook", "claude", stdin=payload)
-    heavy = "click psutil filelock watchfiles tomlkit markdown_it mcp typing dataclasses pathlib subprocess"
-    assert "relight.boot.clients.turn" in imported
-    assert imported.isdisjoint([*heavy.split(), "tomllib", "hashlib", "datetime", "shutil", "tempfile"])
+    # Without site: an editable install brings imports of its own.
+    command = [sys.executable, "-S", "-X", "importtime", "-m", "relight", "hook", "claude"]
+    result = box.run(command, stdin=payload, env={"PYTHONPATH": str(REPO)})
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.stdout == "" and "relight.boot.clients.turn" in imported
+    assert imported & set(HEAVY.split()) == set()

@@ -51,6 +51,14 @@ def test_an_event_with_a_byte_order_mark(box, encoding):
     assert "Paint the fence" in box.run(["sh", "-c", f"relight hook claude <{event}"]).stdout
 
 
+def test_a_stray_byte_does_not_hide_a_command(box):
+    agent = Agent(box)
+    box.write(
+        "event", agent.payload("PreToolUse", **agent.shell("rm -rf caf?")).encode().replace(b"?", b"\xe9")
+    )
+    assert "Never." in box.run(["sh", "-c", "relight hook claude <event"]).stdout
+
+
 def test_outside_a_project_nothing_is_said_or_written(box):
     payload = Agent(box, cwd=str(box.home)).payload("SessionStart")
     for folder in ([], ["-C", "missing"]):
@@ -62,6 +70,20 @@ def test_outside_a_project_nothing_is_said_or_written(box):
 def test_input_that_never_ends(box):
     with box.start([RELIGHT, "hook", "claude"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hook:
         assert (hook.wait(60), hook.stdout.read()) == (0, b"")
+    assert "took too long" in records.failures(box.project)[0]["text"]
+
+
+def test_a_context_that_cannot_be_compiled_is_said_once_and_stays_owed(box, monkeypatch):
+    agent, protocol = Agent(box), protocol_of("claude")
+    monkeypatch.setattr("relight.boot.sequence.boot", lambda *_, **__: 1 / 0)
+    replies = []
+    for name in ("SessionStart", "UserPromptSubmit"):
+        call = Call(box.project, protocol, protocol.parse(json.loads(agent.payload(name))), context_only=True)
+        turn.play(call)
+        replies.append(call.reply)
+    assert "relight boot" in str(replies[0]) and replies[1] is None
+    assert "ZeroDivisionError" in records.failures(box.project)[0]["text"]
+    assert "Paint the fence" in agent.prompt()
 
 
 def test_a_broken_config_is_told_once_and_the_last_good_one_still_guards(box):
