@@ -54,7 +54,7 @@ class Offers:
     def add_notebook(
         self, documents: Sequence[Document], remarks: Mapping[str, str], config: Config, query: str
     ) -> None:
-        """`remarks` follow each file's name where it first appears."""
+        """`remarks` follow the names of those files."""
         # Idle is measured against the notebook's last change, not the clock: a holiday ages nothing.
         newest = max((item.touched for each in documents for item in each.items), default=0)
         cutoffs = (newest - config["notebook"]["soft_after"], newest - config["notebook"]["hard_after"])
@@ -84,7 +84,8 @@ class Offers:
 class _FileOffers:
     def __init__(self, offers: Offers, document: Document, position: int, remark: str) -> None:
         self._offers, self._document, self._position, self._remark = offers, document, position, remark
-        self._made: dict[tuple[str, int], Piece] = {}
+        self._made: dict[tuple[str, int], ItemPiece] = {}
+        self._headings: dict[str, Piece] = {}
 
     def add_items(self, cutoffs: tuple[float, float], youngest: dict[tuple[str, str], int]) -> None:
         items, kind = self._document.items, self._document.kind
@@ -109,7 +110,6 @@ class _FileOffers:
                 part = parts[item.parent] if not is_section or name in ("detail", "story") else part
             parts[index] = part
             piece = self._piece(part, index)
-            assert isinstance(piece, ItemPiece)
             piece.ranks, piece.file, piece.why = worth, self._document.file, f"{name}, {tier}"
             piece.points_to_section = index in parents and name in ("topic", "section")
             piece.file = "" if name == "section" else piece.file
@@ -117,29 +117,24 @@ class _FileOffers:
         for name, alike in classes.items():
             ranks.crowd(name, kind, alike)
 
-    def _piece(self, part: str, index: int) -> Piece:
+    def _piece(self, part: str, index: int) -> ItemPiece:
         """The item's piece in this part. A heading has one in each part that has items from under it."""
-        if (part, index) in self._made:
-            return self._made[part, index]
-        document = self._document
-        if index < 0:
-            heading = f"\n## {document.file}" if part == "frame" else f"### {document.file}"
-            piece = Piece(
-                part, (self._position,), heading + self._remark, above=self._offers.part_heading(part)
-            )
-        else:
-            item = document.items[index]
-            parent = item.parent if item.parent >= 0 and document.items[item.parent].shape != "title" else -1
-            above = self._piece(part, parent)
-            piece = own = ItemPiece(part, (self._position, index), item.text, above=above)
-            own.item, own.depth, own.points_to_section, own.is_pointer = item, 0, False, False
-            if isinstance(above, ItemPiece) and above.item.shape == (
-                "heading" if item.shape == "heading" else "item"
-            ):
-                own.depth = min(above.depth + 1, 8)
-        self._made[part, index] = piece
-        self._offers.pieces.append(piece)
+        piece = self._made.get((part, index))
+        if piece is None:
+            items = self._document.items
+            parent = items[index].parent
+            is_top = parent < 0 or items[parent].shape == "title"
+            above = self._file_heading(part) if is_top else self._piece(part, parent)
+            piece = self._made[part, index] = ItemPiece(items[index], (self._position, index), above)
+            self._offers.pieces.append(piece)
         return piece
+
+    def _file_heading(self, part: str) -> Piece:
+        if part not in self._headings:
+            text = ("\n## " if part == "frame" else "### ") + self._document.file + self._remark
+            above = self._offers.part_heading(part)
+            self._headings[part] = self._offers.add(part, (self._position,), text, above=above)
+        return self._headings[part]
 
 
 def _raise_matches(pieces: list[ItemPiece], query: str) -> None:

@@ -14,6 +14,7 @@ PARTS = ("frame", "digest", "active", "stubs", "recent")
 STUB, SHORT, FULL = 0, 1, 2
 _LIMITS = (100, 320)  # bytes of text in a stub and in the short form
 _SLACK = 45  # a cut that saves less than this does not pay for its id
+_DEEPEST = 8
 _SENTENCE_ENDS = (". ", ".** ", "。", "; ", "! ")
 _BOXES = {
     "open": "[ ] ",
@@ -60,10 +61,15 @@ class ItemPiece(Piece):
 
     __slots__ = ("depth", "is_pointer", "item", "points_to_section")
 
-    item: Item
-    points_to_section: bool  # a heading that may stand for all that is under it
-    is_pointer: bool  # and it does: nothing under it is given
-    depth: int  # of a heading among headings, or of anything else in its list
+    def __init__(self, item: Item, order: tuple[int, ...], above: Piece) -> None:
+        super().__init__(above.part, order, item.text, above=above)
+        self.item = item
+        self.depth = 0  # of a heading among headings, or of anything else in its list
+        nests_in = "heading" if item.shape == "heading" else "item"
+        if isinstance(above, ItemPiece) and above.item.shape == nests_in:
+            self.depth = min(above.depth + 1, _DEEPEST)
+        self.points_to_section = False  # a heading that may stand for all that is under it
+        self.is_pointer = False  # and it does: nothing under it is given
 
     def may_be_cut(self) -> bool:
         return len(self.text) > _LIMITS[STUB] or not self.text.isascii()

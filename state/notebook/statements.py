@@ -29,14 +29,10 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
     if section:
         scope = replace(scope, section=section, status="", in_task=False, doubt=0)
     status, item.role = MEANING[scope.section]
-    if item.text[:1] in "❌✗⛔✅✓" and scope.section in (
-        "lessons",
-        "constraints",
-        "decisions",
-        "failed",
-        "completed",
-    ):
+    if item.text[:1] in "❌✗⛔✅✓" and scope.section in ("lessons", "constraints", "decisions", "failed"):
         stated = ""  # There they mark the wrong and the right way.
+    elif item.text.startswith(("❌", "✗")) and scope.section == "completed" and stated == "open":
+        stated = "failed"
     item.status = stated or scope.status or status
     if marks.says_nothing(body) and not boxed and not marks.tagged_status(item.text):
         item.status, item.role = "info", "reference"

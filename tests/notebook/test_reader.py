@@ -53,7 +53,7 @@ def item(text, kind="state"):
         ("- Priority: P0 for the widget", "info"),
         ("- Commit of the widget: `pending`", "info"),
         ("Delete the widget's TODO entry when it ships.", "info"),
-        ("## ✅ Removed on purpose\n- ❌ widget", "done"),
+        ("## ✅ Removed on purpose\n- ❌ widget", "failed"),
         ("## 🔄 Data flow\n- widget", "info"),
     ],
 )
