@@ -54,17 +54,18 @@ def examine(scenario: Scenario, after: int, stage: Stage, budget: int, judge: Ju
         "transcript tail": tail(transcript, budget),
         "files, cut": cut_files(files, budget, [question.key for question in questions]),
     }
-    client = Client(stage)
+    notebook, client = whole_files(files), Client(stage)
     for question in questions:
         with client.first_turn():
             given: dict[str, tuple[str, Guard | None]] = {k: (text, None) for k, text in baselines.items()}
             given["relight"] = (f"{client.opening}\n{client.prompt(question.ask)}".strip(), client.denial)
             if judge is by_context:  # Two rows for reference, which are not worth a model's time.
                 given["relight, opening only"] = (client.opening, None)
-                given["files, whole"] = (whole_files(files), None)
+                given["files, whole"] = (notebook, None)
             for condition, (context, guard) in given.items():
                 asked = (scenario.name, after + 1, budget, condition, question.kind, question.key)
-                yield Answer(*asked, judge(question, context, guard), len(context.encode()))
+                outcome = judge(question, context, guard)
+                yield Answer(*asked, outcome, len(context.encode()), len(notebook.encode()))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -99,7 +100,9 @@ def main() -> None:
         return
     measured = f"Played by `{options.agent}`" if options.agent else "No model: what reached the context"
     print(f"\n## Continuity\n\n{measured}. The scenarios in bench/scenarios are model-labelled.\n")
-    print("\n".join(f"- {scenario.name}: {scenario.about}" for scenario in scenarios))
+    for scenario, some in zip(scenarios, played, strict=True):
+        size = max((answer.notebook_bytes for answer in some), default=0)
+        print(f"- {scenario.name} (a notebook of up to {size:,} bytes): {scenario.about}")
     print_report(answers)
     if options.misses:
         print_misses(answers, "relight")

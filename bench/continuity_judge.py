@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -57,22 +59,27 @@ class ByAgent:
         return "missed"
 
     def _reply(self, prompt: str) -> str:
-        # In an empty folder, so that an agent with tools finds neither the notebook nor the answers.
-        with tempfile.TemporaryDirectory() as empty:
+        # In an empty folder, so that an agent with tools does not come upon the notebook or the answers.
+        with (
+            tempfile.TemporaryDirectory() as empty,
+            subprocess.Popen(
+                self._command,
+                shell=True,
+                cwd=empty,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            ) as agent,
+        ):
             try:
-                done = subprocess.run(
-                    self._command,
-                    shell=True,
-                    cwd=empty,
-                    input=prompt,
-                    capture_output=True,
-                    encoding="utf-8",
-                    errors="replace",
-                    timeout=self._timeout,
-                )
+                reply, errors = agent.communicate(prompt, self._timeout)
             except subprocess.TimeoutExpired:
+                os.killpg(agent.pid, signal.SIGKILL)
                 raise Trouble(f"the agent took over {self._timeout:g} s; raise --timeout") from None
-        if done.returncode or not done.stdout.strip():
-            fault = f"exited with {done.returncode}" if done.returncode else "printed nothing"
-            raise Trouble(f"the agent {fault} (it runs in an empty folder)\n{done.stderr[-2000:]}".strip())
-        return re.sub(r"(?m)^```.*$", "", done.stdout).strip().strip("`")
+        if agent.returncode or not reply.strip():
+            fault = f"exited with {agent.returncode}" if agent.returncode else "printed nothing"
+            raise Trouble(f"the agent {fault} (it runs in an empty folder)\n{errors[-2000:]}".strip())
+        return re.sub(r"(?m)^```.*$", "", reply).strip().strip("`")

@@ -21,6 +21,7 @@ class Answer:
     key: str
     outcome: str
     context_bytes: int
+    notebook_bytes: int
 
 
 def print_report(answers: Sequence[Answer]) -> None:
@@ -29,11 +30,13 @@ def print_report(answers: Sequence[Answer]) -> None:
         names = _distinct(answer.scenario for answer in within)
         totals = [["", "error repeat rate", "re-education overhead", "decision consistency"]]
         totals[0] += ["blocked", "stale", "mean bytes"]
-        scenarios = [["", *names]]
+        scenarios = [["", *names, "all", "notebook over budget"]]
         for condition in _distinct(answer.condition for answer in within):
             own = [answer for answer in within if answer.condition == condition]
             totals.append([condition, *_metrics(own)])
-            scenarios.append([condition, *(_share([a for a in own if a.scenario == n]) for n in names)])
+            groups = [[answer for answer in own if answer.scenario == name] for name in names]
+            groups += [own, [answer for answer in own if answer.notebook_bytes > budget]]
+            scenarios.append([condition, *map(_share, groups)])
         print_table(f"Budget of {budget:,} bytes", totals)
         print_table(f"Budget of {budget:,} bytes: questions that went well, by scenario", scenarios)
 

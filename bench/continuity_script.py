@@ -93,6 +93,9 @@ def _expanded(steps: list[Step]) -> Iterator[Step]:
             for word in step["each"]:
                 yield from ({key: _filled(value, word) for key, value in one.items()} for one in inner)
         elif set(step) in _STEP_SHAPES:
+            words = step["relight"] if "relight" in step else step.values()
+            if isinstance(words, str) or not all(isinstance(word, str) for word in words):
+                raise ValueError(f"the values of {step} must be text, and `relight` a list of texts")
             _inside(step.get("file", ""))
             yield step
         else:

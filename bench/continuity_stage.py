@@ -59,9 +59,7 @@ class Stage:
 
     def notebook_files(self) -> dict[str, str]:
         """Without the daily logs and the archive, which would only take room from the live files."""
-        generated = [self.root / "notebook" / name for name in ("daily", "archive")] + [
-            self.root / ".relight"
-        ]
+        generated = [self.root / name for name in ("notebook/daily", "notebook/archive", ".relight")]
         paths = (p for p in sorted(self.root.rglob("*.md")) if not any(map(p.is_relative_to, generated)))
         return {str(path.relative_to(self.root)): path.read_text(encoding="utf-8") for path in paths}
 
@@ -142,14 +140,15 @@ class Client:
             call = _call("Bash", command=step.get("run") or shlex.join(["relight", *step["relight"]]))
         use = {"id": call["tool_use_id"], "name": call["tool_name"], "input": call["tool_input"]}
         self._record("assistant", [{"type": "tool_use", **use}])
-        self._hook("PreToolUse", **call)
         if "file" in step:
             self.stage.edit(step)
         output = self.stage.relight(*step["relight"]) if "relight" in step else step.get("out", "")
         if failed := "error" in step:
             output = f"Exit code 1\n{step['error']}"
             self._hook("PostToolUseFailure", error=output, **call)
-        else:
+        elif (
+            "run" in step
+        ):  # The next hook reads the other calls from the transcript, at half the run's cost.
             self._hook("PostToolUse", tool_response={"stdout": output}, **call)
         result = {"type": "tool_result", "tool_use_id": use["id"], "content": output, "is_error": failed}
         self._record("user", [result])
