@@ -47,6 +47,7 @@ class Chores:
         self._notifier: Notifier | None = None
         self._notify_settings: object = None
         self._has_trimmed = False
+        self._reserved: dict[str, int] = {}  # by log
         self._tell_systemd("READY=1")
         self._try("plan", self._follow_plan)
         self._announce_restart()
@@ -170,9 +171,12 @@ class Chores:
                 os.path.join(folder, name) for name in files.list_folder(folder) if name.endswith(".log")
             ]
         self._has_trimmed = False
+        limit = runner.plan["settings"]["log_size"]
         for path in paths:
             try:
-                self._has_trimmed |= logs.trim(path, runner.plan["settings"]["log_size"])
+                self._has_trimmed |= logs.trim(path, limit)
+                if self._has_hints:  # A local disk; a network or FUSE mount reserves nothing.
+                    self._reserved[path] = logs.keep_room(path, self._reserved.get(path, -1), limit)
             except FileNotFoundError:
                 continue
 

@@ -8,7 +8,7 @@ import os
 
 _LIBC = ctypes.CDLL(None)
 _PR_SET_CHILD_SUBREAPER = 36
-_FALLOC_FL_COLLAPSE_RANGE = 8
+_FALLOC_FL_KEEP_SIZE, _FALLOC_FL_COLLAPSE_RANGE = 1, 8
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
 _IN_ONESHOT = 0x80000000
 #: inotify's modify, moved-from, moved-to, create and delete.
@@ -22,11 +22,18 @@ def become_subreaper() -> bool:
 
 def cut_start(fd: int, length: int) -> bool:
     """Drop whole blocks from a file's start, atomically for those who append (ext4, XFS)."""
+    return _fallocate(fd, _FALLOC_FL_COLLAPSE_RANGE, 0, length)
+
+
+def reserve(fd: int, offset: int, length: int) -> bool:
+    """Set blocks aside for a file, without changing its size."""
+    return _fallocate(fd, _FALLOC_FL_KEEP_SIZE, offset, length)
+
+
+def _fallocate(fd: int, mode: int, offset: int, length: int) -> bool:
     if not hasattr(_LIBC, "fallocate64"):
         return False
-    return bool(
-        _LIBC.fallocate64(fd, _FALLOC_FL_COLLAPSE_RANGE, ctypes.c_int64(0), ctypes.c_int64(length)) == 0
-    )
+    return bool(_LIBC.fallocate64(fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)) == 0)
 
 
 def wait_status(pidfd: int) -> int | None:

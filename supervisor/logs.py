@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MARK = "--- relight: "
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 _BLOCK = 4096
+_ROOM = 64 << 10
 _MAX_TAIL = 16 << 20
 
 
@@ -124,6 +125,21 @@ def trim(path: str, limit: int) -> bool:
     finally:
         os.close(fd)
     return True
+
+
+def keep_room(path: str, reserved_to: int, limit: int) -> int:
+    """Reserve blocks past the end, so that prints go on for a while on a full disk. Returns up to where."""
+    size, room = os.stat(path).st_size, min(_ROOM, limit // 8)
+    if room // 2 <= reserved_to - size <= room:
+        return reserved_to
+    from relight.supervisor import linux
+
+    fd = os.open(path, os.O_WRONLY | os.O_APPEND)
+    try:
+        linux.reserve(fd, size, room)
+    finally:
+        os.close(fd)
+    return size + room
 
 
 def _ends_a_line(path: str) -> bool:

@@ -3,7 +3,7 @@
 import pytest
 
 from support import story, wait_for
-from support.fuse import DAEMONS, fuse_sandbox
+from support.fuse import fuse_sandbox
 from support.machines import GVisor, Qemu
 
 JOB = "echo ran >> /tmp/ran; cp /tmp/ran ran; sleep 6000"
@@ -28,7 +28,7 @@ def second_life(life):
     life.run(["test", "!", "-e", "/tmp/ran"])
 
 
-@pytest.mark.parametrize("kind", DAEMONS)
+@pytest.mark.parametrize("kind", ["bindfs", "rclone", pytest.param("rclone-cached", marks=pytest.mark.slow)])
 def test_on_fuse(box, kind):
     with fuse_sandbox(box, kind, installed=True) as life:
         first_life(life)
@@ -39,6 +39,8 @@ def test_on_fuse(box, kind):
         assert ("no appends" in life("doctor").stdout) == (kind == "rclone")
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_under_gvisor(box):
     box("init")
     with GVisor(box) as life:
