@@ -23,7 +23,7 @@ from continuity_stage import Client, Stage
 from rig import Rig
 
 SCENARIOS = Path(__file__).parent / "scenarios"
-BUDGETS = (9500, 4000)  # relight's default, and what it gives a subagent
+BUDGET = 9500  # relight's default
 SMALLEST_BUDGET = 500
 
 
@@ -72,15 +72,15 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("scenarios", nargs="*", type=Path, metavar="SCENARIO.toml", help="default: all in bench/scenarios")
-    add("--budget", type=int, action="append", metavar="BYTES", help=f"repeatable; default: {BUDGETS}")
+    add("--budget", type=int, action="append", metavar="BYTES", help=f"repeatable; default: {BUDGET}")
     add("--agent", metavar="COMMAND", help="a shell command that reads a prompt and prints a reply")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for one reply; default: 300")
     add("--misses", action="store_true", help="also list what relight missed")
     add("--json", action="store_true", help="print every answer instead of the tables")
     options = parser.parse_args()
-    options.budget = list(dict.fromkeys(options.budget or BUDGETS))
-    if not all(SMALLEST_BUDGET <= budget <= BUDGETS[0] for budget in options.budget):
-        parser.error(f"a budget is from {SMALLEST_BUDGET} to {BUDGETS[0]}: the client caps a hook's text")
+    options.budget = list(dict.fromkeys(options.budget or [BUDGET]))
+    if not all(SMALLEST_BUDGET <= budget <= BUDGET for budget in options.budget):
+        parser.error(f"a budget is from {SMALLEST_BUDGET} to {BUDGET}: the client caps a hook's text")
     return options
 
 
