@@ -1,6 +1,6 @@
 """The chaos run: seeded random faults against a real supervisor, judged by independent witnesses.
 
-    python bench/chaos.py --faults 1000 --seed 1
+    python bench/chaos.py --faults 1000 --seed 1 --sandboxes 4
 
 Each life is a PID and mount namespace of its own, with chaos_life.py as its PID 1, so nothing outside
 is touched. Needs root or user namespaces. The seed fixes the faults and their delays, not the
@@ -20,7 +20,9 @@ import tempfile
 import time
 import uuid
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import chaos_witness as witness
 
@@ -33,8 +35,9 @@ exec "$@"
 """
 
 
-def run(folder: Path, faults: int, seed: int, plant: str) -> dict[str, object]:
-    began, dice = time.monotonic(), random.Random(seed)
+def run(folder: Path, faults: int, seed: str, plant: str) -> int:
+    """Returns the number of lives."""
+    dice = random.Random(seed)
     project, local, boot_id = folder / "project", folder / "local", folder / "boot_id"
     witness.set_up(project)
     as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
@@ -66,12 +69,34 @@ def run(folder: Path, faults: int, seed: int, plant: str) -> dict[str, object]:
             },
             check=True,
         )
+    return lives
+
+
+def run_all(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
+    """The faults, shared out among sandboxes that run side by side and know nothing of each other."""
+    began, count = time.monotonic(), options.sandboxes
+
+    def one(index: int) -> int:
+        share, plant = len(range(index, options.faults, count)), "plant" if options.plant else ""
+        return run(folder / str(index), share, f"{options.seed}/{index}", plant)
+
+    with ThreadPoolExecutor(count) as pool:
+        lives = sum(pool.map(one, range(count)))
+    faults: Counter[str] = Counter()
+    exercised: Counter[str] = Counter()
+    violations: dict[str, list[str]] = {}
+    for index in range(count):
+        project = folder / str(index) / "project"
+        faults.update(witness.read(project, "faults"))
+        exercised.update(witness.exercised(project))
+        for kind, cases in witness.violations(project).items():
+            violations.setdefault(kind, []).extend(f"sandbox {index}: {case}" for case in cases)
     return {
-        "seed": seed,
-        "faults": dict(Counter(witness.read(project, "faults")).most_common()),
+        "seed": options.seed,
+        "faults": dict(faults.most_common()),
         "lives": lives,
-        "exercised": witness.exercised(project),
-        "violations": witness.violations(project),
+        "exercised": dict(exercised),
+        "violations": violations,
         "seconds": round(time.monotonic() - began),
     }
 
@@ -80,12 +105,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sandboxes", type=int, default=1, choices=range(1, 17), metavar="N")
     parser.add_argument("--plant", action="store_true", help="commit each violation once, to test the checks")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="relight-chaos-"))
-    result = run(folder, options.faults, options.seed, "plant" if options.plant else "")
-    violations = witness.violations(folder / "project")
+    result = run_all(folder, options)
+    violations = result["violations"]
     if options.json:
         print(json.dumps(result))
     else:

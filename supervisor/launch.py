@@ -58,10 +58,12 @@ def await_supervisor(project: Project, life: Life) -> None:
 
 def take_turn(project: Project) -> int:
     path = os.path.join(project.make_local(), "launch.lock")
-    lock = locks.hold(path, _PATIENCE)
-    if lock is None:
-        raise locks.Busy(f"another relight command has held {path} for {_PATIENCE:g} s")
-    return lock
+    for _ in range(int(_PATIENCE / _CHANCE_TO_ANSWER)):
+        lock = locks.hold(path, _CHANCE_TO_ANSWER)
+        if lock is not None:
+            return lock
+        _kill_frozen_starter(path)
+    raise locks.Busy(f"another relight command has held {path} for {_PATIENCE:g} s")
 
 
 def become_supervisor(project: Project, life: Life, *, foreground: bool, lock: int | None = None) -> NoReturn:
@@ -121,6 +123,14 @@ def _answers(project: Project, life: Life, record: Record) -> bool:
     # One that is at work on a starved machine would only be replaced by one that is as slow.
     process = proc.look(process.pid)
     return process is not None and process.state in "RD" and (seen.heartbeat_age or 0) < _PATIENCE_IF_BUSY
+
+
+def _kill_frozen_starter(lock_path: str) -> None:
+    """A supervisor that froze before it registered is in no record. The lock it was handed names it."""
+    for process in filter(None, map(proc.look, proc.pids())):
+        fd = proc.variable(process.pid, LOCK_VARIABLE) if process.state == "T" else ""
+        if fd and proc.link(f"/proc/{process.pid}/fd/{fd}") == lock_path:
+            proc.send(process.pid, process.ticks, signal.SIGKILL)
 
 
 def _spawn(project: Project, life: Life, lock: int) -> None:

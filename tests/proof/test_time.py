@@ -1,4 +1,4 @@
-"""A clock that jumps, and a sandbox that is paused."""
+"""A clock that jumps, and a sandbox or a supervisor that is paused."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from relight.supervisor.records import BEAT_EVERY, STALE_AFTER
-from support import need_programs, units, wait_for
+from support import is_running, need_programs, units, wait_for
 
 HEALTH = "health = { command = 'true', every = '100ms', timeout = '5s', failures = 1 }"
 
@@ -57,3 +57,20 @@ def test_a_pause_is_not_a_restart(box):
     assert not booted["restarted"] and booted["services"] == {"web": "kept"}
     wait_for(lambda: box("status", code=None).returncode == 0)
     assert pids(box) == before and units.starts(box, "web") == 1
+
+
+def test_a_supervisor_that_froze_as_it_started_is_replaced(box):
+    units.declare(box, web="")
+    box("up")
+    box.close()
+    freezer = box.write("freezer", "#!/bin/sh\necho $$ > frozen\nkill -STOP $$\n")
+    freezer.chmod(0o755)
+    launcher = box.read(".relight/relight")
+    box.write(".relight/relight", f'[ "$1" != supervise ] || [ -e frozen ] || exec {freezer}\n{launcher}')
+    first = box.start(["sh", ".relight/relight", "ensure"])
+    frozen = int(wait_for(lambda: box.read("frozen")))
+    first.kill()
+    first.wait()
+    box.run(["sh", ".relight/relight", "ensure"])
+    wait_for(lambda: units.starts(box, "web") == 2)
+    assert not is_running(frozen)
