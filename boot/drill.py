@@ -15,7 +15,7 @@ from relight.state import files
 from relight.state.errors import RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
-from relight.supervisor import launch, proc, resume, runtime, spawn, trees, view
+from relight.supervisor import launch, proc, resume, rules, runtime, spawn, trees, view
 from relight.supervisor.reports import Status
 from relight.supervisor.status import is_well, read_status
 from relight.supervisor.waiting import Waiter
@@ -65,7 +65,8 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     # A start that only looked good fails within this longer wait.
     Waiter(project, plan, view.look(project), eager=False, may_launch=False).wait(plan["units"], 2.0)
     status = read_status(project)
-    ok = is_well(status)
+    cut_off = [name for name, run in seen.runs.items() if run["kind"] == "job" and rules.has_processes(run)]
+    ok = is_well(status) and all(status["jobs"][name]["state"] in ("running", "done") for name in cut_off)
     _hand_back(project)
     return Drilled(
         ok, killed, len(json.loads(booted.stdout)["context"].encode()), to_context, to_ready, status

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from relight.state import times
@@ -41,7 +42,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
     lines = _restart(resumed)
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
         lines.append(("Trouble: " + " ".join(trouble.split()).replace("`relight ", f"`{relight} "), [], True))
-    lines += _failures(project, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
+    lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
     lines += _by_hand(project, plan, resumed)
     if status["others"]:
         numbers = ", ".join(str(other["life"]["number"]) for other in status["others"])
@@ -77,7 +78,7 @@ def _heartbeat(restart: Restart, *, ago: bool) -> str:
     return f" The last heartbeat before it was at {times.moment(last)}{since}."
 
 
-def _failures(project: Project, resumed: Resumed) -> list[Line]:
+def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
     status, relight = resumed["status"], project.command()
     failed = {name: unit for name, unit in status["steps"].items() if unit["state"] == "failed"}
     failed |= {name: status["services"][name] for name, how in resumed["services"].items() if how == "failed"}
@@ -87,10 +88,25 @@ def _failures(project: Project, resumed: Resumed) -> list[Line]:
     for name in names[:_MAX_DETAILED]:
         kind, detail = "Step" if name in status["steps"] else "Service", failed[name]["detail"]
         text = f"{kind} {name} failed: {detail or 'it keeps exiting'}. See `{relight} logs {name}`."
+        if failed[name]["state"] == "waiting":
+            text = (
+                f"{kind} {name} cannot start: it {detail}, which is down. `{relight} up {name}` starts both."
+            )
+            lines.append((text, [], True))
+            continue
+        if resumed["restart"] and (lost := _lost_secrets(plan, name)):
+            text += f" It was first run with {_list(lost)}, which relight does not store; use env_file."
         lines.append((text, logs.last_output(project, name, _LOG_LINES), True))
     if names[_MAX_DETAILED:]:
         lines.append((f"Also failed: {_list(names[_MAX_DETAILED:])}. See `{relight} status`.", [], True))
     return lines
+
+
+def _lost_secrets(plan: Plan, name: str) -> list[str]:
+    entry = plan["units"].get(name)
+    if entry is None or "env_file" in entry["spec"]:
+        return []
+    return [key for key in plan["environments"][entry["environment"]]["secrets"] if key not in os.environ]
 
 
 def _services(resumed: Resumed) -> list[Line]:
@@ -151,12 +167,14 @@ def _by_hand(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
         while name in taken:
             name += "-2"
         taken.add(name)
-        command = f"{relight} run {name} --cwd {quote(project.path(process['cwd']))} -- "
-        text = "Started by hand, and died with the sandbox. To bring it back for good: "
+        variables = "".join(f" -e {quote(f'{key}={value}')}" for key, value in process["env"].items())
+        command = f"{relight} run {name} --cwd {quote(project.path(process['cwd']))}{variables} -- "
+        text = "Started by hand, and died with the sandbox. If it is a server, bring it back with "
         lines.append((f"{text}`{command}{shell_line(process['command'])}`", [], True))
     for process in status["unmanaged"][:_MAX_DETAILED]:
         text = f"Started by hand, so a restart would end it: `{shell_line(process['command'])[:120]}`. "
-        lines.append((f"{text}Keep it with `{relight} adopt {process['pid']} {process['name']}`.", [], False))
+        keep = f"{relight} adopt {process['pid']} {process['name']}"
+        lines.append((f"{text}If it is a server, keep it with `{keep}`.", [], False))
     return lines
 
 

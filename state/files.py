@@ -100,6 +100,18 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o
         sync_folder(folder or ".")
 
 
+def overwrite(path: str, data: bytes) -> bool:
+    """Write in place, filled up with spaces, if it fits. It needs no free space, but a kill can tear it."""
+    try:
+        with open(path, "r+b", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            is_written = len(data) <= size and file.write(data.ljust(size)) == size
+            _sync(file.fileno())
+            return is_written
+    except OSError:
+        return False
+
+
 def sync_folder(folder: str) -> None:
     fd = os.open(folder, os.O_RDONLY)
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 
 from relight.state import files, quick_json
@@ -24,12 +25,20 @@ def save(path: str, body: object, *, version: int = 1, durable: bool = False) ->
     """Write a document. `durable` syncs it and keeps a spare, because some mounts lie about syncs."""
     data = encode(body, version)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    files.write_atomic(path, data, durable=durable)
-    if durable:
-        try:
-            files.write_atomic(path + ".spare", data, durable=False)
-        except OSError:
-            pass  # The document is saved; the spare keeps the version before it.
+    if not durable:
+        return files.write_atomic(path, data, durable=False)
+    # With room to grow, so that on a full disk `down` can still stop the service that fills it.
+    roomy = data.ljust(len(data) * 51 // 50 + 256)
+    try:
+        files.write_atomic(path, roomy)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not files.overwrite(path, data):
+            raise
+    try:
+        files.write_atomic(path + ".spare", roomy, durable=False)
+    except OSError:
+        files.overwrite(path + ".spare", data)  # Failing that, the spare keeps the version before.
+    return None
 
 
 def load(path: str, *, version: int = 1) -> Any:
@@ -88,7 +97,7 @@ def _decode(data: bytes, path: str, version: int) -> Any:
     try:
         document = quick_json.loads(data)
         _refuse_newer(document["format"], path, version)
-        as_written = data[data.find(_BODY) + len(_BODY) : -2]
+        as_written = data[data.find(_BODY) + len(_BODY) : data.rfind(b"}")]
         # The second try accepts a document that a tool has only re-indented.
         if document["check"] == files.digest(as_written) or document["check"] == files.digest(
             _compact(document["body"])

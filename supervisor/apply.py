@@ -62,6 +62,7 @@ def apply_file(project: Project, plan: Plan, config: Config, names: list[str]) -
         plan["units"] = {name: plan["units"][name] for name in declared}
     plan["settings"] = config["project"] | {"notify": config["notify"]}
     plan["validators"] = config.get("validator", {})
+    plan["settings"]["summariser"] = config["memory"].get("summariser")
 
 
 def starts_by_itself(spec: Spec) -> bool:

@@ -65,6 +65,8 @@ def reload(project: Project) -> None:
     except BadInput as error:
         events.record(project, events.event("trouble", f"the reload was refused: {error}"))
         raise
+    if not config["project"]["reload"]:
+        return  # Turned off; or the file is empty for a moment, which must not stop everything.
     change = Change(project, resident=True)
     with change.editing("reload of relight.toml"):
         plan = change.plan
@@ -95,6 +97,10 @@ def down(
         for name in change.touched if names else plan["units"]:
             plan["units"][name]["wanted"] = False
         plan["active"] &= bool(names)
+        for other, entry in plan["units"].items():
+            for name in set(names).intersection(entry["spec"].get("after", ()) if entry["wanted"] else ()):
+                if plan["units"][name]["spec"]["kind"] != "job":
+                    change.warnings.append(f"{other} comes after {name}, so it cannot start again without it")
     return change.finish(wait, progress)
 
 

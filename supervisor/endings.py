@@ -50,6 +50,8 @@ class Endings:
         ended = rules.after_exit(entry, run, run["exit_code"], time.monotonic())
         if run["exit_code"] == 0 and stop.found_any and run["kind"] == "service":
             ended["detail"] += " and left processes behind, which were stopped; run it in the foreground"
+        elif run["exit_code"] == 0 and ended["failures"] > 1:
+            ended["detail"] += "; if it is meant to end, make it a --job or a --step"
         elif entry and (ended["failures"] > 1 or ended["phase"] == "failed"):
             ended["detail"] += self._port_trouble(name, entry["spec"])
         pause = rules.backoff(ended["failures"])

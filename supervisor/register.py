@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from relight.supervisor import apply, by_hand, lives, mounts, proc, spawn, trees
 from relight.supervisor.change import Change, Outcome
 
 if TYPE_CHECKING:
-    from relight.state.shapes import Entry
+    from relight.state.shapes import Command, Entry
     from relight.supervisor.waiting import Progress
 
 KINDS = ("service", "step", "job")
@@ -47,6 +48,8 @@ def run(
 
 def adopt(project: Project, pid: int, name: str) -> Outcome:
     """Make a running process a service, without restarting it."""
+    from relight.supervisor import resources  # It loads psutil, which `run` can do without.
+
     process = proc.look(pid)
     command, cwd = by_hand.command_of(pid), proc.working_directory(pid)
     if process is None or not command:
@@ -64,6 +67,12 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
                 f"{name} is in use", fix=f"choose another name, or run `relight down {name}` first"
             )
         values = {"command": command, "cwd": cwd}
+        if not resources.listens(pid):
+            values["restart"] = "on-failure"
+            change.warnings.append(
+                f"{name} listens on no port. If it is a one-off script, know that a service starts again "
+                f"after a sandbox restart, and may when it ends; `relight run {name} --job` is for those"
+            )
         entry = _enter(change, name, "service", values, proc.environment(pid) or dict(os.environ))
         entry["adopt"] = {"life": lives.enter(project)[0]["id"], "pid": pid, "ticks": process.ticks}
     return change.finish(None, None)
@@ -85,6 +94,9 @@ def _enter(
     config = edit.checked()
     declared = config["units"]
     spec = declared[name]
+    dropped = edit.before["units"].get(name, {}).keys() - spec.keys()
+    if dropped:
+        change.warnings.append(f"the entry was replaced, and no longer has {', '.join(sorted(dropped))}")
     if must_not_change and spec != plan["units"][name]["spec"]:
         raise BadInput(f"the job {name} is running", fix=f"stop it first with `relight down {name}`")
     for needed in with_needs(declared, [name])[1:]:
@@ -112,6 +124,10 @@ def _portable(project: Project, values: Mapping[str, Any]) -> dict[str, Any]:
         entry["cwd"] = project.relative(cwd)
     if isinstance(entry.get("command"), list | tuple):
         entry["command"] = [_from_folder(project, cwd, word) for word in entry["command"]]
+    elif isinstance(line := entry.get("command"), str) and not set(line) & set("'\"\\"):
+        entry["command"] = re.sub(
+            rf"(?<![\w./-]){re.escape(project.root)}(?=[/\s]|$)", '"$RELIGHT_PROJECT"', line
+        )
     return entry
 
 
@@ -134,7 +150,7 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
             return []  # What runs first may create it.
         if isinstance(error, BadInput):
             raise
-        raise BadInput(f"{name} cannot start: {error}", fix="correct that and run this again") from None
+        raise BadInput(f"{name} cannot start: {error}", fix=_likely_fix(spec["command"])) from None
     warnings = []
     line = shell_line(spec["command"])
     if redact(line) != line:
@@ -152,6 +168,12 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
             f"and run {name} with --after {name}-setup"
         )
     return warnings
+
+
+def _likely_fix(command: Command) -> str:
+    if isinstance(command, list) and ("=" in command[0] or {"cd", "&&", "|", ";", "source"} & set(command)):
+        return "put shell syntax in one quoted piece, as in -- 'cd site && PORT=1 ./serve'"
+    return "check the program and --cwd; the form is `relight run NAME -- COMMAND`"
 
 
 def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:

@@ -40,6 +40,7 @@ class Unmanaged(TypedDict):
     ticks: int
     command: list[str]  # secrets redacted
     cwd: str  # relative to the project
+    env: dict[str, str]  # what was set for it alone, but no secret
     name: str  # a suggested service name
 
 

@@ -44,6 +44,15 @@ def usage(status: Status) -> dict[str, Usage]:
     return found
 
 
+def listens(pid: int) -> bool:
+    """Whether the process or one below it has a TCP port open."""
+    try:
+        tree = [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    except psutil.Error:
+        return False
+    return not _listening().keys().isdisjoint(tree)
+
+
 def _listening() -> dict[int | None, list[int]]:
     ports: dict[int | None, list[int]] = {}
     try:

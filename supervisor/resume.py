@@ -12,7 +12,7 @@ from relight.supervisor.status import report
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
-    from relight.supervisor.reports import Resumed, UnitStatus
+    from relight.supervisor.reports import Resumed, Status
     from relight.supervisor.shapes import Run
     from relight.supervisor.waiting import Progress
 
@@ -76,7 +76,7 @@ class Resumption:
             "restarted": self._restarted,
             "life_id": life["id"] if life and (self._seen.here or self._seen.is_watched) else "",
             "restart": life["restart"] if life and (self._seen.here or self._seen.is_watched) else None,
-            "services": {name: self._outcome(name, unit) for name, unit in status["services"].items()},
+            "services": {name: self._outcome(name, status) for name in status["services"]},
             "status": status,
             "trouble": self._trouble,
         }
@@ -116,26 +116,35 @@ class Resumption:
             self._trouble.append(str(error))
         self._plan, self._seen = waiter.plan, waiter.seen
 
-    def _outcome(self, name: str, unit: UnitStatus) -> str:
+    def _outcome(self, name: str, status: Status) -> str:
+        unit = status["services"][name]
         state = unit["state"]
         is_looping = state == "starting" and unit["failures"] > 1
         if state == "stopped" and not unit["wanted"]:
             return "stopped"
-        if state not in ("waiting", "starting", "running") or is_looping or self._is_held_up(name):
+        if (
+            state not in ("waiting", "starting", "running")
+            or is_looping
+            or (state == "waiting" and self._is_held_up(name, status))
+        ):
             return "failed"
         if not self._launched:
             return "kept"
         before = self._before.get(name)
         return "adopted" if before and unit["pid"] and before["pid"] == unit["pid"] else "started"
 
-    def _is_held_up(self, name: str) -> bool:
-        """Whether it waits, directly or not, for something that has failed."""
-        runs, waiting = self._seen.runs, [name]
+    def _is_held_up(self, name: str, status: Status) -> bool:
+        """Whether it waits, directly or not, for something that will not come by itself."""
+        units, waiting = status["steps"] | status["services"] | status["jobs"], [name]
         for waiter in waiting:
-            run = runs.get(waiter)
-            if run and run["phase"] == "waiting":
-                waiting += [needed for needed in run["after"] if needed not in waiting]
-            elif run and waiter != name and run["phase"] in ("failed", "backoff"):
+            unit, entry = units.get(waiter), self._plan["units"].get(waiter)
+            if unit is None or entry is None:
+                continue
+            if unit["state"] == "waiting":
+                waiting += [needed for needed in entry["spec"].get("after", ()) if needed not in waiting]
+            elif unit["state"] == "interrupted" and unit["detail"].startswith("waits for"):
+                continue
+            elif unit["state"] in ("failed", "backoff", "stopped", "interrupted"):
                 return True
         return False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import time
 
@@ -76,7 +77,11 @@ class Starter:
         except OSError as error:
             if lock is not None:
                 jobs.save_end(self._project, name, run["attempt"], 126)
-            raise CannotStart(f"cannot run {launch.argv[0]}: {error.strerror}") from None
+            # The program itself was found, so what is missing is its interpreter.
+            causes = {errno.ENOENT: "its #! line names a missing program, or ends in CRLF"}
+            causes[errno.ENOEXEC] = "it has no #! line, or is for another machine"
+            cause = causes.get(error.errno or 0, error.strerror)
+            raise CannotStart(f"cannot run {self._project.relative(launch.argv[0])}: {cause}") from None
         finally:
             os.close(output)
             if lock is not None:

@@ -25,7 +25,10 @@ def read_status(project: Project) -> Status:
     except Damaged as error:
         plan = empty_plan()
         seen.trouble.append(str(error))
-    return report(project, plan, seen)
+    status = report(project, plan, seen)
+    if seen.here and seen.life and not seen.is_watched:
+        status["unmanaged"] = unmanaged.running(project, seen.life, seen.runs, afresh=True)
+    return status
 
 
 def is_well(status: Status) -> bool:
@@ -50,7 +53,9 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
         "services": _units(plan, seen, "service"),
         "steps": _units(plan, seen, "step"),
         "jobs": _units(plan, seen, "job"),
-        "unmanaged": unmanaged.running(project, seen.life, seen.runs) if seen.here and seen.life else [],
+        "unmanaged": unmanaged.running(project, seen.life, seen.runs, afresh=False)
+        if seen.here and seen.life
+        else [],
         "others": [
             {
                 "life": _life(other),

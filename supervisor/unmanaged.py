@@ -23,9 +23,12 @@ _NOTE_EVERY = 1.0
 _LIMIT = 50
 
 
-def running(project: Project, life: Life, runs: Mapping[str, Run]) -> list[Unmanaged]:
-    """Those that were last noted, and still run."""
-    noted = last_noted(project, life["number"])
+def running(project: Project, life: Life, runs: Mapping[str, Run], *, afresh: bool) -> list[Unmanaged]:
+    """Those that were last noted and still run; `afresh` searches, for when nobody has been noting them."""
+    if afresh:
+        noted = Tracker(project, life, set(proc.ancestors())).find(runs)
+    else:
+        noted = last_noted(project, life["number"])
     if not noted:
         return []
     known = {run["pid"] for run in runs.values()} | set(proc.ancestors())
@@ -63,6 +66,8 @@ class Tracker:
         self._noted = last_noted(project, life["number"])
         self._last_fork: list[bytes] = []
         self._has_young = False
+        self._outside: set[int] = set()
+        self._settled_outside: set[int] = set()
 
     def is_worth_a_look(self) -> bool:
         """Only when something has been started or has ended, so an idle sandbox costs nothing."""
@@ -72,28 +77,31 @@ class Tracker:
         return not all(proc.is_alive(noted["pid"], noted["ticks"]) for noted in self._noted)
 
     def look(self, runs: Mapping[str, Run]) -> None:
-        managed = {
-            pid for run in runs.values() for pid in (run["pid"], *(m[0] for m in run.get("known", ())))
-        }
-        passed_over = managed | self._callers | {1, os.getpid()}
-        root = self._project.root
-        inside = {
-            pid: cwd
-            for pid in proc.pids()
-            if pid not in passed_over
-            and (cwd := proc.working_directory(pid))
-            and (cwd == root or cwd.startswith(root + "/"))
-        }
-        found: list[Unmanaged] = []
-        self._has_young = False
-        if inside:
-            from relight.supervisor import by_hand
-
-            sightings, self._has_young = by_hand.sift(self._project, inside, managed)
-            found = sightings[:_LIMIT]
+        found = self.find(runs)
         if found != self._noted:
             stored.save(_path(self._project, self._life["number"]), found)
             self._noted = found
+
+    def find(self, runs: Mapping[str, Run]) -> list[Unmanaged]:
+        managed = {
+            pid for run in runs.values() for pid in (run["pid"], *(m[0] for m in run.get("known", ())))
+        }
+        root, pids = self._project.root, set(proc.pids()) - managed - self._callers - {1, os.getpid()}
+        inside = {
+            pid: cwd
+            for pid in pids - self._settled_outside
+            if (cwd := proc.working_directory(pid)) and (cwd == root or cwd.startswith(root + "/"))
+        }
+        # A process changes its folder as it starts, if ever. So one that was outside twice is left be.
+        outside = pids - inside.keys()
+        self._settled_outside, self._outside = outside & self._outside, outside
+        self._has_young = False
+        if not inside:
+            return []
+        from relight.supervisor import by_hand
+
+        found, self._has_young = by_hand.sift(self._project, inside, managed)
+        return found[:_LIMIT]
 
 
 def _path(project: Project, number: int) -> str:

@@ -59,6 +59,9 @@ SECTIONS = {
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+#: What other tools call these commands.
+_ELSEWHERE = {"start": "up", "stop": "down", "kill": "down", "remove": "rm", "delete": "rm", "resume": "boot"}
+_ELSEWHERE |= dict.fromkeys(("ps", "ls", "list"), "status")
 
 
 class _Commands(click.Group):
@@ -78,7 +81,9 @@ class _Commands(click.Group):
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            near = get_close_matches(args[0], _MODULES, n=1)
+            near = (
+                [_ELSEWHERE[args[0]]] if args[0] in _ELSEWHERE else get_close_matches(args[0], _MODULES, n=1)
+            )
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
         return super().resolve_command(ctx, args)
 

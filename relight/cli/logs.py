@@ -16,7 +16,13 @@ from relight.supervisor import following, logs
 
 follow_option = click.option("-f", "--follow", is_flag=True, help="Keep printing until Ctrl-C.")
 lines_option = click.option(
-    "-n", "--lines", type=click.IntRange(0), default=50, show_default=True, help="How many of the last lines."
+    "-n",
+    "--lines",
+    "--tail",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    help="How many of the last lines.",
 )
 
 

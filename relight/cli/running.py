@@ -16,7 +16,19 @@ from relight.state.project import Project, working_directory
 from relight.supervisor import control, mounts
 
 
-@click.command("run")
+class _Run(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["--"]:
+            ctx.fail("NAME is missing. The form is: relight run NAME -- COMMAND")
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.NoSuchOption as error:
+            if "--" in args:
+                raise
+            ctx.fail(f"{error.format_message()} Put -- before the command: relight run NAME -- COMMAND")
+
+
+@click.command("run", cls=_Run)
 @click.argument("name")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option("--job", is_flag=True, help="Run it once, to its end.")
@@ -59,6 +71,9 @@ def run_command(
     """
     if job and step:
         raise click.UsageError("Choose one of --job and --step.")
+    for option, flag, is_given in (("resume", "--job", job), ("unless", "--step", step)):
+        if options[option] and not is_given:
+            raise click.UsageError(f"--{option} needs {flag}.")
     project = current_project()
     is_one_line = len(command) == 1 and not os.path.exists(command[0]) and len(command[0].split()) > 1
     values = {"command": command[0] if is_one_line else list(command), **_entry_keys(project, options)}

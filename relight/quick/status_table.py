@@ -139,7 +139,7 @@ def _unmanaged(status: Status) -> list[Line]:
     lines: list[Line] = [[("Started by hand, so a restart would not bring them back:", _YELLOW)]]
     for process in status["unmanaged"]:
         lines.append([(f"  {process['pid']}  {shell_line(process['command'])}", "")])
-        keep = runnable(f"    keep it: `relight adopt {process['pid']} {process['name']}`")
+        keep = runnable(f"    if it is a server: `relight adopt {process['pid']} {process['name']}`")
         lines.append([(keep, _DIM)])
     return lines
 

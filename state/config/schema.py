@@ -20,6 +20,8 @@ _SECONDS_PER = {
     "ms": 0.001,
 }
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])i?)?b?")
+#: What other tools call these keys.
+_OTHER_NAMES = {"cmd": "command", "directory": "cwd", "environment": "env", "depends_on": "after"}
 
 
 class Invalid(Exception):
@@ -37,7 +39,8 @@ def wrong_type(value: object, wanted: str, example: str) -> Invalid:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    near = difflib.get_close_matches(word.lower(), choices, n=1)
+    meant = _OTHER_NAMES.get(word.lower())
+    near = [meant] if meant in choices else difflib.get_close_matches(word.lower(), choices, n=1)
     if near:
         return f"did you mean {near[0]!r}?"
     return "use one of: " + ", ".join(choices[:30]) if choices else "remove it"

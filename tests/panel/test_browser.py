@@ -89,7 +89,7 @@ def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, pag
         expect(lives.get_by_role("img", name="Compaction")).to_have_count(1)
         expect(page.get_by_role("region", name="Needs you")).to_contain_text("train was interrupted")
         open_tab(page, "Context")
-        expect(page.get_by_role("region", name="What the agent was told")).to_contain_text("train")
+        expect(page.get_by_role("region", name="The latest context")).to_contain_text("train")
 
 
 def test_a_page_left_open_says_that_it_lost_its_panel_and_comes_back(box, page):

@@ -94,3 +94,19 @@ def test_drill_finds_a_service_that_needs_the_old_home(box):
     box.write("relight.toml", '[service.web]\ncommand = "cat ~/settings && exec sleep 1000"')
     box("up")
     assert "settings: No such file" in box("drill", "--yes", code=1).stdout
+
+
+def test_drill_does_not_pass_a_job_that_cannot_resume(box):
+    box("init")
+    box("run", "train", "--job", "--", "sleep", "1000")
+    assert "train: interrupted" in box("drill", "--yes", code=1).stdout
+
+
+def test_down_stops_the_service_that_has_filled_the_disk(box):
+    with Sandbox(box, installed=True, setup="mount -t tmpfs -o size=64m tmpfs /mnt") as life:
+        life("init")
+        life("run", "hog", "--", "while :; do cat /dev/zero >>fill; sleep 0.01; done")
+        wait_for(lambda: life.run(["sh", "-c", "echo x > probe"], code=None).returncode)
+        life("down", "hog")
+        assert life.json("status")["services"]["hog"]["state"] == "stopped"
+        assert not any("fill" in line for line in life.command_lines())

@@ -7,7 +7,7 @@ import signal
 
 from relight.state import stored
 from support import is_running, wait_for
-from support.units import await_state, copies, declare, kill, kill_supervisor, starts, supervisors, unit
+from support.units import copies, declare, kill, kill_supervisor, starts, supervisors, unit
 
 COUNTER = '[service.count]\ncommand = "i=0; while :; do i=$((i+1)); echo $i; sleep 0.01; done"'
 
@@ -146,29 +146,3 @@ def test_down_stops_what_a_dead_supervisor_left(box):
     kill_supervisor(box)
     box("down")
     wait_for(lambda: not box.processes())
-
-
-def test_a_process_started_by_hand_is_listed_and_adopted_without_a_restart(box):
-    declare(box, web="")
-    box("up")
-    box.run(["sh", "-c", "mkdir site; cd site; FLAVOUR=mint nohup sleep 54321 >out 2>&1 &"])
-    [listed] = wait_for(lambda: box.json("status")["unmanaged"])
-    assert (listed["command"], listed["cwd"]) == (["sleep", "54321"], "site")
-    box("adopt", listed["pid"], "nap")
-    assert unit(box, "nap")["pid"] == listed["pid"] and not box.json("status")["unmanaged"]
-    assert "already belongs" in box("adopt", listed["pid"], "again", code=2).stderr
-    kill(listed["pid"])
-    wait_for(lambda: unit(box, "nap")["pid"] not in (None, listed["pid"]))
-    assert "export FLAVOUR=mint" in box("env", "nap").stdout
-
-
-def test_what_died_unregistered_is_named_with_a_command_that_brings_it_back(box):
-    box("init")
-    box.run(["sh", "-c", "nohup sleep 54321 >/dev/null 2>&1 &"])
-    wait_for(lambda: box("ensure") and box.json("status")["unmanaged"])
-    box.close()
-    [line] = [line for line in box("boot").stdout.splitlines() if "54321" in line]
-    assert not box.processes()
-    box.run(["sh", "-c", line.split("`")[1]])
-    await_state(box, "sleep", "running")
-    assert "54321" not in box("boot").stdout

@@ -10,6 +10,7 @@ from support.units import copies, declare, starts, unit
 BROKEN = [
     ('[service.web]\ncommand = "x\n', 2, "not valid TOML"),
     ('[service.web]\ncomand = "x"\n', 2, "command"),
+    ('[service.web]\ncmd = "x"\n', 2, "did you mean 'command'"),
     ('[servise.web]\ncommand = "x"\n', 1, "service"),
     ("[service.web]\ncommand = 5\n", 2, "string"),
     ('\n[service."../x"]\ncommand = "x"\n', 2, "../x"),
@@ -45,7 +46,10 @@ def test_files_past_the_limits_are_refused(box, text):
         (["a", "--after", "nobody", "--", "sleep", "9"], "nobody"),
         (["a", "--env-file", "absent.env", "--", "sleep", "9"], "absent.env"),
         (["a", "--ready-port", "70000", "--", "sleep", "9"], "65535"),
-        (["a", "--resume", "x", "--", "sleep", "9"], "resume"),
+        (["a", "--resume", "x", "--", "sleep", "9"], "--resume needs --job"),
+        (["--", "sleep", "9"], "NAME is missing"),
+        (["a", "python3", "-m", "x"], "Put -- before"),
+        (["a", "--", "PORT=1", "sleep", "9"], "one quoted piece"),
     ],
 )
 def test_a_bad_run_changes_nothing(box, arguments, words):

@@ -84,3 +84,19 @@ def test_a_bad_env_file_line_is_named_but_not_quoted(tmp_path):
     with pytest.raises(BadInput) as caught:
         read_env_file(str(tmp_path / "env"), {})
     assert caught.value.line == 2 and SECRET not in str(caught.value)
+
+
+def test_the_context_names_a_secret_that_a_failed_service_has_lost(box):
+    box("init")
+    box("run", "a", "--", 'test -n "$API_TOKEN" && sleep 1000', env={"API_TOKEN": SECRET})
+    box.close()
+    assert "first run with API_TOKEN" in box("boot").stdout
+
+
+def test_the_projects_path_in_a_shell_line_follows_a_move(box):
+    box("init")
+    idler(box, "web")
+    box("run", "web", "--", f"{box.root}/idler web")
+    box.close()
+    box.root = box.root.rename(box.root.parent / "moved away")
+    assert box.json("boot")["services"] == {"web": "started"}

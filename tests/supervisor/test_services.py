@@ -269,6 +269,8 @@ def test_live_reload_applies_an_edit_and_refuses_a_broken_one(box):
     box("down", "resting")
     declare(box, "[project]\nreload = true", web="", resting="", added="")
     wait_for(lambda: copies(box, "added"))
+    box.write("relight.toml", "")
+    box("up", "--reload")
     box.write("relight.toml", "[service.web")
     wait_for(lambda: "the reload was refused" in box("events").stdout)
     assert [len(copies(box, name)) for name in ("web", "added", "resting")] == [1, 1, 0]
@@ -279,3 +281,25 @@ def test_user(box):
     box.write("relight.toml", '[service.a]\ncommand = ["sleep", "1000"]\nuser = "nobody"\ncwd = "/"')
     box("up")
     assert psutil.Process(unit(box, "a")["pid"]).username() == "nobody"
+
+
+def test_a_service_whose_need_was_stopped_is_reported_with_the_way_out(box):
+    declare(box, db="", app='after = ["db"]')
+    box("up")
+    assert "app comes after db" in box("down", "db").stderr
+    box.close()
+    booted = box.json("boot")
+    assert booted["services"] == {"db": "stopped", "app": "failed"}
+    assert "`sh .relight/relight up app` starts both" in booted["context"]
+    box("up", "app")
+
+
+def test_run_names_the_keys_that_it_drops(box):
+    declare(box, web='restart = "never"')
+    assert "no longer has restart" in box("run", "web", "--", "sleep", "1000").stderr
+
+
+def test_a_script_with_a_bad_first_line_is_explained(box):
+    box("init")
+    box.write("serve", "#!/bin/sh\r\nsleep 9\r\n").chmod(0o755)
+    assert "CRLF" in box("run", "a", "--", "./serve", code=1).stderr

@@ -33,7 +33,7 @@ function contextView(page, context) {
   return [
     context.spending && budgetCard(context.spending),
     card(
-      "What the agent was told",
+      context.name === "Delivered" ? "What the agent was told" : "The latest context",
       choices(page, context),
       h("p.muted", `${context.source}, `, moment(context.time)),
       h("pre.text", context.text),

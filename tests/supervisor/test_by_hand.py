@@ -1,0 +1,48 @@
+"""What the agent started and forgot to register."""
+
+import os
+
+from relight.supervisor import proc, unmanaged
+from support import need_programs, wait_for
+from support.units import await_state, declare, kill, unit
+
+
+def test_a_process_started_by_hand_is_listed_and_adopted_without_a_restart(box):
+    declare(box, web="")
+    box("up")
+    box.run(["sh", "-c", "mkdir site; cd site; FLAVOUR=mint nohup sleep 54321 >out 2>&1 &"])
+    [listed] = wait_for(lambda: box.json("status")["unmanaged"])
+    assert (listed["command"], listed["cwd"]) == (["sleep", "54321"], "site")
+    box("adopt", listed["pid"], "nap")
+    assert unit(box, "nap")["pid"] == listed["pid"] and not box.json("status")["unmanaged"]
+    assert "already belongs" in box("adopt", listed["pid"], "again", code=2).stderr
+    kill(listed["pid"])
+    wait_for(lambda: unit(box, "nap")["pid"] not in (None, listed["pid"]))
+    assert "export FLAVOUR=mint" in box("env", "nap").stdout
+
+
+def test_what_died_unregistered_is_named_with_a_command_that_brings_it_back(box):
+    box("init")
+    box.run(["sh", "-c", "PORT=8300 nohup sleep 54321 >/dev/null 2>&1 &"])
+    wait_for(lambda: box("ensure") and box.json("status")["unmanaged"])
+    box.close()
+    [line] = [line for line in box("boot").stdout.splitlines() if "54321" in line]
+    assert not box.processes()
+    box.run(["sh", "-c", line.split("`")[1]])
+    await_state(box, "sleep", "running")
+    assert 'PORT = "8300"' in box.read("relight.toml")
+    assert "54321" not in box("boot").stdout
+
+
+def test_a_tree_is_listed_once_with_its_own_command_and_filters_are_not(box):
+    need_programs("npm")
+    box("init")
+    box.write("package.json", '{"scripts": {"dev": "node -e \'setInterval(Date, 9999)\' --"}}')
+    quiet = {"PATH": os.environ["PATH"], "npm_config_update_notifier": "false"}
+    box.run(["sh", "-c", "(nohup npm run dev -- --port 3 | tee out) >/dev/null 2>&1 &"], env=quiet)
+    wait_for(lambda: sum(process.name() == "node" for process in box.processes()))
+    expected = [["npm", "run", "dev", "--", "--port", "3"]]
+    wait_for(lambda: [found["command"] for found in box.json("status")["unmanaged"]] == expected)
+    node = next(process for process in box.processes() if process.name() == "node")
+    wait_for(lambda: proc.age(proc.look(node.pid)) > unmanaged.LONG_RUNNING)
+    assert [found["command"] for found in box.json("status")["unmanaged"]] == expected
