@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from relight.cli.common import current_project, json_option
+from relight.cli.common import FREE_TEXT, current_project, free_text, json_option
 from relight.output import print_json, runnable, tell
 from relight.quick.recall import usable_config
 from relight.quick.working import Working
@@ -33,10 +32,6 @@ from relight.state.project import Project
 if TYPE_CHECKING:
     from relight.state.config import Config
 
-# Text may begin with a dash, as in "--force is never safe".
-FREE_TEXT = {"ignore_unknown_options": True}
-_MOST_INPUT = 1 << 20
-
 session_option = click.option(
     "--session", default="", metavar="ID", help="The conversation (default: the current one)."
 )
@@ -45,16 +40,6 @@ session_option = click.option(
 def project_and_config() -> tuple[Project, Config]:
     project = current_project()
     return project, usable_config(project)
-
-
-def free_text(words: Sequence[str]) -> str:
-    """The words as one text; "-" reads it from standard input."""
-    if list(words) == ["-"]:
-        return files.decode_text(sys.stdin.buffer.read(_MOST_INPUT), "standard input")
-    if mistyped := next((word for word in words if word.startswith("--") and len(word.split()) == 1), None):
-        known = [name for each in click.get_current_context().command.params for name in each.opts]
-        raise click.NoSuchOption(mistyped, possibilities=[name for name in known if name.startswith("--")])
-    return " ".join(words)
 
 
 def say(*lines: str) -> None:

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
-
 import click
 
-from relight.cli.common import current_project, json_option
+from relight.cli.common import FREE_TEXT, current_project, free_text, json_option
 from relight.output import print_json, runnable, tell
-from relight.state import files, times
+from relight.state import times
 from relight.state.config import current_config
 from relight.state.notebook import handover, items, notes, undo, work
 from relight.state.notebook.document import UNFINISHED
-from relight.state.notebook.draft import MAX_TEXT
 from relight.state.notebook.write import Done
 
 _author_option = click.option("--author", metavar="NAME", help="Who writes (or set RELIGHT_AGENT).")
 _text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
 _why_option = click.option("--why", default="", metavar="TEXT", help="The rationale.")
-# Text may begin with a dash, as in "--force is never safe" or "- [ ] a pasted item".
-_FREE_TEXT = {"ignore_unknown_options": True}
 
 
 def report(done: Done) -> None:
@@ -28,16 +22,6 @@ def report(done: Done) -> None:
     broken = current_config(current_project())[1]
     for warning in dict.fromkeys(filter(None, [*done.warnings, broken])):
         tell(warning)
-
-
-def _text(words: Sequence[str]) -> str:
-    """The words as one text; "-" reads it from standard input."""
-    if list(words) == ["-"]:
-        return files.decode_text(sys.stdin.buffer.read(8 * MAX_TEXT), "standard input")
-    if option := next((word for word in words if word.startswith("--") and len(word.split()) == 1), None):
-        known = [name for each in click.get_current_context().command.params for name in each.opts]
-        raise click.NoSuchOption(option, possibilities=[name for name in known if name.startswith("--")])
-    return " ".join(words)
 
 
 @click.group("state", invoke_without_command=True)
@@ -78,14 +62,14 @@ def _show_state(as_json: bool = False, only_open: bool = False) -> None:
         tell("There are no items yet. Add one: `relight state add pending TEXT`")
 
 
-@state_command.command("add", context_settings=_FREE_TEXT, epilog=f"Sections: {', '.join(work.SECTIONS)}.")
+@state_command.command("add", context_settings=FREE_TEXT, epilog=f"Sections: {', '.join(work.SECTIONS)}.")
 @click.argument("section")
 @_text_argument
 @_why_option
 @_author_option
 def _add_item(section: str, words: tuple[str, ...], why: str, author: str | None) -> None:
     """Add an item to a section."""
-    report(work.add(current_project(), section, _text(words), why=why, author=author))
+    report(work.add(current_project(), section, free_text(words), why=why, author=author))
 
 
 def _marking(name: str, status: str, summary: str) -> None:
@@ -107,14 +91,14 @@ _marking("wait", "waiting", "Mark an item as waiting for approval.")
 _marking("reopen", "open", "Make an item open again.")
 
 
-@state_command.command("supersede", context_settings=_FREE_TEXT)
+@state_command.command("supersede", context_settings=FREE_TEXT)
 @click.argument("item")
 @_text_argument
 @_why_option
 @_author_option
 def _supersede_item(item: str, words: tuple[str, ...], why: str, author: str | None) -> None:
     """Replace an item with a new one; the old one stays, marked."""
-    report(work.supersede(current_project(), item, _text(words), why=why, author=author))
+    report(work.supersede(current_project(), item, free_text(words), why=why, author=author))
 
 
 @state_command.command("verify")
@@ -148,7 +132,7 @@ def note_command() -> None:
     """
 
 
-@note_command.command("add", context_settings=_FREE_TEXT)
+@note_command.command("add", context_settings=FREE_TEXT)
 @_text_argument
 @click.option("--episode", "--why", default="", metavar="TEXT", help="What happened that taught it.")
 @click.option("--pin", "pinned", is_flag=True, help="Keep it in every context.")
@@ -160,7 +144,9 @@ def _add_note(
     """Add a field note; the word "add" may be left out."""
     project = current_project()
     report(
-        notes.add(project, _text(words), episode=episode, pinned=pinned, supersedes=supersedes, author=author)
+        notes.add(
+            project, free_text(words), episode=episode, pinned=pinned, supersedes=supersedes, author=author
+        )
     )
 
 
@@ -202,7 +188,7 @@ def _retire_note(number: int, reason: str, author: str | None) -> None:
     report(notes.retire(current_project(), number, reason, author))
 
 
-@click.command("handover", context_settings=_FREE_TEXT)
+@click.command("handover", context_settings=FREE_TEXT)
 @click.argument("words", metavar="[SUMMARY]", nargs=-1)
 @click.option(
     "--next", "--pending", "pending", multiple=True, metavar="TEXT", help="Work to resume, and what it needs."
@@ -235,7 +221,7 @@ def handover_command(
     report(
         handover.write(
             current_project(),
-            _text(words),
+            free_text(words),
             pending=pending,
             problems=problems,
             recommendations=recommendations,
