@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from relight.state import files
 from relight.state.journal.replay import replay
 from relight.state.memory import index_file
+from relight.state.memory.applied import NOT_APPLIED, has_summariser
 from relight.state.memory.review import waiting_in
 from relight.state.memory.store import Store
 from relight.state.memory.summariser import failure_file
@@ -39,7 +40,9 @@ def findings(project: Project, config: Config) -> list[Finding]:
     if size >= index_file.LIMIT:
         text = f"{project.relative(store.places.index)} has {size:,} bytes, which leaves no room for facts"
         found.append(("warn", text, "move the details into a folder under [memory] folders"))
-    if "summariser" in config["memory"] and (failure := files.read_bytes(failure_file(project))):
+    if "summariser" in config["memory"] and not has_summariser(project, config):
+        found.append(("warn", NOT_APPLIED, "`relight up`"))
+    elif "summariser" in config["memory"] and (failure := files.read_bytes(failure_file(project))):
         found.append(
             ("warn", failure.decode(errors="replace"), "mend [memory] summariser; `relight reflect`")
         )

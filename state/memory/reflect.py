@@ -7,6 +7,7 @@ import subprocess
 from typing import TYPE_CHECKING
 
 from relight.state.memory import sayings, trace
+from relight.state.memory.applied import has_summariser
 from relight.state.memory.compare import SAME
 from relight.state.memory.failures import Failure, action, error_line, failures
 from relight.state.memory.lessons import bearing_on
@@ -32,7 +33,7 @@ def at_end(project: Project, config: Config, session: str, run_command: list[str
     if os.environ.get(trace.UNTRACED):
         return
     reflect(project, config)
-    if run_command and "summariser" in config["memory"]:
+    if run_command and has_summariser(project, config):
         # A model takes longer than a client waits for its hook.
         subprocess.Popen(
             [*run_command, "reflect"],

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from relight.state import files, locks
 from relight.state.errors import RelightError
 from relight.state.memory import clock, facts, trace
+from relight.state.memory.applied import NOT_APPLIED, has_summariser
 from relight.state.memory.compare import SAME
 from relight.state.memory.daily import shorten
 from relight.state.memory.origin import Origins, source_of
@@ -48,6 +49,8 @@ def summarise(project: Project, config: Config) -> list[str]:
     """Run the summariser on each conversation that it has not seen. After a failure, it sees them again."""
     if "summariser" not in config["memory"]:
         return []
+    if not has_summariser(project, config):
+        raise RelightError(f"{NOT_APPLIED}: `relight up` applies it")
     lock = locks.hold(os.path.join(project.make_local(), "summariser.lock"))
     if lock is None:
         return ["Another summariser is at work."]

@@ -8,10 +8,13 @@ import pytest
 from relight.state.errors import RelightError
 from relight.state.journal import entries
 from relight.state.memory import health, review, sayings, trace
+from relight.state.memory.applied import NOT_APPLIED
 from relight.state.memory.lessons import for_failure
 from relight.state.memory.reflect import at_end
 from relight.state.memory.stats import stats
 from relight.state.memory.summariser import summarise
+from relight.state.plan import load_plan, save_plan
+from relight.supervisor.apply import apply_file
 from support import RELIGHT, wait_for
 
 NO_YAML = "Traceback:\n  File x.py\nModuleNotFoundError: No module named 'yaml'"
@@ -137,9 +140,45 @@ print(json.dumps([
 """
 
 
+def apply(mind, setting):
+    mind.configure(setting)
+    plan = load_plan(mind.project)
+    apply_file(mind.project, plan, mind.config, [])
+    save_plan(mind.project, plan)
+
+
 def use_summariser(mind, script):
     mind.box.write("summarise.py", script)
-    mind.configure(f"summariser = {json.dumps([sys.executable, 'summarise.py'])}")
+    apply(mind, f"summariser = {json.dumps([sys.executable, 'summarise.py'])}")
+
+
+def test_a_summariser_runs_only_as_up_applied_it(cli):
+    def refused():
+        said = cli("reflect", code=1).stderr
+        return "`relight up`" in said and not (cli.root / "ran").exists()
+
+    cli.write("relight.toml", '[memory]\nsummariser = "true"\n')
+    trace.prompt(cli.project, "one", "hello")
+    cli("up")
+    cli("down")
+    cli.write("relight.toml", '[memory]\nsummariser = "touch ran"\n')
+    assert refused()
+    cli("up")
+    cli("down")
+    cli.run(["git", "init", "-q"])
+    cli.run(["git", "add", "-f", ".relight/plan.json"])
+    assert refused()
+    cli.run(["git", "rm", "-qf", "--cached", ".relight/plan.json"])
+    cli("reflect")
+    assert (cli.root / "ran").exists()
+
+
+def test_in_a_fresh_clone_the_hook_starts_no_summariser_and_doctor_says_why(mind):
+    mind.configure('summariser = "touch ran"')
+    mind.hear("Never push to main.")
+    mind(at_end, "one", run_command=["no-such-program"])  # Starting it would raise.
+    assert texts(mind) == ["Never push to main."]
+    assert ("warn", NOT_APPLIED, "`relight up`") in mind(health.findings)
 
 
 def test_the_summariser_must_cite_the_trace(mind):
@@ -163,7 +202,7 @@ def test_the_summariser_must_cite_the_trace(mind):
     ],
 )
 def test_a_failed_summariser_is_reported_and_tried_again(mind, setting, message):
-    mind.configure(setting)
+    apply(mind, setting)
     mind.hear("the invoices should go out monthly")
     with pytest.raises(RelightError, match=message):
         mind(summarise)
@@ -213,8 +252,10 @@ def test_stats(mind):
     assert mind(stats, 1)["error_repeat_rate"] is None
 
 
-def test_a_terminal_sees_that_long_work_goes_on(box):
-    box.write("relight.toml", '[memory]\nsummariser = "until [ -e go ]; do sleep 0.05; done"\n')
+def test_a_terminal_sees_that_long_work_goes_on(mind, monkeypatch):
+    monkeypatch.undo()  # The other process reads the real clock.
+    box = mind.box
+    apply(mind, 'summariser = "until [ -e go ]; do sleep 0.05; done"')
     trace.prompt(box.project, "one", "hello")
     screen, terminal = pty.openpty()
     process = box.start([RELIGHT, "reflect"], stdout=terminal, stderr=terminal)
