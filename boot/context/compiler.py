@@ -126,7 +126,7 @@ class Compiler:
 
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
         groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}
-        for place, line in enumerate(context_lines(self._project, self._config, query)):
+        for place, line in enumerate(context_lines(self._project, self._config, query, self._documents)):
             text = frame.safe(line["text"], 2000) + (f" [{line['id']}]" if line["id"] else "")
             rank = ranks.KEPT + 4 if line["keep"] else 20 + 65 * line["weight"]
             if place < _SURE_FACTS and line["part"] == "digest":

@@ -12,7 +12,11 @@ def now() -> float:
 
 
 def instant(ago: float = 0.0) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now() - ago))
+    return spell(now() - ago)
+
+
+def spell(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def day(days_ago: int = 0) -> str:

@@ -11,12 +11,16 @@ from relight.state.memory.places import Places, dated_logs, markdown_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from relight.state.config import Config
     from relight.state.memory.shapes import Fact, Line
+    from relight.state.notebook.document import Document
     from relight.state.project import Project
 
 _FACTS, _JOURNAL_ENTRIES, _LOG_LINES, _NOTICES = 40, 10, 12, 3
-_LINE_LIMIT = 500
+_CHANGES, _CHANGES_CHECKED = 4, 12
+_LINE_LIMIT, _CHANGE_LIMIT, _COMPARED = 500, 100, 150
 _KIND_WEIGHTS = {
     "constraint": 1.0,
     "decision": 0.9,
@@ -27,8 +31,13 @@ _KIND_WEIGHTS = {
 }
 
 
-def context_lines(project: Project, config: Config, query: str = "") -> list[Line]:
-    """Best first. `part` is "digest" or "recent"; lines marked `keep` are the last to go."""
+def context_lines(
+    project: Project, config: Config, query: str = "", notebook: Sequence[Document] = ()
+) -> list[Line]:
+    """Best first. `part` is "digest" or "recent"; lines marked `keep` are the last to go.
+
+    A logged change to the notebook is shown only while the `notebook` bears it out.
+    """
     places = Places(project, config)
     lines: list[Line] = []
     problems: list[str] = []
@@ -36,7 +45,7 @@ def context_lines(project: Project, config: Config, query: str = "") -> list[Lin
         lines += _fact_lines(project, places, query, problems)
     if files.list_folder(places.journal):
         lines += _journal_lines(project, config, problems)
-    lines += _log_lines(project, places.daily, problems)
+    lines += _log_lines(project, places.daily, notebook, problems)
     lines += [_line(f"Skipped: {problem}", "digest", "", 0.6) for problem in problems[:_NOTICES]]
     if len(problems) > _NOTICES:
         text = (
@@ -110,36 +119,64 @@ def _journal_lines(project: Project, config: Config, problems: list[str]) -> lis
     return lines
 
 
-def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]:
+def _log_lines(
+    project: Project, folder: str, notebook: Sequence[Document], problems: list[str]
+) -> list[Line]:
     lines: list[Line] = []
     # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
     first, last = clock.day(1), clock.day(-1)
     for name in reversed([name for name in dated_logs(folder) if first <= name[:10] <= last]):
-        from relight.state.memory.daily import read_entries
+        from relight.state.memory.daily import read_entries, shorten
 
         path = os.path.join(folder, name)
+        file = project.relative(path)
         try:
             entries = read_entries(path)
         except (BadInput, OSError) as error:
             problems.append(project.relative(explain(error)).partition("\n")[0])
             continue
-        for number, text in reversed(_worth_telling(entries, project.relative(path))):
+        told = _worth_telling(entries, notebook)
+        if len(told) < len(entries):
+            told.append((1, f"({len(entries) - len(told)} more in {file})"))
+        for number, text in told:
             weight = 0.4 - 0.005 * min(len(lines), 60)
-            lines.append(_line(f"{name[:10]} {text}", "recent", project.relative(path), weight, number))
+            lines.append(_line(f"{name[:10]} {shorten(text, _LINE_LIMIT)}", "recent", file, weight, number))
     return lines
 
 
-def _worth_telling(entries: list[tuple[int, str]], file: str) -> list[tuple[int, str]]:
-    """Changes to the notebook are only counted: their log would show a finished item as pending."""
+def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document]) -> list[tuple[int, str]]:
+    """Newest first. Changes to the notebook are few and short, since the context has their items too."""
     from relight.state.memory.daily import NOTEBOOK_MARK, shorten
 
-    changes = [(number, text) for number, text in entries if NOTEBOOK_MARK in text]
-    told = [(number, shorten(text, _LINE_LIMIT)) for number, text in entries if NOTEBOOK_MARK not in text]
-    if changes:
-        number, last = changes[-1]
-        who = shorten(last.partition(NOTEBOOK_MARK)[0], 80)
-        told.append((number, f"{who}: latest change to the notebook ({len(changes)} in all, in {file})"))
-    return sorted(told)[-_LOG_LINES:]
+    written = [(number, text) for number, text in entries if NOTEBOOK_MARK not in text]
+    changes = []
+    for number, text in [entry for entry in entries if NOTEBOOK_MARK in entry[1]][-_CHANGES_CHECKED:]:
+        who, _, change = text.partition(NOTEBOOK_MARK)
+        if _is_current(change, notebook):
+            changes.append((number, shorten(f"{who}: {change}", _CHANGE_LIMIT)))
+    return sorted(written[-_LOG_LINES:] + changes[-_CHANGES:], reverse=True)
+
+
+def _is_current(change: str, notebook: Sequence[Document]) -> bool:
+    """Or the log would show finished work as pending, or a retired note as standing."""
+    from relight.state.notebook.sections import MEANING
+
+    label, _, text = change.partition(": ")
+    if label.startswith("field note "):
+        items = (item for each in notebook for item in each.items if item.number is not None)
+        return any(f"field note {item.number}" == label and item.status == "info" for item in items)
+    status = MEANING[label][0] if label in MEANING else "info" if label == "handover" else label
+    if status == "done":
+        return False  # Finished work stands right above the log.
+    subject = _subject(text)
+    return any(
+        item.status == status and _subject(item.text) == subject for each in notebook for item in each.items
+    )
+
+
+def _subject(text: str) -> str:
+    """Without the reason that a status may add, and short of where the log cuts a long text."""
+    return text[:_COMPARED].partition(" (")[0]
 
 
 def _line(

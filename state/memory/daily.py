@@ -9,6 +9,7 @@ from relight.state.errors import BadInput
 from relight.state.memory import clock
 from relight.state.memory.places import Places
 from relight.state.notebook.document import LOG_MARK
+from relight.state.recall.words import without_colours
 from relight.state.redact import redact
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ MAX_BYTES = 4 << 20
 #: Follows the author in a line that a notebook command wrote.
 NOTEBOOK_MARK = f": {LOG_MARK} "
 _LINE_LIMIT = 400
-_BULLETS = ("- ", "* ", "+ ")
+_BULLETS = ("-", "*", "+", "•")
 
 
 def append_daily(project: Project, config: Config, text: str, author: str | None = None) -> None:
@@ -44,22 +45,46 @@ def append_daily(project: Project, config: Config, text: str, author: str | None
 
 def read_entries(path: str) -> list[tuple[int, str]]:
     """(line number, text) of each list item or paragraph. Raises BadInput for a binary or oversized file."""
-    lines = files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", path).split("\n")
-    entries: list[tuple[int, list[str]]] = []
+    lines = without_colours(files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", path)).split("\n")
+    blocks: list[tuple[int, bool, list[str]]] = []
     continues = fenced = False
     start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
     for number, line in enumerate(lines[start:], start + 1):
-        text = line.strip()
+        text = " ".join(line.split())
+        marker, _, rest = text.partition(" ")
+        is_item = marker in _BULLETS or (marker[-1:] in (".", ")") and marker[:-1].isdecimal() and bool(rest))
         if text.startswith(("```", "~~~")):
             fenced = not fenced
-        elif not text or (not fenced and (text.startswith(("#", "<!--")) or not text.strip("-=*_ "))):
+        elif not text or (not fenced and (text.startswith("<!--") or not text.strip("-=*_# "))):
             continues = continues and fenced
-        elif continues and (fenced or not text.startswith(_BULLETS)):
-            entries[-1][1].append(text)
+        elif not fenced and not marker.strip("#"):
+            blocks.append((number, True, [rest if len(marker) > 1 else ""]))  # The title only names the day.
+            continues = False
+        elif continues and (fenced or not (is_item or _is_time(marker))):
+            blocks[-1][2].append(text)
         else:
-            entries.append((number, [text[2:] if text.startswith(_BULLETS) else text]))
+            blocks.append((number, False, [rest if is_item else text]))
             continues = True
-    return [(number, " ".join(parts)) for number, parts in entries]
+    return _with_headings([(number, is_heading, " ".join(parts)) for number, is_heading, parts in blocks])
+
+
+def _is_time(word: str) -> bool:
+    """A log without bullets has a line for each time of day."""
+    hours, _, minutes = word.lstrip("[(*").partition(":")
+    return hours.isdecimal() and len(hours) <= 2 and minutes[:2].isdecimal()
+
+
+def _with_headings(blocks: list[tuple[int, bool, str]]) -> list[tuple[int, str]]:
+    """A heading leads the first entry under it. With none, it is an entry if it says more than "Notes"."""
+    entries, heading = [], (0, "")
+    for number, is_heading, text in (*blocks, (0, True, "")):
+        is_under = not is_heading and NOTEBOOK_MARK not in text
+        if not is_under and heading[1].count(" ") >= 2:
+            entries.append(heading)
+        if not is_heading:
+            entries.append((number, f"{heading[1].rstrip(':')}: {text}" if is_under and heading[1] else text))
+        heading = (number, text if is_heading else "")
+    return entries
 
 
 def shorten(text: str, limit: int) -> str:

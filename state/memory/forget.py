@@ -5,29 +5,54 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from relight.state.memory import facts
+from relight.state.memory.compare import SAME
 from relight.state.memory.folders import drop_cache
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
 from relight.state.project import Project
-from relight.state.recall.search import scrub
+from relight.state.recall.search import Searcher
+from relight.state.recall.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config
+
+_PLACES_NAMED = 5
 
 
 def forget(project: Project, config: Config, memory_id: str) -> str:
     with editing(project, config, "forget") as store:
         fact, standing = store.find(memory_id)
-        if standing != "rejected":
-            for copy in (fact, *_merged_into(store, fact)):
-                store.reject(copy, "forgotten")
-            store.lines.append(f"Forgot {fact['id']}.")
-            store.refresh_index()
+        twins = _twins(store, fact)
+        for each in twins if standing == "rejected" else (fact, *twins):
+            store.reject(each, "forgotten")
+            store.lines.append(f"Forgot {each['id']}.")
+        store.refresh_index()
     drop_cache(project, facts.CACHE)
-    scrub(project, config)
-    return f"Forgot {fact['id']}. `relight review approve {fact['id']}` brings it back."
+    with Searcher(project, config, semantic=False) as searcher:
+        searcher.scrub()
+        places = _still_said(searcher, fact["text"])
+    lines = [f"Forgot {fact['id']}. `relight review approve {fact['id']}` brings it back."]
+    lines += [f"Forgot {twin['id']} too, which says the same." for twin in twins]
+    lines += [f"Recall still finds its words in {', '.join(places)}."] if places else []
+    return "\n".join(lines)
 
 
-def _merged_into(store: Store, fact: Fact) -> list[Fact]:
-    """Its duplicates in the archive, which say the same."""
-    return [old for old in store.retired.values() if old["retired"].endswith(f"merged into {fact['id']}")]
+def _twins(store: Store, fact: Fact) -> list[Fact]:
+    """Duplicates that no sleep has merged yet, and those in the archive."""
+    others = [*store.facts.values(), *store.candidates.values(), *store.retired.values()]
+    same = store.related(fact["text"], others, SAME)
+    return [
+        other
+        for other in others
+        if other["id"] != fact["id"]
+        and (other in same or other["retired"].endswith(f"merged into {fact['id']}"))
+        # Each event is its own, as when sleep merges.
+        and "event" not in (other["shelf"], fact["shelf"])
+    ]
+
+
+def _still_said(searcher: Searcher, text: str) -> list[str]:
+    """Notes, logs and conversations are not memory's to change, so they are named."""
+    own = set(stems(text))
+    hits = searcher.search(text, _PLACES_NAMED)
+    return [hit["source"] for hit in hits if own and own.issubset(stems(hit["text"]))]

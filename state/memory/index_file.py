@@ -19,6 +19,7 @@ LIMIT = 10_000
 LARGEST_READ = 4 << 20
 _BEGIN, _END = "<!-- relight:facts -->", "<!-- /relight:facts -->"
 _GENERATED = re.compile(r"- \(.*\]\(\S+\)|- \d+ more facts: `relight recall WORDS` finds them\.", re.I)
+_CONFLICT = re.compile(r"^<{7} .*\n((?:(?![<>]{7} ).*\n)*)>{7} .*\n?", re.M)
 _LINE_LIMIT = 200
 _FRAME_BYTES = 150
 
@@ -71,9 +72,15 @@ def _marked(text: str) -> list[tuple[str, bool]]:
     return marked
 
 
+def _unless_generated(conflict: re.Match[str]) -> str:
+    """A merge conflict between two generated lists is settled by writing the list again."""
+    sides = [line for line in conflict[1].splitlines() if not line.startswith(("=======", "|||||||"))]
+    return "" if all(map(_GENERATED.fullmatch, sides)) else conflict[0]
+
+
 def _own_lines(text: str) -> tuple[str, str | None]:
     """The user's text before the list and after it; None if there is no list."""
-    marked = _marked(text)
+    marked = _marked(_CONFLICT.sub(_unless_generated, text))
     start = next((index for index, (_, generated) in enumerate(marked) if generated), None)
     if start is None:
         return text, None

@@ -53,9 +53,14 @@ class Places:
 
 
 def markdown_names(folder: str) -> list[str]:
-    """Sorted, without hidden files: those are scratch copies of a write, or an editor's."""
+    """Sorted, without hidden files: those are scratch copies of a write, or an editor's.
+
+    A README is about its folder, and is no fact, log or entry.
+    """
     return sorted(
-        name for name in files.list_folder(folder) if name.lower().endswith(".md") and name[0] != "."
+        name
+        for name in files.list_folder(folder)
+        if name.lower().endswith(".md") and name[0] != "." and name.lower() != "readme.md"
     )
 
 

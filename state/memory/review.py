@@ -128,7 +128,7 @@ def promote_on_evidence(store: Store) -> bool:
     if store.config["memory"]["promote"] != "evidence":
         return False
     promoted = False
-    for candidate in sorted(store.candidates.values(), key=lambda fact: fact["created"]):
+    for candidate in sorted(store.candidates.values(), key=last_stated):
         rivals = store.related(candidate["text"], store.living(), OPPOSED, UNSURE)
         if (
             conversations(candidate) >= CONVERSATIONS_TO_PROMOTE

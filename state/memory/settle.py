@@ -54,7 +54,7 @@ def _verdict(older: Fact, newer: Fact) -> tuple[Fact, Fact, str] | None:
         return None  # What holds for a while can be an exception to what holds in general.
     lead = confirmations(newer) - confirmations(older)
     if older["kind"] == newer["kind"] == "fact":
-        dated = "" < last_stated(older) <= last_stated(newer)
+        dated = "" < last_stated(older) < last_stated(newer)
         verdict = (newer, older, "it is more recent") if dated else None
     elif abs(lead) >= _CLEAR_LEAD:
         verdict = (*((newer, older) if lead > 0 else (older, newer)), "it has more evidence")

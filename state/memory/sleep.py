@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import TYPE_CHECKING, TypedDict
 
 from relight.state import files, stored
@@ -57,14 +58,15 @@ def undo(project: Project, config: Config, number: int | None = None) -> Slept:
         change = changes.to_undo(project, number)
         store.undoes = change["number"]
         store.lines.append(f"Undid change {change['number']} ({change['what']}, {change['time']}).")
-        left = []
-        for path, (before, after) in changes.edits_of(project, change).items():
-            if store.read(path) == after:
+        edits = changes.edits_of(project, change)
+        left = [path for path, (_, after) in edits.items() if store.read(path) != after]
+        # A file keeps its name as it moves. Half an undo would double it, or revive what was forgotten.
+        staying = set(map(os.path.basename, left))
+        for path, (before, _) in edits.items():
+            if os.path.basename(path) not in staying:
                 store.write(path, before)
-            else:
-                left.append(path)
     index = store.places.index
-    if index in left:
+    if left:
         with editing(project, config) as again:
             again.refresh_index()
     problems = [f"{project.relative(path)}: has changed since, so it stays" for path in left if path != index]

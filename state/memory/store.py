@@ -128,6 +128,10 @@ class Store:
         if after != before:
             self._edits[path] = (before, after)
             self.lines.append(f"Updated {self.project.relative(path)}.")
+            attributes = os.path.join(os.path.dirname(path), ".gitattributes")
+            if before is None and not os.path.lexists(attributes):
+                # Two branches that both approve a fact would otherwise conflict in every merge.
+                self.write(attributes, f'"/{os.path.basename(path)}" merge=union\n'.encode())
 
     def save(self, what: str) -> None:
         if self._signals:

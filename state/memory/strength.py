@@ -101,8 +101,9 @@ def support(fact: Fact) -> int:
 
 
 def last_stated(fact: Fact) -> str:
-    said = (item["time"] for item in fact["evidence"] if item["how"] in ("stated", "restated"))
-    return max((fact["created"], *said))
+    """Text that sorts as time does, also within a second; "" for a fact without any date."""
+    said = (item for item in fact["evidence"] if item["how"] in ("stated", "restated"))
+    return max((fact["created"], *(item["time"] + trace.milliseconds(item["ref"]) for item in said)))
 
 
 def conversations(fact: Fact) -> int:

@@ -59,10 +59,11 @@ def delivered(project: Project, session: str, text: str) -> None:
 
 def record(project: Project, session: str, kind: str, text: str, **details: object) -> Event:
     """Best effort: a full or read-only mount must not fail a turn. No session means the current one."""
-    instant = clock.instant()
+    seconds = clock.now()
+    instant = clock.spell(seconds)
     event: Event = {
-        # The day in a reference says which file to open.
-        "ref": f"{instant[:10]}.{files.random_id()[:8]}",
+        # The day in a reference says which file to open, and its milliseconds order the events of one second.
+        "ref": f"{instant[:10]}.{int(seconds % 1 * 1000):03}{files.random_id()[:5]}",
         "time": instant,
         "session": session or current_session(project),
         "kind": kind,
@@ -76,6 +77,10 @@ def record(project: Project, session: str, kind: str, text: str, **details: obje
     except OSError:
         pass
     return event
+
+
+def milliseconds(ref: str) -> str:
+    return ref.partition(".")[2][:3]
 
 
 def current_session(project: Project) -> str:

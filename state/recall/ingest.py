@@ -26,6 +26,7 @@ MAX_BYTES = MAX_CONVERSATION_BYTES // 2
 MAX_TEXT = 1 << 20
 _EXAMPLE = '{"id": "D1:3", "session": "1", "time": "2026-05-08T13:56:00", "speaker": "user", "text": "…"}'
 _OTHER_NAMES = {"content": "text", "role": "speaker", "timestamp": "time", "session_id": "session"}
+_redacted_name = lru_cache(maxsize=64)(redact)
 
 
 class Ingested(TypedDict):
@@ -59,7 +60,7 @@ def ingest(project: Project, config: Config, data: bytes, shown_as: str, name: s
             "added": added,
             "replaced": replaced,
             "unchanged": len(turns) - added - replaced,
-            "notices": searcher.notices,
+            "notices": ([] if turns else [f"{shown_as} holds no turn with a text"]) + searcher.notices,
         }
 
 
@@ -139,7 +140,11 @@ def _turn(record: object) -> dict[str, str]:
     turn = {key: _scalar(key, given.get(key)) for key in ("id", "session", "time", "speaker", "text")}
     if len(turn["text"]) > MAX_TEXT:
         raise ValueError(f"has a text of {len(turn['text']):,} characters; the limit is {MAX_TEXT:,}")
-    return turn | {"time": turn["time"] and _instant(turn["time"]), "text": redact(turn["text"])}
+    return turn | {
+        "time": turn["time"] and _instant(turn["time"]),
+        "speaker": _redacted_name(turn["speaker"]),
+        "text": redact(turn["text"]),
+    }
 
 
 def _scalar(key: str, value: object) -> str:

@@ -58,6 +58,7 @@ class Searcher:
         return self._mending(lambda: self._search(query, limit, stage, chosen))
 
     def scrub(self) -> None:
+        """Leave nothing in the index's file of what is gone."""
         self._mending(self._index.scrub)
 
     def _update(self) -> None:
@@ -112,12 +113,6 @@ def recall(
 
         trace.record(project, session, "recalled", query, ids=shown)
     return {"query": query, "results": results, "notices": searcher.notices}
-
-
-def scrub(project: Project, config: Config) -> None:
-    """Bring the index up to date, and leave nothing in its file of what is gone."""
-    with Searcher(project, config, semantic=False) as searcher:
-        searcher.scrub()
 
 
 def _check(limit: int, stage: str, kinds: tuple[str, ...]) -> None:

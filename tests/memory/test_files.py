@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from relight.state.memory import health, review
-from relight.state.memory.daily import append_daily
+from relight.state.memory.daily import append_daily, read_entries
 from relight.state.memory.dates import normal_instant
 from relight.state.memory.forget import forget
 
@@ -166,11 +166,84 @@ def test_times_as_people_spell_them(spelled):
     assert normal_instant(spelled) == "2026-05-18T13:56:00Z"
 
 
-def test_the_notebook_s_commands_are_logged_and_cannot_show_finished_work_as_pending(cli):
-    cli("state", "add", "pending", "Refund in euros")
-    cli("state", "done", "Refund in euros")
-    (log,) = (cli.root / "notebook/daily").glob("*.md")
-    assert log.read_text().count("Refund in euros") == 2
-    context = cli("boot").stdout
-    assert f"(2 in all, in notebook/daily/{log.name})" in context
-    assert "pending: Refund" not in context
+def test_the_notebook_s_commands_reach_the_context_while_the_notebook_bears_them_out(cli):
+    def logged():
+        lines = cli("boot").stdout.partition("### Daily log and journal\n")[2].splitlines()
+        return [line.partition(" ada: ")[2] for line in lines if " ada: " in line]
+
+    def ada(*arguments):
+        cli(*arguments, env={"RELIGHT_AGENT": "ada"})
+
+    ada("state", "add", "pending", "Refund in euros")
+    ada("state", "add", "pending", "Paint the fence")
+    ada("note", "Seed the database first")
+    assert logged() == [
+        "field note 1: Seed the database first",
+        "pending: Paint the fence",
+        "pending: Refund in euros",
+    ]
+    ada("state", "done", "Refund in euros")
+    ada("state", "block", "fence", "no paint")
+    ada("note", "retire", "1")
+    assert logged() == ["blocked: Paint the fence (no paint)"]
+    cli.write("notebook/CURRENT_STATE.md", "- [ ] Paint the fence\n")
+    assert logged() == ["pending: Paint the fence"]
+    assert " more in notebook/daily/" in cli("boot").stdout
+
+
+@pytest.mark.parametrize(
+    ("log", "entries"),
+    [
+        ("1. slept\n2) woke\nlate\n", ["slept", "woke late"]),
+        ("-\u00a0fed\n\x1b[32m- washed\x1b[0m\n• dried\n", ["fed", "washed", "dried"]),
+        ("09:00 fed\n[9:30] washed\nwith soap\n", ["09:00 fed", "[9:30] washed with soap"]),
+        ("# Monday 2 March\n## Deploy\n- failed\n- passed\n## Notes\n", ["Deploy: failed", "passed"]),
+        ("## 09:00 Shipped the cart\n## Lunch\n", ["09:00 Shipped the cart"]),
+        ("- ran\n```\n# a comment\n1. one\n```\n#42 is fixed\n", ["ran # a comment 1. one #42 is fixed"]),
+        ("## Mine\n- 09:00 ada: [notebook] done: x\n", ["09:00 ada: [notebook] done: x"]),
+    ],
+)
+def test_a_daily_log_as_people_write_it(tmp_path, log, entries):
+    (tmp_path / "log.md").write_text(log)
+    assert [text for _, text in read_entries(str(tmp_path / "log.md"))] == entries
+
+
+def test_the_context_says_how_much_of_a_long_log_it_left_out(mind):
+    mind.box.write("notebook/daily/2026-03-01.md", "".join(f"- step {number}\n" for number in range(20)))
+    lines = mind.context().splitlines()
+    assert lines[0] == "2026-03-01 step 19"
+    assert lines[-1] == "2026-03-01 (8 more in notebook/daily/2026-03-01.md)"
+
+
+def test_a_readme_is_neither_a_fact_nor_a_damaged_journal_entry(mind):
+    for folder in ("facts", "journal"):
+        mind.box.write(f"notebook/{folder}/README.md", "One file each.\n")
+    assert mind.context() == ""
+
+
+def test_two_branches_that_approve_facts_merge_without_a_conflict(mind):
+    def git(*arguments):
+        mind.box.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *arguments])
+
+    git("init", "-qb", "main")
+    git("commit", "--allow-empty", "-m", "start")
+    git("branch", "other")
+    for branch, text in (("main", "Kiwis are green"), ("other", "Builds take ten minutes")):
+        git("switch", branch)
+        mind.learn(text)
+        git("add", "notebook")
+        git("commit", "-m", text)
+    git("merge", "main")
+    assert mind.box.read("notebook/MEMORY.md").count("- (fact)") == 2
+
+
+@pytest.mark.parametrize("theirs", ["- (fact) Old [old](facts/old.md)", "- a line of my own"])
+def test_sleep_settles_a_merge_conflict_in_the_index_only_between_generated_lines(mind, theirs):
+    mind.learn("Kiwis are green")
+    clean = mind.box.read("notebook/MEMORY.md")
+    ours = clean.splitlines()[3]
+    conflict = f"<<<<<<< HEAD\n{ours}\n=======\n{theirs}\n>>>>>>> other"
+    mind.box.write("notebook/MEMORY.md", clean.replace(ours, conflict))
+    mind.sleep()
+    left = f"<<<<<<< HEAD\n=======\n{theirs}\n>>>>>>> other\n" if "my own" in theirs else ""
+    assert mind.box.read("notebook/MEMORY.md") == clean + left

@@ -11,6 +11,7 @@ from relight.state.errors import BadInput
 from relight.state.memory import review, trace
 from relight.state.memory.forget import forget
 from relight.state.memory.remember import remember
+from relight.state.memory.sleep import undo
 from support import RELIGHT
 
 PORT = "Staging listens on port 8443"
@@ -180,6 +181,44 @@ def test_forget_leaves_no_word_in_any_index_and_reflection_does_not_bring_it_bac
     assert mind.queue() == []
     mind(review.approve, name)
     assert "Zanzibarqq" in mind.context()
+
+
+def test_forget_takes_the_duplicates_too_and_names_where_the_words_still_stand(mind):
+    text = "The vendor is called Zanzibarqq"
+    name = mind.learn(text)
+    twin = mind.remember(text, hold="pin")
+    mind.box.write("notebook/facts/from-a-merge.md", text)
+    mind.box.write("notebook/FIELD_NOTES.md", f"- {text}, I hear\n- The vendor is late\n")
+    said = mind(forget, name)
+    assert f"Forgot {twin} too" in said
+    assert said.endswith("Recall still finds its words in notebook/FIELD_NOTES.md:1.")
+    assert mind.found("zanzibarqq") == ["notebook/FIELD_NOTES.md:1"]
+
+
+def test_undoing_an_earlier_change_does_not_revive_what_was_forgotten(mind):
+    name = mind.learn("The vendor is called Zanzibarqq")
+    mind(forget, name)
+    assert mind(undo, 1)["problems"] == [f"notebook/facts/{name}.md: has changed since, so it stays"]
+    assert mind.found("zanzibarqq") == []
+    assert mind.queue() == []
+
+
+@pytest.mark.parametrize("ports", [(8443, 9443), (9443, 8443)])
+def test_of_two_facts_from_one_second_the_later_wins(mind, ports):
+    for port in ports:
+        mind.now += 0.25
+        remember(mind.project, mind.config, f"Staging listens on port {port}")
+    mind(review.approve_many, None)
+    assert mind.context() == f"(fact) Staging listens on port {ports[1]}"
+
+
+def test_of_two_facts_with_one_date_neither_wins(mind):
+    for port in (8443, 9443):
+        mind.box.write(
+            f"notebook/facts/{port}.md", f"---\ncreated: 2026-03-01\n---\nStaging listens on port {port}"
+        )
+    mind.sleep()
+    assert [item["disputed"] for item in mind.queue()] == [True]
 
 
 def test_boot_shows_a_fact_once_and_its_file_loses_it_on_forget(cli):

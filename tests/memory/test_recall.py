@@ -304,3 +304,9 @@ def test_locomo(box):
 def test_the_empty_headings_of_a_new_notebook_are_no_hits(cli):
     cli("init")
     assert cli.json("recall", "field notes pending decisions handover")["results"] == []
+
+
+def test_ingest_tells_of_a_file_without_turns_and_keeps_no_secret_as_a_speaker(mind):
+    assert mind.ingest({"text": " "})["notices"] == ["talk holds no turn with a text"]
+    mind.ingest({"text": "walrus", "speaker": "ghp_" + "a1" * 18})
+    assert [hit["speaker"] for hit in mind.recall("walrus")] == ["[redacted]"]
