@@ -12,18 +12,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_KEPT = {"requests": 6, "todos": 40, "files": 40, "failures": 12, "running": 4, "seen": 96}
-# The rules that open a conversation are the likeliest to hold for all of it.
-_FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS = 10, 16
+_KEPT = {"todos": 40, "files": 40, "failures": 12, "running": 4, "seen": 96}
+# What opens a conversation sets its terms, so the first of these are kept as well as the last.
+_FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS, _LAST_REQUESTS = 10, 16, 5
 _PENDING_CALLS = 16
 _READ_OF_LONG_TEXT = 20_000
 _CLOSED = ("completed", "cancelled", "deleted")
 
 
 def new_checkpoint() -> dict[str, Any]:
-    return {"started": time.time(), "time": 0.0, "pending": {}, "instructions": []} | {
-        name: [] for name in _KEPT
-    }
+    lists: dict[str, Any] = {name: [] for name in ("requests", "instructions", *_KEPT)}
+    return {"started": time.time(), "time": 0.0, "reply": "", "pending": {}} | lists
 
 
 def has_content(checkpoint: dict[str, Any]) -> bool:
@@ -35,6 +34,9 @@ def take(checkpoint: dict[str, Any], step: Step, *, live: bool = False) -> Step 
 
     Most steps come twice: `live` from a hook, and from the transcript.
     """
+    if step.kind == "reply":
+        checkpoint["reply"] = one_line(step.text, 300) or checkpoint["reply"]
+        return None
     if step.kind == "result":
         call = checkpoint["pending"].pop(step.id, None)
         if call is None or step.ok is None:
@@ -131,7 +133,9 @@ def _put_last(items: list[str], item: str) -> None:
 def _note_prompt(checkpoint: dict[str, Any], prompt: str) -> None:
     from relight.boot.checkpoint.instructions import standing_instructions
 
+    checkpoint["reply"] = ""
     _put_last(checkpoint["requests"], one_line(prompt, 600))
+    del checkpoint["requests"][1:-_LAST_REQUESTS]
     for sentence in standing_instructions(redact(_both_ends(prompt, _READ_OF_LONG_TEXT))):
         _put_last(checkpoint["instructions"], one_line(sentence, 300))
     del checkpoint["instructions"][_FIRST_INSTRUCTIONS:-_LAST_INSTRUCTIONS]

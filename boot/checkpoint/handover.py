@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _CONVERSATIONS = 3
 _LOOKED_AT = 20
+_OLDER_INSTRUCTIONS = 8
 # A command that was still running when the sandbox died changed files after the last hook.
 _AFTERMATH = 600
 
@@ -39,21 +40,23 @@ class AutomaticHandover:
         log, status = [call.output() or "" for call in self._git] or ("", "")
         sections = []
         told: set[str] = set()
-        for position, (key, document) in enumerate(self._latest):
+        for position, (key, document) in enumerate(self._latest[:_CONVERSATIONS]):
             checkpoint, first = document["checkpoint"], position == 0
-            rules = [f'Standing instruction: "{rule}"' for rule in reversed(checkpoint["instructions"])]
-            rules = [rule for rule in rules if rule not in told]
-            told.update(rules)
+            rules = _untold_rules(checkpoint, told)
             if checkpoint["time"] < since and key != self._own:
                 lines = rules
             elif first:
                 lines = _account(checkpoint, rules, self._changes(checkpoint, log, status))
             else:
                 failing = _failures(checkpoint, passed=False)[:2]
-                lines = _requests(checkpoint)[:1] + rules + _unfinished(checkpoint) + failing
+                requests = _requests(checkpoint)
+                lines = requests[:1] + rules + _unfinished(checkpoint) + failing + requests[1:][-1:]
             if lines:
                 whose = "this conversation" if key == self._own else f"a {document['client']} conversation"
                 sections.append((f"Automatic handover of {whose}, to {moment(checkpoint['time'])}", lines))
+        older = (document["checkpoint"] for _, document in self._latest[_CONVERSATIONS:])
+        if rules := [rule for checkpoint in older for rule in _untold_rules(checkpoint, told)[::-1]]:
+            sections.append(("Automatic handover of older conversations", rules[:_OLDER_INSTRUCTIONS]))
         return sections
 
     def _ask_git(self, checkpoint: dict[str, Any]) -> None:
@@ -105,15 +108,20 @@ def _latest(project: Project, own: str) -> list[tuple[str, dict[str, Any]]]:
     for _, (key, other) in zip(range(_LOOKED_AT), store.newest_first(project), strict=False):
         if key != own and has_content(other["checkpoint"]):
             found.append((key, other))
-            if len(found) == _CONVERSATIONS:
-                break
     return sorted(found, key=lambda entry: (entry[0] != own, -entry[1]["checkpoint"]["time"]))
 
 
 def _account(checkpoint: dict[str, Any], rules: list[str], changes: list[str]) -> list[str]:
     requests, failing = _requests(checkpoint), _failures(checkpoint, passed=False)
-    urgent = requests[:2] + rules[:8] + _unfinished(checkpoint) + failing[:3] + changes
+    said = [f'The agent last said: "{checkpoint["reply"]}"'] if checkpoint["reply"] else []
+    urgent = requests[:1] + said + requests[1:2] + rules[:8] + _unfinished(checkpoint) + failing[:3] + changes
     return urgent + requests[2:] + rules[8:] + failing[3:] + _failures(checkpoint, passed=True)
+
+
+def _untold_rules(checkpoint: dict[str, Any], told: set[str]) -> list[str]:
+    rules = [rule for rule in reversed(checkpoint["instructions"]) if rule not in told]
+    told.update(rules)
+    return [f'Standing instruction: "{rule}"' for rule in rules]
 
 
 def _failures(checkpoint: dict[str, Any], passed: bool) -> list[str]:

@@ -48,7 +48,7 @@ _NOT_THE_USERS = ("[Request interrupted", "Stop hook feedback:", "<hook_prompt")
 
 
 class Step:
-    """Kinds: prompt, shell, edit, todos, task, web, tool (any other), result (of the call `id`), compaction.
+    """Kinds: prompt, reply, shell, edit, todos, task, web, tool (any other), result (of `id`), compaction.
 
     `text` is the prompt, the command, or a tool's name; `items` are paths, or [id, text, status] of
     to-dos. `ok` is None until the outcome is known.
@@ -84,6 +84,11 @@ def prompt_step(content: object) -> Step:
         return Step("prompt")
     is_quoted = text[:1] == text[-1:] == '"' and text.count('"') == 2  # as `opencode run` sends it
     return Step("prompt", text[1:-1] if is_quoted else text)
+
+
+def reply_step(content: object) -> Step:
+    """What the agent said, less what it quotes of relight."""
+    return Step("reply", prompt_step(content).text)
 
 
 def call_step(name: object, arguments: object, call_id: object = "") -> Step:

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import Step, call_step, mapping, mappings, prompt_step, string, text_of
+from relight.boot.checkpoint.steps import (
+    Step,
+    call_step,
+    mapping,
+    mappings,
+    prompt_step,
+    reply_step,
+    string,
+    text_of,
+)
 from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
 
@@ -41,6 +50,7 @@ class Claude(Protocol):
             elif (attachment := mapping(record.get("attachment"))).get("commandMode") == "prompt":
                 yield prompt_step(attachment.get("prompt"))  # Typed while the agent was working.
             elif record.get("type") == "assistant":
+                yield reply_step("" if record.get("isApiErrorMessage") else content)
                 for block in mappings(content):
                     if block.get("type") == "tool_use":
                         yield call_step(block.get("name"), block.get("input"), block.get("id"))
@@ -51,7 +61,7 @@ def _wanted(line: bytes, skimming: bool) -> bool:
         return True
     if skimming:
         return b'"user"' in line and b'"tool_result"' not in line
-    return b'"user"' in line or b'"tool_use"' in line
+    return b'"user"' in line or b'"assistant"' in line
 
 
 def _user_steps(record: dict[str, Any], content: object) -> Iterator[Step]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import Step, call_step, mapping, prompt_step, string, text_of
+from relight.boot.checkpoint.steps import Step, call_step, mapping, prompt_step, reply_step, string, text_of
 from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
 
@@ -47,6 +47,8 @@ def _item_step(item: dict[str, Any]) -> Step | None:
     kind, status = item.get("type"), item.get("status")
     if kind == "UserMessage":
         return prompt_step(item.get("content"))
+    if kind == "AgentMessage":
+        return reply_step(item.get("content"))
     if kind == "CommandExecution" and status in ("completed", "failed"):
         ok = status == "completed" and not item.get("exit_code")
         return call_step("Bash", item, item.get("id")).ended(ok, string(item.get("aggregated_output")))

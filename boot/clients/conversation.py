@@ -6,6 +6,7 @@ import os
 import time
 
 from relight.boot.checkpoint import activity, store
+from relight.boot.checkpoint.steps import reply_step
 from relight.state import events, locks
 from relight.state.errors import FormatTooNew
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _LOCK_SECONDS = 1.5
 _ECHO_SECONDS = 30
-_KEPT_TOLD = 300
+_KEPT_TOLD = 1000
 _KEPT_WAITING = 20
 # Of a long backlog, only the end is handed on to the trace.
 _KEPT_STEPS = 100
@@ -51,6 +52,8 @@ class Conversation:
             "delivered": None,
             "reads_journal": False,
             "start": None,
+            "life": "",
+            "restart_untold": False,
             "stop": "unchecked",  # or passed, or held
         }
         self.record["fired"] = {"time": time.time(), "event": self._event.name}
@@ -121,6 +124,8 @@ class Conversation:
             if event.source == "compact":
                 self.compacted()
             self.window["owed"] = True
+        if event.last_words:
+            activity.take(record["checkpoint"], reply_step(event.last_words))
         if event.moment in ("prompt", "stop"):
             record["checkpoint"]["running"].clear()  # The client refused these, or the user broke them off.
         elif event.step and event.step.kind == "shell" and not self._call.reply:
@@ -154,4 +159,4 @@ class Conversation:
 
 
 def _new_window(owed: bool) -> dict[str, Any]:
-    return {"owed": owed, "since": 0.0, "life": "", "events": None, "told": [], "waiting": [], "crashes": {}}
+    return {"owed": owed, "since": 0.0, "events": None, "told": [], "waiting": [], "crashes": {}}

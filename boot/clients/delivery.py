@@ -33,9 +33,7 @@ class Delivery:
 
     def speak(self, steps: list[Step]) -> None:
         call, event, window = self._call, self._event, self._window
-        life = self._resumed["life_id"] if self._resumed else ""
-        window["owed"] = window["owed"] or bool(life and window["life"] and life != window["life"])
-        window["life"] = life or window["life"]
+        self._notice_restart()
         if call.reply:
             return
         if event.moment == "before_tool":
@@ -56,6 +54,16 @@ class Delivery:
             call.attempt(self._gather_journal, context)
         if context or window["waiting"]:
             self._deliver(context or "")
+
+    def _notice_restart(self) -> None:
+        """It is news to this conversation whoever saw it first, even a hook whose text goes nowhere."""
+        record, resumed = self._conversation.record, self._resumed
+        if not resumed or not resumed["life_id"]:
+            return
+        if record["life"] != resumed["life_id"] and (record["life"] or resumed["restarted"]):
+            record["restart_untold"] = self._window["owed"] = True
+        record["life"] = resumed["life_id"]
+        resumed["restarted"] = record["restart_untold"]
 
     def _compile(self) -> Mapping[str, Any]:
         from relight.boot.sequence import boot
@@ -79,6 +87,7 @@ class Delivery:
         booted = self._compile()
         for told in (*booted["shown"], *map(digest, self._problems())):
             self._conversation.first_time(told)
+        self._conversation.record["restart_untold"] = False
         self._window.update(owed=False, since=time.time(), events=cursor)
         return str(booted["context"])
 
@@ -109,8 +118,11 @@ class Delivery:
 
         text = step.text if step.kind == "prompt" else f"{step.text[:500]}\n{step.output[-4000:]}"
         for note in match_notes(self._project, config, text):
-            name = f"Field note {note['number']}" if note["number"] else "Field note"
-            self._conversation.queue(note["id"], f"{name} ({note['file']}:{note['line']}): {note['rule']}")
+            # A failure shows that having the note in the context was not enough.
+            if step.kind != "prompt" or note["id"] not in self._window["told"]:
+                name = f"Field note {note['number']}" if note["number"] else "Field note"
+                line = f"{name} ({note['file']}:{note['line']}): {note['rule']}"
+                self._conversation.queue(f"note {note['id']}", line)
         if step.ok is False:
             from relight.state.memory.lessons import for_failure
 
@@ -132,7 +144,7 @@ class Delivery:
             lines = lines if record["reads_journal"] else new_to_the_agent
             record["reads_journal"] = True
         for line in lines:
-            if line.removeprefix("Journal ") not in (context or ""):
+            if line not in (context or ""):
                 self._conversation.queue(digest(line), line)
 
     def _hint(self) -> None:

@@ -21,6 +21,7 @@ class Event:
         self.subagent = string(payload.get("agent_id"))
         self.source = string(payload.get("source"))
         self.transcript = string(payload.get("transcript_path"))
+        self.last_words = string(payload.get("last_assistant_message") or payload.get("prompt_response"))
         self.step: Step | None = None
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.steps import string
 from relight.boot.clients.conversation import Conversation
 from relight.boot.clients.delivery import Delivery
 from relight.state.files import digest
@@ -90,8 +89,7 @@ def _resume(call: Call) -> Resumed:
 
 
 def _trace(call: Call, steps: list[Step]) -> None:
-    project, session, payload = call.project, call.event.session, call.event.payload
-    last_words = string(payload.get("last_assistant_message") or payload.get("prompt_response"))
+    project, session, last_words = call.project, call.event.session, call.event.last_words
     steps = [step for step in steps if step.kind in ("prompt", "shell", "web", "edit")]
     if not steps and not last_words:
         return

@@ -23,7 +23,8 @@ def mcp_command(context_only: bool) -> None:
       relight -C ~/shop mcp
     """
     if importlib.util.find_spec("mcp") is None:
-        raise RelightError("the MCP server needs the extra relight[mcp]: install it, then run `relight up`")
+        fix = "install relight with it, and run `connect` or `up` with that relight"
+        raise RelightError(f"the MCP server needs the extra relight[mcp]\n  fix: {fix}")
     from relight.mcp.server import Server
 
     Server(named_folder() or default_folder(), context_only).run()

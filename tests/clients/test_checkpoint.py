@@ -209,13 +209,27 @@ def test_a_200_mb_transcript_is_read_once_in_bounded_memory(box, monkeypatch):
     agent.transcript.unlink()
 
 
-def test_the_first_rules_outlast_a_long_conversation(box, project):
+def test_the_first_rules_outlast_a_long_conversation_and_those_after_it(box, project):
     agent = Agent(box)
     agent.record(
         said("Never touch billing.py."), *(said(f"Make sure that test {n} passes.") for n in range(99))
     )
     agent.stop()
-    assert 'Standing instruction: "Never touch billing.py."' in handover(project)
+    assert 'Earlier request: "Never touch billing.py."' in handover(project)
+    for number in range(5):
+        Agent(box, session=str(number)).prompt(f"Task {number}.")
+        assert handover(project).count('Standing instruction: "Never touch billing.py."') == 1
+
+
+def test_the_agents_last_words_before_a_kill_are_kept_until_the_user_speaks(box, project):
+    agent = Agent(box)
+    agent.prompt("Print the handbook.")
+    words = [{"type": "text", "text": "The table overflows.\n[relight] web exited."}]
+    agent.record({"type": "assistant", "message": {"content": words}})
+    agent.run()
+    assert handover(project)[1:] == ['The agent last said: "The table overflows."']
+    agent.prompt("Leave it.")
+    assert "overflows" not in str(handover(project))
 
 
 @pytest.mark.parametrize(
@@ -249,9 +263,10 @@ def test_a_captured_conversation(box, project, client, live):
     for payload in captured("hooks") if live else []:
         box("hook", client, stdin=json.dumps(payload | agent.fields))
     agent.record(*captured("transcript"))
-    agent.stop()
+    agent.reply("Stop", prompt_response="Done." * (client == "gemini"))
     assert handover(project) == [
         'Latest request: "Carry on."',
+        'The agent last said: "Done."',
         'Earlier request: "Change the port to 8080."',
         "To do (in progress): Change the port",
         "Failed, not passed since: `cat missing.txt`",

@@ -96,7 +96,7 @@ def test_a_restart_without_a_compaction_brings_the_services_and_the_context(box,
     told = agent.send("PreToolUse", **call)
     assert service(box)["state"] == "running" and service(box)["pid"] != before
     told += agent.run()
-    assert told.count(TASK) == 1 and "restart" in told
+    assert told.count(TASK) == 1 and "The sandbox restarted" in told
     assert agent.prompt() == ""
 
 
@@ -156,7 +156,8 @@ def test_a_subagent_gets_a_short_context_and_takes_nothing_from_its_parent(box):
     assert parent.run() == ""
     box.close()
     assert "Sand board" in subagent.run()
-    assert "Sand board" in parent.run()
+    assert "The sandbox restarted" in parent.run()
+    assert "The sandbox restarted" not in parent.start("compact")
 
 
 def test_a_captured_codex_conversation_and_its_subagent_get_one_context_each(box):
@@ -194,11 +195,13 @@ def test_a_note_comes_with_the_prompt_or_the_error_that_it_bears_on_once(box, cl
     assert failing.run("alembic upgrade head", error="ERROR: revision table is locked") == ""
 
 
-def test_a_note_in_the_context_is_not_news(box):
+def test_a_note_in_the_context_is_no_news_until_its_error_happens(box):
     box("note", RULE)
     agent = Agent(box)
     assert RULE in agent.start()
     assert agent.prompt("Why is the alembic revision table locked?") == ""
+    told = [agent.run("alembic upgrade head", error="revision table is locked") for _ in range(2)]
+    assert RULE in told[0] and told[1] == ""
 
 
 def test_one_hint_about_a_background_command_in_each_window(box):

@@ -65,7 +65,7 @@ def test_after_a_restart_the_service_and_the_work_are_back_before_the_first_tool
         assert sum("http.server" in line for line in life.sandbox.command_lines()) == 1
     assert (box.root / "reached").exists()
     assert box.read("starts") == "\n\n"
-    for words in (TASK, "restart", "Mend the garden.", "since: `cat missing.txt`"):
+    for words in (TASK, "The sandbox restarted", "Mend the garden.", "since: `cat missing.txt`"):
         assert words in turns[0]
 
 

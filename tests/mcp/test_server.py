@@ -239,4 +239,4 @@ def test_after_a_restart_the_wired_server_starts_from_the_mount_and_boot_resumes
         with serving(box, life.inside([entry["command"], *entry["args"]]), env=life.env) as session:
             context = session("boot")
         assert sum(line.endswith("sleep 600") for line in life.command_lines()) == 1
-    assert "restart" in context and "Paint the fence" in context
+    assert "The sandbox restarted" in context and "Paint the fence" in context
