@@ -8,6 +8,7 @@ from relight.state import files
 from relight.state.errors import BadInput, explain
 from relight.state.memory import clock
 from relight.state.memory.places import Places, dated_logs, markdown_names
+from relight.state.notebook.document import STATUSES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _FACTS, _JOURNAL_ENTRIES, _LOG_LINES, _NOTICES = 40, 10, 12, 3
 _CHANGES, _CHANGES_CHECKED = 4, 12
 _LINE_LIMIT, _CHANGE_LIMIT, _COMPARED = 500, 100, 150
+_STATUS_IN_SECTION = {"pending": "open", "completed": "done"}
 _KIND_WEIGHTS = {
     "constraint": 1.0,
     "decision": 0.9,
@@ -159,13 +161,11 @@ def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document])
 
 def _is_current(change: str, notebook: Sequence[Document]) -> bool:
     """Or the log would show finished work as pending, or a retired note as standing."""
-    from relight.state.notebook.sections import MEANING
-
     label, _, text = change.partition(": ")
     if label.startswith("field note "):
         items = (item for each in notebook for item in each.items if item.number is not None)
         return any(f"field note {item.number}" == label and item.status == "info" for item in items)
-    status = MEANING[label][0] if label in MEANING else "info" if label == "handover" else label
+    status = label if label in STATUSES else _STATUS_IN_SECTION.get(label, "info")
     if status == "done":
         return False  # Finished work stands right above the log.
     subject = _subject(text)

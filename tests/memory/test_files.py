@@ -191,6 +191,12 @@ def test_the_notebook_s_commands_reach_the_context_while_the_notebook_bears_them
     assert " more in notebook/daily/" in cli("boot").stdout
 
 
+def test_a_boot_that_shows_the_log_imports_no_parser(cli):
+    cli("state", "add", "pending", "Paint the fence")
+    assert "pending: Paint the fence" in cli("boot").stdout
+    assert {"dataclasses", "relight.state.notebook.sections"}.isdisjoint(cli.imported_modules("boot"))
+
+
 @pytest.mark.parametrize(
     ("log", "entries"),
     [
