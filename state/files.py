@@ -72,6 +72,15 @@ def decode_text(data: bytes, path: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def decode_argument(typed: str) -> str:
+    """Text from the command line, also where the locale did not know its bytes."""
+    try:
+        typed.encode()
+    except UnicodeEncodeError:
+        return decode_text(os.fsencode(typed), "the command line")
+    return typed
+
+
 def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
     """Replace the file, or leave it as it was. Keeps its mode, and writes through a symlink.
 

@@ -25,7 +25,7 @@ def free_text(words: Sequence[str]) -> str:
     if mistyped := next((word for word in words if word.startswith("--") and len(word.split()) == 1), None):
         known = [name for each in click.get_current_context().command.params for name in each.opts]
         raise click.NoSuchOption(mistyped, possibilities=[name for name in known if name.startswith("--")])
-    return " ".join(words)
+    return files.decode_argument(" ".join(words))
 
 
 def named_folder() -> str | None:

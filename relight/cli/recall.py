@@ -14,6 +14,7 @@ from relight.cli.memory import project_and_config, say
 from relight.output import print_json, tell
 from relight.quick.recall import show, warn
 from relight.quick.working import Working
+from relight.state.files import decode_argument
 from relight.state.recall import ingest, models, ranking, search
 from relight.supervisor import runtime
 
@@ -67,10 +68,9 @@ def recall_command(
                 print_json({"query": query, "results": searcher.search(query, stage=stage or "", **choices)})
                 sys.stdout.flush()
     else:
+        query = decode_argument(" ".join(words))
         with Working("indexing"):
-            answer = search.recall(
-                project, config, " ".join(words), stage=stage or "", semantic=semantic, **choices
-            )
+            answer = search.recall(project, config, query, stage=stage or "", semantic=semantic, **choices)
         show(answer, as_json)
 
 

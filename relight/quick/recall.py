@@ -5,6 +5,7 @@ from __future__ import annotations
 from relight.output import print_json, tell
 from relight.quick.working import Working
 from relight.state.config import current_config
+from relight.state.files import decode_argument
 from relight.state.project import Project, find_project
 from relight.state.recall.ranking import STAGES
 from relight.state.recall.search import recall
@@ -36,7 +37,7 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     project = find_project(folder)
     config = usable_config(project)
     with Working("indexing"):
-        answer = recall(project, config, " ".join(words), limit=int(limit), stage=stage)
+        answer = recall(project, config, decode_argument(" ".join(words)), limit=int(limit), stage=stage)
     show(answer, as_json)
     return 0
 

@@ -310,3 +310,11 @@ def test_ingest_tells_of_a_file_without_turns_and_keeps_no_secret_as_a_speaker(m
     assert mind.ingest({"text": " "})["notices"] == ["talk holds no turn with a text"]
     mind.ingest({"text": "walrus", "speaker": "ghp_" + "a1" * 18})
     assert [hit["speaker"] for hit in mind.recall("walrus")] == ["[redacted]"]
+
+
+@pytest.mark.parametrize("options", [(), ("--no-semantic",)])
+def test_text_survives_a_locale_that_cannot_spell_it(cli, options):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    cli("remember", "Café 数据", env=ascii_only)
+    found = cli("recall", "数据", "--json", *options, env=ascii_only)
+    assert [hit["text"] for hit in json.loads(found.stdout)["results"]] == ["Café 数据"]
