@@ -117,7 +117,7 @@ class Qemu(_Machine):
         qemu = ["qemu-system-x86_64", "-m", "768", "-nodefaults", "-display", "none", "-no-reboot"]
         qemu += ["-kernel", built / "kernel", "-initrd", box.home / "initrd"]
         qemu += ["-append", "console=ttyS0 quiet panic=-1", "-serial", f"file:{box.home}/console"]
-        qemu += ["-serial", "stdio"]
+        qemu += ["-serial", "stdio", "-smp", "2"]
         qemu += ["-virtfs", f"local,path={root},mount_tag=root,security_model=none,readonly=on"]
         qemu += ["-virtfs", f"local,path={box.root},mount_tag=project,security_model=none"]
         super().__init__(box, qemu)
