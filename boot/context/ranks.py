@@ -30,15 +30,16 @@ _CLASSES: dict[str, tuple[float, float, float, float]] = {
     "constraint": (97, 86, 74, 4),
     "objective": (97, 80, 58, 14),
     "idle work": (94, 62, 40, 4),
-    "lesson": (90, 82, 70, 4),
+    "lesson": (90, 79, 70, 4),
     "later": (88, 68, 50, 8),
     "detail": (85, 72, 60, 24),
-    "decision": (84, 74, 58, 7),
-    "loose end": (84, 70, 52, 16),
+    "decision": (86, 74, 58, 6),
+    "loose end": (86, 70, 52, 16),
     "manual": (82, 72, 60, 24),
-    "summary": (82, 66, 48, 34),
-    "problem": (76, 68, 52, 8),
-    "caution": (75, 62, 46, 16),
+    "summary": (82, 62, 48, 34),
+    "problem": (79, 68, 52, 8),
+    "caution": (78, 62, 46, 16),
+    "fact": (74, 46, 38, 14),
     "topic": (73, 40, 30, 20),
     "earlier plan": (84, 40, 20, 16),
     "dependency": (68, 52, 42, 16),
@@ -82,6 +83,8 @@ def class_of(item: Item, kind: str, has_children: bool) -> str:
         return "" if item.text.lower() in _BARE_TITLES else "title"
     if item.role == "work":  # finished, but it names a loose end
         return "loose end"
+    if item.role == "narrative" and kind == "memory" and item.shape == "item" and not item.age:
+        return "fact"
     return "summary" if kind == "handover" and item.role == "narrative" else item.role or "reference"
 
 
@@ -90,7 +93,8 @@ def _class_of_heading(item: Item, has_children: bool) -> str:
     is_sentence = item.text.count(" ") > 3 or (not item.text.isascii() and len(item.text) > 24)
     if item.status in WITHDRAWN:
         return "withdrawn"
-    if item.shape != "heading":
+    is_statement = item.shape == "label" and is_sentence and item.text.rstrip("*_")[-1:] not in ":："
+    if item.shape != "heading" and not is_statement:
         return "" if has_children else "reference"
     if item.role == "history" or item.age:
         return "history" if is_sentence or not has_children else ""
@@ -107,7 +111,7 @@ def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
     name = "idle work" if name == "work" and (tier == "hard" or age > 2) else name
     stub, short, full, _ = _CLASSES[name]
     if name in ("constraint", "objective") and age:
-        factor = max(0.7, 0.88 - 0.01 * age)  # Said in an earlier entry, it may since have been dropped.
+        factor = max(0.8, 0.9 - 0.01 * age)  # Said in an earlier entry, it may since have been dropped.
     elif name in _LASTING or name == "idle work":
         factor = 1.0
     else:
@@ -136,18 +140,30 @@ def _part_of(name: str, kind: str, *, is_inactive: bool) -> str:
 def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
     """Lower the ranks within one class: by doubt, and by how much of it, and of its section, comes before.
 
-    The newest come first, and then the file's order; finished work is mostly added at the end.
+    The newest entry comes first, in it the surest items, and then the file's order; finished work is
+    mostly added at the end.
     """
     if name == "history":
         alike.reverse()
-    alike.sort(key=lambda piece: (piece.item.age, -piece.item.touched, -(piece.item.number or 0)))
+    elif name in (
+        "lesson",
+        "constraint",
+        "loose end",
+        "fact",
+    ):  # Some add them at the top and some at the end.
+        alike[:] = [alike[~(n // 2) if n % 2 else n // 2] for n in range(len(alike))]
+    alike.sort(
+        key=lambda piece: (piece.item.age, piece.item.doubt, -piece.item.touched, -(piece.item.number or 0))
+    )
     most, in_class = _CLASSES[name][3], 0
     head = _HEADS.get(name, 0) if kind == "handover" or name == "decision" else 0
     in_section: dict[int, int] = {}
     for piece in alike:
         item = piece.item
         before = in_section.get(item.parent, 0)
-        share = (before / (before + _HALF_CROWDED_SECTION) + in_class / (in_class + _HALF_CROWDED_CLASS)) / 2
+        share = in_class / (in_class + _HALF_CROWDED_CLASS)
+        if name != "lesson":  # A lesson is worth no more for having a heading to itself.
+            share = (share + before / (before + _HALF_CROWDED_SECTION)) / 2
         stub, short, full = piece.ranks
         loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
         stub -= item.doubt + share * (most + 2 * max(item.doubt, 0))

@@ -32,6 +32,7 @@ _ROLES_CHECKED = (
     "problem",
 )
 _NOT_SEARCHED = ("node_modules", "__pycache__", "venv", "target", "dist", "build", "vendor")
+_NAMES_LENGTH = 130  # characters of file names in one line
 _OWN_COMMIT = ", at commit "
 
 
@@ -172,7 +173,10 @@ class Reality:
 
     def _names(self, paths: Sequence[str]) -> str:
         names = [clip(self._project.relative(path), 80) for path in dict.fromkeys(paths)]
-        return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+        count = min(len(names), _NAMED)
+        while count > 1 and sum(map(len, names[:count])) > _NAMES_LENGTH:
+            count -= 1
+        return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")
 
 
 def _modified(path: str) -> float:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 13  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 15  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
@@ -39,7 +39,7 @@ class Item:
         "parent",  # index of the heading, label, item or table header above it; -1 if none
         "marker",  # "-" or "3." for a list item, "#" times its level for a heading
         "text",  # redacted, without its checkbox; one line, unless it is code
-        "gist",  # if what matters is not its beginning: a line on its subject, and a line from there on
+        "gist",  # for its shorter forms: a line on its subject, and a line of its telling sentences
         "role",  # see reader.py
         "age",  # how many newer entries its log or stack of handovers has
         "doubt",  # how unsure its role is, in points of rank

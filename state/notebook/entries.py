@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -33,6 +34,7 @@ _SESSION = (
 _SESSION_WORD = re.compile(rf"\b(?:{_SESSION})\b")
 _SERIAL = re.compile(rf"^(?:\w+ )?(?:{_SESSION}|day|round|iteration|update|entry) (\d{{1,5}})\b")
 _EARLIER = re.compile(rf"^(?:previous|prior|earlier|older|old|past|archived|이전|前回の?) ?(?:{_SESSION})")
+_ARCHIVE = re.compile(r"\b(?:archiv\w*|older|earlier|previous|past)\b")
 _DATE_LABEL = re.compile(r"\W{0,4}(?:date|datum|fecha|when|written)\W{0,4}:", re.IGNORECASE)
 _AUTHOR = re.compile(r" UTC by (\S+)$")
 _STANDING = ("pending", "blocked", "waiting", "constraints", "decisions", "objectives", "later")
@@ -69,7 +71,18 @@ def find_entries(items: list[Item]) -> dict[int, Entry]:
                 found[index] = Entry(index, is_session=True, age=len(entries) + 1)
             elif current and repeats[title] > 1:
                 found[index] = current
+    _age_archives(items, [entry for index, entry in found.items() if entry.index == index])
     return found
+
+
+def _age_archives(items: list[Item], entries: list[Entry]) -> None:
+    """The first entry under "Archive" is the newest there, but not in the file."""
+    times = sorted(entry.time for entry in entries if entry.time is not None)
+    for entry in entries:
+        above = items[entry.index].parent
+        if entry.time is not None and above >= 0 and _ARCHIVE.search(plain(items[above].text)):
+            entry.age = max(entry.age, len(times) - bisect_right(times, entry.time))
+            entry.behind = times[-1] - entry.time
 
 
 def read_time(text: str, *, day_first: bool = True) -> float | None:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from relight.state.notebook import marks
 from relight.state.notebook.blocks import HEADINGS
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
-from relight.state.notebook.tone import gist, tone_of
+from relight.state.notebook.tone import ORDERS, gist, tone_of
 from relight.state.notebook.vocabulary import plain
 
 _NUMBERED = re.compile(
@@ -18,7 +18,8 @@ _BARE_NUMBER = re.compile(r"\W{0,4}?#?(\d{1,6})[.:)]\W{0,2} ")
 _RULE_WORDS = (
     r"(?:\w+ )?(?:rules?|lessons?(?: learned)?|takeaways?|prevention|principle|guardrail"
     r"|learning|tip|insight|guideline|advice|regel|regla|regra|regle|erkenntnis|правило)(?: for \w+"
-    r"| of thumb| going forward| to \w+)?|how to (?:apply|avoid)|next time|going forward|do instead|教訓"
+    r"| of thumb| patterns?| going forward| to \w+)?|how to (?:apply|avoid)|next time|going forward"
+    r"|do instead|教訓"
     r"|教训|规则|규칙"
 )
 _REMEDY_WORDS = (
@@ -30,8 +31,12 @@ _STORY_WORDS = (
     r"|why|episode|date|example|impact|evidence|trigger|pattern|issue|error|kontext|fehler"
     r"|ursache)(?: \w+){0,2}"
 )
+_RETROSPECTIVE = re.compile(
+    r"keep|improve|try|(?:what )?(?:worked|went well)|(?:what )?to (?:improve|change|keep)|stop|start"
+)
 _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<story>{_STORY_WORDS})")
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")
+_MAXIM = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}(?:[.!]\*\*|\*\*[.,]? [^:\s])")  # a sentence in bold
 _SUPERSEDES = re.compile(r"(?i)\b(?:supersedes|replaces) (?:field[ _]?note |note )?#(\d{1,6})")
 _MOST_DOUBT = 10
 _ABOUT_THE_FILE = re.compile(
@@ -53,7 +58,9 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
                 item.number = item.number if "field" in item.text[:20].lower() else None
     within: dict[int, int] = {}  # by index: the heading of the lesson that the item is part of
     rules: Counter[int] = Counter()
-    fields = Counter(_label(item) for item in items if item.shape != "heading")
+    # A field comes back in one lesson after another. A date or a topic, in a single list, is none.
+    labels = {(_label(item), item.parent) for item in items if item.shape != "heading"}
+    fields = Counter(label for label, _ in labels if not label[:1].isdigit())
     for index, item in enumerate(items):
         if item.shape in ("code", "comment", "columns") or not (in_lessons[index] or item.number is not None):
             continue
@@ -75,9 +82,11 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
         inline = _INLINE_RULE.search(item.text)
         item.gist = gist(item.text, inline.end()) if inline else item.gist if item.role == "story" else ""
         item.role = "lesson" if inline else item.role
-        if item.role == "lesson" and lesson >= 0:  # Each lesson gets a word in before any gets its third.
-            item.doubt = min(2 * rules[lesson], _MOST_DOUBT)
+        if item.role == "lesson" and lesson >= 0:  # Each lesson gets a word in before any gets its second.
             rules[lesson] += 1
+            item.doubt = min(2 * rules[lesson], _MOST_DOUBT)
+        elif item.role == "lesson" and item.number is None and not is_opening:
+            item.doubt = 0 if inline else _unstressed(item)
     _withdraw_superseded(items)
 
 
@@ -110,6 +119,12 @@ def _part(item: Item) -> str:
     """ "rule", "remedy" or "story", if the item's label says which part of a lesson it is."""
     match = _PART.fullmatch(_label(item))
     return match.lastgroup or "" if match else ""
+
+
+def _unstressed(item: Item) -> int:
+    """Points of doubt: none for an order, most for a remark that its writer did not even put in bold."""
+    tone = tone_of(item.text).name
+    return 0 if tone in ORDERS else 1 if tone or _MAXIM.match(item.text) else 2
 
 
 def _is_filler(item: Item, fields: Counter[str]) -> bool:
@@ -152,16 +167,21 @@ def _role_of_heading(items: list[Item], index: int, children: dict[int, list[int
         return "reference"
     parts = [each for each in below if each.shape == "heading"]
     is_group = (parts or sum(each.shape == "item" for each in below) > 6) and not any(map(_part, below))
+    is_group = is_group or any(_RETROSPECTIVE.fullmatch(plain(each.text)) for each in parts)
     return "reference" if is_group or (lesson >= 0 and item.shape == "label") else "lesson"
 
 
 def _role_of_text(items: list[Item], index: int, siblings: list[int], *, is_deep: bool) -> str:
     item, parent = items[index], items[items[index].parent]
-    is_order = tone_of(item.text).name == "constraint"
+    is_order = tone_of(item.text).name in ORDERS
+    if parent.shape == "label" and parent.parent >= 0 and _part(items[parent.parent]) == "rule":
+        return "lesson"  # "When testing:" leads into the rules.
     if parent.shape in ("item", "paragraph"):
         return "lesson" if len(parent.text) < 50 and parent.number is None else "story"
     if len(siblings) < 30 and any(_part(items[n]) == "rule" for n in siblings):
         return "story"
+    if item.shape == "item" and _MAXIM.match(item.text):
+        return "lesson"
     if is_deep:
         return "lesson" if is_order else "story"
     if item.shape in ("item", "row", "heading"):

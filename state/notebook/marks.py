@@ -18,12 +18,13 @@ _STATUS_WORDS = {
     r"|bloquead[oa]|bloque|保留|阻塞",
     "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next"
     r"|partial(?:ly \w+)?|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet"
-    r"|incomplete|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente|en curso"
+    r"|incomplete|stub(?: only)?|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente"
+    r"|en curso"
     r"|en progreso|pendente|a faire|en cours|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始"
     r"|진행 ?중|미완료|예정|в работе",
     "done": r"done|complete|completed|finished|fixed|resolved|closed|shipped|merged|implemented|delivered"
-    r"|erledigt|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済|完成|已完成"
-    r"|완료|готово|сделано",
+    r"|addressed|erledigt|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済"
+    r"|完成|已完成|완료|готово|сделано",
 }
 _STATUS = re.compile(
     "(?:"
@@ -51,11 +52,28 @@ _LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:�
 _AFTER_HEADLINE = re.compile(r"\*\*[^*]{1,130}\*\*[:：—– -]{0,4}✅")
 _SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
 _TAIL = re.compile(
-    r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*]*$"
+    r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*:]*$"
 )
 _FINISHED = re.compile(
     r"(?:[✅✔✓]\ufe0f?(?: ?(?i:done|completed?|fixed|resolved|shipped|merged))?"
     r"|(?<!NOT)(?<!not)(?<! to)(?<! be) (?:DONE|COMPLETED?|FIXED|RESOLVED|SHIPPED))(?: \([^()]*\))?[ .*]*$"
+)
+_DONE_WORDS = r"done|completed?|finished|fixed|resolved|closed|shipped|merged|landed|deployed|implemented"
+_DONE_CELL = re.compile(
+    rf"(?i)\| \W{{0,4}}(?:✅|(?:{_DONE_WORDS})(?: (?:via|in|by|on)\b|\W{{0,3}}(?:[—–(|]|$)))"
+)
+_DONE_REMARK = re.compile(
+    rf"[^.:—–]{{1,100}}(?:[—–:]| -)\W{{1,4}}(?:(?:{_DONE_WORDS.upper()})\b(?! when| if| once)"
+    r"|(?:Implemented|Fixed|Added|Shipped|Resolved) (?:an?|the|in|by|via|on)\b)"
+)
+_DONE_SENTENCE = re.compile(
+    rf"(?i)(?:[^\s.:,;]+ ){{1,8}}(?:is|are|was|were|ha(?:s|ve) been) (?:(?:now|fully|already|all) )?"
+    rf"(?:{_DONE_WORDS})(?: and \w+ed)?(?:[.*]| [(—–]|$)"
+)
+_EXCEPTION = re.compile(r"\b(?:but|except)\b")
+_PROVISO = re.compile(
+    r"(?i)\b(?:not|no|none|nothing|only|but|except|until|once|when|after|before|if|whether|that|why|verify"
+    r"|ensure|check|confirm|sure|partial\w*|still|next|needs?)\b"
 )
 _STRUCK = re.compile(r"[^\w~]{0,6}~~(?=\S)(.+?)~~(.*)", re.DOTALL)
 _CLOSING_REMARK = re.compile(
@@ -113,6 +131,17 @@ def stated_status(text: str, box: str) -> str:
     return leading or _trailing_status(text, box) or symbol or box
 
 
+def reports_done(text: str, shape: str) -> bool:
+    """Whether an item that stands among open work tells, in its own words, that it is finished."""
+    if shape == "row":
+        return bool(_DONE_CELL.search(text))
+    if _DONE_REMARK.match(text):
+        return not _EXCEPTION.search(text, 0, 200)
+    # In a list, "The socket is closed" more likely describes a fault.
+    is_report = shape == "paragraph" and _DONE_SENTENCE.match(text)
+    return bool(is_report) and not _PROVISO.search(text[:160])
+
+
 def says_nothing(text: str) -> bool:
     """ "None yet", under Blocked, is not a blocker; nor is a template's "[List them here]"."""
     if _PLACEHOLDER.fullmatch(text):
@@ -136,9 +165,13 @@ def _struck_status(text: str, box: str) -> str:
 
 
 def _trailing_status(text: str, box: str) -> str:
+    if text.endswith((")**", "):**", ")**:")) and text.count("**") == 2:
+        text = text.replace("**", "")
     if not text.endswith("`") and (tail := _TAIL.search(text[-140:])):
         phrase = tail[1] or tail[2] or tail[3]
         status = status_word(re.split(r"[,;:—]", phrase)[0])
+        if status == "done" and _EXCEPTION.search(phrase):
+            return ""
         # "Handle the state: done" is about a word; only a remark or capitals close an unticked box.
         if status and (tail[1] or not box or status != "done" or phrase.isupper() or "✅" in phrase):
             return status

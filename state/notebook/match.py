@@ -20,6 +20,7 @@ KEYWORD = 1000.0  # added to the score of a text that holds the query word for w
 _K1, _B = 1.2, 0.75
 _NOTES_AT_ONCE = 3
 _STEM_START = 3
+_SHORT_TEXT = 400  # characters
 
 
 def scores(texts: Sequence[str], query: str) -> dict[int, float]:
@@ -69,6 +70,7 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
         for index, own in words.items()
         if own & rare and len(own & wanted) >= max(2, min(len(own), len(wanted)) * 0.3)
     )
+    found = dict.fromkeys([n for _, n in ranked] + _naming(rules, text))
     return [
         {
             "id": item.id,
@@ -77,9 +79,21 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
             "file": document.file,
             "line": item.line,
         }
-        for _, n in ranked[:_NOTES_AT_ONCE]
+        for n in list(found)[:_NOTES_AT_ONCE]
         for document, item in [lessons[n]]
     ]
+
+
+def _naming(rules: Sequence[str], text: str) -> list[int]:
+    """In a short text one word is enough, if just one rule names it in backticks."""
+    names = {word.strip("`'\",.:;!?()") for word in text.split()} if len(text) < _SHORT_TEXT else set()
+    holders: dict[str, set[int]] = {}
+    for index, rule in enumerate(rules):
+        for code in rule.split("`")[1::2]:
+            name = code.partition(" ")[0]
+            if len(name) > 3 and name in names:
+                holders.setdefault(name, set()).add(index)
+    return sorted(index for indexes in holders.values() if len(indexes) == 1 for index in indexes)
 
 
 def _candidates(lowered: Sequence[str], wanted: set[str], least: int = 1) -> list[int]:

@@ -14,7 +14,7 @@ from relight.state import files
 from relight.state.notebook import lessons, marks
 from relight.state.notebook.blocks import HEADINGS, cells, read_blocks
 from relight.state.notebook.document import UNFINISHED, Item
-from relight.state.notebook.entries import Entry, find_entries
+from relight.state.notebook.entries import Entry, find_entries, read_time
 from relight.state.notebook.sections import Scope, boxes_below, judge_by_boxes, read_heading
 from relight.state.notebook.statements import read_statement
 from relight.state.notebook.vocabulary import plain
@@ -28,6 +28,9 @@ _SOURCE_FILE = re.compile(
     r"|toml|ya?ml|json|html|s?css|vue|dart|txt|csv|ini|cfg|conf)"
 )
 _VERIFIED = re.compile(r" ?<!-- relight:verified (\w+) -->")
+_LACKING = re.compile(r"(?i)\W{0,4}not (?:yet )?(?:implemented|started|built|done)\W{0,2}(?:$|[(—–])")
+_FIGURE = re.compile(r"\d+")
+_FEW, _LOOKS_ALIKE = 3, 8  # so many lines of one pattern pass; the doubt of the others
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -66,6 +69,8 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
             planned += [] if is_kept_up and scope.entry.age else [(item, scope.entry)]
     _supersede_old_plans(planned, kind)
     lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
+    _date_lessons(items)
+    _doubt_look_alikes(items)
     _name(items, names, file)
     return items
 
@@ -114,6 +119,8 @@ def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
     row = cells(name)
     column = status_column(items[item.parent].text, row)
     status = marks.cell_status(row.pop(column)) if column is not None else ""
+    if column is None and any(_LACKING.match(cell) for cell in row[1:]):
+        status = "open"
     struck = next((marks.stated_status(cell, "") for cell in row[:2] if cell.startswith("~~")), "")
     return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
 
@@ -123,6 +130,27 @@ def _supersede_old_plans(planned: list[tuple[Item, Entry]], kind: str) -> None:
     if kind == "handover" or any(not item.age for item, _ in planned):
         for item, entry in planned:
             item.status = "superseded" if entry.age else item.status
+
+
+def _date_lessons(items: list[Item]) -> None:
+    """In a list of lessons that each begin or end with their date, that tells which are the newest."""
+    lessons = [item for item in items if item.role == "lesson" and item.shape == "item" and not item.age]
+    times = [read_time(f"{item.text[:24]} … {item.text[-24:]}") for item in lessons]
+    known = [time for time in times if time]
+    if len(known) * 2 > len(lessons):
+        newest, oldest = max(known), min(known)
+        for item, time in zip(lessons, times, strict=True):
+            item.touched = int((time or oldest) - newest)
+
+
+def _doubt_look_alikes(items: list[Item]) -> None:
+    """Of thirty lines that differ only in their figures, the last few stand for the rest."""
+    seen: Counter[str] = Counter()
+    for item in reversed(items):
+        if item.role in ("narrative", "summary", "history") and item.shape == "item":
+            pattern = _FIGURE.sub("", item.text)
+            seen[pattern] += 1
+            item.doubt += _LOOKS_ALIKE * (seen[pattern] > _FEW)
 
 
 def _name(items: list[Item], names: list[str], file: str) -> None:

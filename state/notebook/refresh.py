@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from relight.state import stored
@@ -37,16 +36,18 @@ def reread(
         try:
             versions.keep(project, document.path, data, "seen")
             if document.kind != "handover" or not items:  # A handover is meant to be rewritten.
-                fresh["lost"] = time.time() if _just_lost(project, document) else 0.0
+                fresh["lost"] = _time_of_loss(project, document)
             stored.save(cache, fresh)
         except (OSError, BadInput):
             pass  # A full or read-only mount must not cost the agent its context.
     return fresh
 
 
-def _just_lost(project: Project, document: Document) -> bool:
-    before = versions.before_loss(versions.list_versions(project, document.path)[-2:])
-    if before is None:
-        return False
+def _time_of_loss(project: Project, document: Document) -> float:
+    loss = versions.unmended_loss(versions.list_versions(project, document.path))
+    if loss is None:
+        return 0.0
+    before, after = loss
     items = read_items(text_of(before.content(), document.path), document.kind, document.file)
-    return any(item.shape not in ("title", "heading", "comment") or item.number for item in items)
+    had_content = any(item.shape not in ("title", "heading", "comment") or item.number for item in items)
+    return after.serial / 1e9 if had_content else 0.0

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from relight.state.notebook import marks
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.entries import Entry
-from relight.state.notebook.tone import tone_of
+from relight.state.notebook.tone import ORDERS, tone_of
 from relight.state.notebook.vocabulary import plain, section_of
 
 # Section -> the status and role of an item in it that says nothing of itself.
@@ -21,6 +21,7 @@ MEANING = {
     "completed": ("done", "history"),
     "cancelled": ("cancelled", "history"),
     "failed": ("failed", "problem"),
+    "loose ends": ("info", "loose end"),
     "objectives": ("info", "objective"),
     "constraints": ("info", "constraint"),
     "decisions": ("info", "decision"),
@@ -34,8 +35,8 @@ MEANING = {
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
 _WORK_SECTIONS = ("pending", "blocked", "waiting", "later")
-_SEVERAL_TOPICS = re.compile(r"\w(?:,| &| and| y| und) \w")
-_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING = 2, 2, 5  # points of doubt
+_BETWEEN_TOPICS = re.compile(r"(?<=\w)(?:,| &| and| y| und) (?=\w)")
+_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _OF_A_PART = 2, 2, 5, 12  # points of doubt
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,17 @@ def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is
         section = _SECTION_FOR.get(stated, stated)
         return replace(scope, section=section, status=stated, in_task=stated in UNFINISHED, doubt=0)
     if section:
-        item.role = "reference"
+        is_order = section == "constraints" and words > 4 and tone_of(item.text).name in ORDERS
+        item.role = "constraint" if is_order else "reference"
         section = "later" if (scope.section, section) == ("later", "pending") else section
         # In a long or mixed heading, or in the file's title, the telling word may be about something else.
-        is_mixed = section not in _WORK_SECTIONS and bool(_SEVERAL_TOPICS.search(item.text))
+        topics = {section_of(part) for part in _BETWEEN_TOPICS.split(item.text)}
+        is_mixed = section not in _WORK_SECTIONS and len(topics) > 1
         doubt = _LONG_HEADING * (words > 8 or is_mixed) + _FROM_TITLE * (
             item.shape == "title" and section != "lessons"
         )
+        if section in ("objectives", "summary") and _is_within_topic(items, item, scope):
+            doubt += _OF_A_PART
         return replace(scope, section=section, status="", in_task=False, doubt=doubt)
     return _read_subheading(items, index, scope, is_entry=is_entry)
 
@@ -106,9 +111,15 @@ def judge_by_boxes(
     return scope, ""
 
 
+def _is_within_topic(items: list[Item], item: Item, scope: Scope) -> bool:
+    """The "Goals" or "Overview" of one component are not those of the work."""
+    return not scope.section and not scope.entry and item.parent >= 0 and len(items[item.parent].marker) > 1
+
+
 def _heading_says(item: Item, scope: Scope, section: str, stated: str, words: int) -> tuple[str, str]:
     """The section and the status that a heading's words and symbols really give it."""
-    if item.shape == "title" and words > 3 and section != "lessons":
+    is_title = (item.shape == "title" and words > 3) or (item.marker == "#" and words > 6)
+    if is_title and section != "lessons":
         return "", ""  # "Shop: status and next steps" says nothing about any one part.
     if scope.section == "lessons" and stated not in WITHDRAWN:
         # The title of a lesson may hold any word, and its parts are called "Problem" or "Next time".
@@ -125,13 +136,21 @@ def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: b
     status, item.role = MEANING[scope.section]
     item.doubt = scope.doubt
     if item.shape == "heading" and scope.section != "lessons":
-        scope = replace(
-            scope, doubt=scope.doubt + _PER_SUBHEADING * (1 if scope.section in _WORK_SECTIONS else 2)
+        scope = replace(scope, doubt=scope.doubt + _PER_SUBHEADING)
+    tone = tone_of(item.text).name if not is_entry and scope.section in ("", "summary") else ""
+    is_sentence = item.text.count(" ") > 3
+    if tone in ORDERS:
+        item.role, item.doubt = "constraint" if is_sentence else "reference", 0
+        return replace(
+            scope, section="constraints", doubt=_PER_SUBHEADING if tone == "constraint" else _LONG_HEADING
         )
-    if not is_entry and not scope.section and tone_of(item.text).name == "constraint":
-        item.role = "constraint" if item.shape == "heading" and item.text.count(" ") > 3 else "reference"
-        return replace(scope, section="constraints", doubt=_PER_SUBHEADING)
-    has_list = any(below.parent == index and below.shape == "item" for below in items[index + 1 : index + 2])
+    if tone and is_sentence:
+        item.role, item.doubt = "loose end" if tone == "work" else tone, 0
+        leads_in = item.role == "loose end" and item.text.rstrip("*_").endswith(":")
+        return replace(scope, section="loose ends", doubt=0) if leads_in else scope
+    has_list = any(
+        below.parent == index and below.shape in ("item", "columns") for below in items[index + 1 : index + 2]
+    )
     if item.shape == "heading" and not has_list and not is_entry:
         item.status = scope.status or status
         item.role = "detail" if scope.in_task and status in UNFINISHED else item.role

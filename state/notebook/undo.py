@@ -35,18 +35,23 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
         now = change.read_bytes(document.path) or b""
         history = versions.list_versions(project, document.path)
         earlier = [each for each in history if each.digest != files.digest(now)]
+        added = ""
         if version:
             chosen = next((each for each in history if each.digest.startswith(version)), None)
         else:
-            lost = versions.before_loss(history) if not document.problem else None
-            chosen = lost if lost in earlier else next(reversed(earlier), None)
+            loss = versions.last_loss(history) if not document.problem else None
+            chosen = loss[0] if loss and loss[0] in earlier else next(reversed(earlier), None)
+            if loss and loss == versions.unmended_loss(history) and history[-1].digest == files.digest(now):
+                added = _added_lines(loss[1].content(), now, document.path)
         if chosen is None:
             fix = f"`relight restore --list {document.file}` lists the versions that are kept"
             raise BadInput("has no such earlier version", file=document.file, fix=fix)
         change.write_bytes(document.path, chosen.content())
-    return Done(
-        f"Restored {document.file} to version {chosen.digest[:8]}. `relight undo` reverts this.", "", []
-    )
+        if added:
+            change.write(document.path, change.read(document.path).rstrip("\n") + "\n\n" + added)
+    kept = ", and kept what was added since" if added else ""
+    message = f"Restored {document.file} to version {chosen.digest[:8]}{kept}. `relight undo` reverts this."
+    return Done(message, "", [])
 
 
 def list_versions(project: Project, name: str | None = None) -> list[dict[str, Any]]:
@@ -77,6 +82,21 @@ def _document(project: Project, name: str | None) -> Document:
         problem = f"{name!r} is not a file of the notebook" if name else "which file should be restored?"
         raise BadInput(problem, fix=f"name one of: {known}" if known else "no file has earlier versions yet")
     return found[0]
+
+
+def _added_lines(before: bytes, after: bytes, path: str) -> str:
+    """The lines that are new in `after`, each run of them under its section's heading."""
+    old = set(split_lines(files.decode_text(before, path)))
+    added, heading = [], ""
+    for line in split_lines(files.decode_text(after, path)):
+        if line.startswith("# "):
+            continue
+        if line in old and line.startswith("#"):
+            heading = line
+        elif line not in old and line.strip():
+            added += ["\n", line] if line.startswith("#") else [heading and "\n" + heading, line]
+            heading = ""
+    return "".join(added).lstrip("\n")
 
 
 def _revert(change: Change, path: str, before: str | None, after: str | None) -> None:

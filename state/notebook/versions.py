@@ -58,12 +58,19 @@ def keep(project: Project, path: str, data: bytes, origin: str) -> None:
             files.remove(version.stored_at)
 
 
-def before_loss(history: list[Version]) -> Version | None:
-    """The version that was last emptied or overwritten by something other than relight."""
+def last_loss(history: list[Version]) -> tuple[Version, Version] | None:
+    """The versions before and after the file was last emptied or overwritten, other than by relight."""
     for newer, older in pairwise(reversed(history)):
         if newer.origin != "own" and _mostly_gone(older.content(), newer.content()):
-            return older
+            return older, newer
     return None
+
+
+def unmended_loss(history: list[Version]) -> tuple[Version, Version] | None:
+    """As `last_loss`, if only relight's commands have written since, and none brought the words back."""
+    seen = max((n for n, version in enumerate(history) if version.origin != "own"), default=0)
+    loss = last_loss(history[max(seen - 1, 0) : seen + 1])
+    return loss if loss and _mostly_gone(loss[0].content(), history[-1].content()) else None
 
 
 def _mostly_gone(before: bytes, after: bytes) -> bool:

@@ -37,6 +37,9 @@ _SECTIONS = (
             r"|resolved|verified|tested|shipped)"
             r"|(?:yet |still )?to be (?:done|completed|fixed|implemented|built)|unfinished|unresolved"
             r"|incomplete|left to \w+|partially \w+|needs? (?:to be \w+|doing|work|attention|fixing)"
+            r"|unverified|untested|unanswered|undecided|what remains|left open|still to \w+"
+            r"|actions? (?:needed"
+            r"|required)"
             r"|noch nicht \w+|nicht erledigt|no (?:implementad|completad)\w+|не (?:сделано|реализовано)",
             unspaced="未完|未対応|未着手|未実装|未解決|未解决|未实现|미완료|미해결",
         ),
@@ -44,14 +47,22 @@ _SECTIONS = (
     (
         "constraints",
         _section(
-            r"constraints?|invariants?|guardrails?|non negotiables?|non goals?|(?:do not|don t|never) \w+"
+            r"constraints?|restrictions|prohibitions|red lines|invariants?|guardrails?|non negotiables?"
+            r"|non goals?|(?:do not|don t|never) \w+"
             r"|don ts|rules|rules? of \w+|(?:\w+ )+(?:policy|conventions)|must know"
             r"|working (?:with|in) (?:the|this) \w+|how (?:we|to) work|working (?:agreements?|style)"
             r"|before you \w+|(?:user|owner) preferences|hard limits|requirements? \w+ must"
             r"|(?:ground|house|hard|golden|working|project|operating|standing|safety|critical) rule"
+            r"|(?:coding|code|engineering|project) (?:standards|guidelines|style)|conventions? (?:de|for) \w+"
+            r"|(?:safety|security|hard|strict) (?:notes|requirements)|standing (?:orders|instructions"
+            r"|directives)"
+            r"|(?:things|what) (?:not )?to (?:avoid|remember|never \w+)|not to (?:do|touch|change|break)"
+            r"|must not"
             r"|keep in mind|read (?:this )?first|out of scope|definition of done|regeln|einschrankungen"
-            r"|restricciones|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила",
-            r"rules?(?: .*)?|\w+ rules|conventions?|principles|requirements|polic(?:y|ies)|important"
+            r"|restricciones|reglas?|regras|restricoes|contraintes|regles|vincoli|regole|ограничения|правила"
+            r"|обмеження|zasady|ograniczenia|kurallar\w*|aturan|regler|regels|quy tac|כללי\w*|قواعد|القيود",
+            r"rules?(?: .*)?|\w+ rules|conventions?|(?:\w+ )?principles|standards|guidelines|preferences"
+            r"|requirements|polic(?:y|ies)|important"
             r"|critical|warnings?|caution|notes? for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?"
             r"|reminders?|remember|wichtig|achtung|importante|важно",
             "制約|禁止|ルール|注意|约束|规则|原则|제약|규칙|주의|금지",
@@ -110,9 +121,12 @@ _SECTIONS = (
             r"|still (?:open|needed|broken)|(?:s|is) broken|offene?\w?|nachste\w?|in arbeit|ausstehend\w*"
             r"|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso|en progreso|pendente\w?"
             r"|pendencias|em andamento|a fazer|a faire|prochaines?|en cours|prossim\w|da fare|in corso"
-            r"|volgende stappen|следующие|в работе|осталось|задачи|viec can lam|tiep theo",
+            r"|volgende stappen|следующие|в работе|осталось|задачи|viec can lam|tiep theo"
+            r"|наступні|do zrobienia|nastepne kroki|yap[ıi]lacak\w*|sonraki|selanjutnya|att gora|nasta steg"
+            r"|פתוח\w*|הבאים|משימות|التالية|المتبقية?",
             r"open|tasks?|task list|now|doing|active|focus|plan|priorit(?:y|ies)|urgent|bugs|questions"
-            r"|missing|gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
+            r"|to (?:verify|check|decide|investigate|fix|build|test)|manual steps|known failures"
+            r"|missing|(?:\w+ )?gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
             "次に|次の|次回|今後|残り|残タスク|残課題|課題|進行中|作業中|やること|待办|下一步|进行中|待完成"
             "|已知问题|遗留|待辦|다음|할 일|남은|잔여|진행 중|진행중",
         ),
@@ -129,7 +143,8 @@ _SECTIONS = (
     (
         "decisions",
         _section(
-            r"decisions?|decided|calls we made|adrs?|design choices|trade ?offs|entscheidung\w*"
+            r"decisions?|decided|calls we made|adrs?|design choices|agreed|acordad\w+|trade ?offs"
+            r"|entscheidung\w*"
             r"|decision(?:es|i)|decis(?:ao|oes)|решения",
             unspaced="決定|决策|决定|결정",
         ),
@@ -148,7 +163,7 @@ _SECTIONS = (
         _section(
             r"lessons?|learnings?|learned|learnt|gotchas?|pitfalls?|field notes?|taught us|traps|footguns?"
             r"|landmines?|hazards|sharp edges|quirks|insights|erkenntnisse|lecciones|aprendizajes|licoes"
-            r"|lecons|уроки",
+            r"|lecons|уроки|mistakes|worth knowing|things to know|hard won|will bite",
             unspaced="教訓|学び|教训|经验|坑|교훈",
         ),
     ),
@@ -190,6 +205,12 @@ _SECTIONS = (
         ),
     ),
 )
+# A title that is too long to judge by any of its words may still begin with what it introduces.
+_OPENINGS = re.compile(
+    r"(?:(?P<constraints>(?:\w+ )?(?:rules|constraints|conventions) (?:that|for|to|when|which|from|of))"
+    r"|(?P<lessons>lessons|gotchas|pitfalls|things (?:we |i )?learned)"
+    r"|(?P<pending>next steps|open (?:issues|items|questions|work)|what s left|what is left|what remains))\b"
+)
 SECTION_NAMES = tuple(dict.fromkeys(name for name, _ in _SECTIONS))
 
 
@@ -210,4 +231,6 @@ def section_of(title: str) -> str:
             for name, pattern in _SECTIONS:
                 if pattern.search(words):
                     return name
+        elif opening := _OPENINGS.match(words):
+            return opening.lastgroup or ""
     return ""

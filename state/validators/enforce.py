@@ -15,6 +15,7 @@ from relight.state.notebook.write import Done
 from relight.state.plan import load_plan, save_plan
 from relight.state.project import Project
 
+_OTHER_ARGUMENTS = r"(?:\s[^;&|\n]*)?\s"
 _FORBIDDEN = re.compile(r"(?i)\b(?:never|do not|don['’]t|avoid|no)\b[^`.;]{0,30}`([^`]+)`")
 
 
@@ -48,5 +49,7 @@ def _pattern_from(number: int, rule: str) -> str:
             f"field note {number} does not name a command to deny, as in: Never run `git push --force`",
             fix="give --deny PATTERN or --command CHECK",
         )
-    words = (re.escape(word).replace(r"\-", "-") for word in forbidden[1].split())
-    return r"(?<![\w-])" + r"\s+".join(words) + r"(?![\w-])"
+    program, *arguments = (re.escape(word).replace(r"\-", "-") for word in forbidden[1].split())
+    # An option may come after other arguments, as in `git push origin main --force`.
+    rest = "".join((_OTHER_ARGUMENTS if word.startswith("-") else r"\s+") + word for word in arguments)
+    return rf"(?<![\w-]){program}{rest}(?![\w-])"

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from relight.boot import sequence
 from relight.boot.context.compiler import Compiler
 from relight.state.config import current_config
+from support import wait_for
 
 
 def lines(count, words, prefix="- "):
@@ -125,6 +126,57 @@ def test_a_warning_deep_in_a_paragraph_survives_the_cut(book):
     assert book.context().count("Never drop table") == 30
 
 
+def test_a_cut_paragraph_keeps_its_subject_and_each_telling_sentence(book):
+    filler = "The import ran for a long while and then it ended as it should. " * 9
+    text = "On the ledger {0}. {1}Exports must not leave the EU. {1}Refunds are still untested. {1}\n\n"
+    book.put("state", "".join(text.format(n, filler) for n in range(30)))
+    excerpt = (
+        r"On the ledger \d+\. … Exports must not leave the EU\. … Refunds are still untested\. \[\w{6}\]"
+    )
+    context = book.context()
+    assert context.count("Refunds are still untested") == 30
+    assert len(re.findall(excerpt, context)) > 20
+
+
+def test_of_too_many_lessons_both_ends_and_the_stressed_get_in(book):
+    book.put("notes", f"{lines(200, 'early')}- Never skip the backup\n{lines(200, 'late')}")
+    context = book.context()
+    assert all(text in context for text in ("early number 0 ", "Never skip", "late number 199 "))
+    assert "early number 199 " not in context
+
+
+def test_lessons_that_carry_their_date_go_newest_first(book):
+    days = ("2025-01-05", "2025-03-09", "2025-02-01")
+    book.put("notes", "".join(lines(150, f"{day}: lesson") for day in days))
+    assert set(re.findall(r"(\S+): lesson", book.context())) == {"2025-03-09"}
+
+
+def test_archived_lessons_yield_to_current_ones(book):
+    def entries(month, word):
+        days = range(28, 0, -1)
+        return "".join(f"### 2025-{month}-{day:02}\n{lines(9, f'{word} {day}')}" for day in days)
+
+    book.put("notes", f"## Current\n{entries('06', 'fresh')}## Archive\n{entries('01', 'stale')}")
+    context = book.context()
+    assert "fresh" in context and "stale" not in context
+
+
+def test_a_run_of_look_alikes_yields_to_the_prose_beside_it(book):
+    book.put("state", f"## Runs\n{lines(300, 'run')}\nThe loss falls more slowly on the larger corpus.\n")
+    assert "larger corpus" in book.context()
+
+
+def test_the_supervisor_renews_boot_md_when_a_file_is_made_replaced_or_deleted(book):
+    book("run", "idle", "--", "sleep", "600")
+    book("boot")
+    path = book.put("state", "- [ ] alpha\n")
+    wait_for(lambda: "[ ] alpha" in book.read(".relight/BOOT.md"))
+    book.write("draft.md", "- [x] alpha\n").replace(path)
+    wait_for(lambda: "[x] alpha" in book.read(".relight/BOOT.md"))
+    path.unlink()
+    wait_for(lambda: "relight restore" in book.read(".relight/BOOT.md"))
+
+
 def test_for_raises_a_keyword_first_and_then_shared_words(book):
     book.put(
         "notes", "- Refunds were rounded twice\n- The refund rounding is per line\n" + lines(400, "lesson")
@@ -156,7 +208,9 @@ def test_items_sink_as_they_lie_idle_but_a_holiday_ages_nothing(book):
 def test_finished_work_does_not_come_back_through_the_daily_log(book):
     book("state", "add", "pending", "Paint the fence")
     book("state", "done", "fence")
-    assert [line for line in book.context().splitlines() if "fence" in line] == ["- [x] Paint the fence"]
+    item, *logged = [line for line in book.context().splitlines() if "fence" in line]
+    assert item == "- [x] Paint the fence"
+    assert all("done: Paint" in line for line in logged)
 
 
 def test_the_parse_cache_sees_an_edit_of_the_same_size_and_time(book):

@@ -242,6 +242,28 @@ def test_an_emptied_overwritten_or_deleted_file_is_noticed_and_restored(book, ac
     assert "bytes" in book("restore", "--list", "notes").stdout
 
 
+def test_a_command_after_the_accident_hides_no_loss_and_survives_the_restore(book):
+    notes.add(book.project, "Look before you leap, and then look once more", episode="fell into a long ditch")
+    book.put("notes", "")
+    notes.add(book.project, "Count twice")
+    assert "`relight restore notebook/FIELD_NOTES.md`" in book.context()
+    assert "kept what was added since" in book("restore").stdout
+    assert [(note["number"], note["rule"][:5]) for note in notes.list_notes(book.project)] == [
+        (1, "Look "),
+        (2, "Count"),
+    ]
+    assert "restore" not in book.context()
+
+
+def test_what_was_added_after_an_overwrite_is_restored_into_its_section(book):
+    book.put("state", "## Completed\n- moved the ledger, the till and all of the old stock at last\n")
+    book.context()
+    book.put("state", "## Blocked\n- stray\n")
+    work.add(book.project, "blocked", "the bank")
+    book("restore", "state")
+    assert list(book.statuses().values()) == ["done", "blocked"]
+
+
 def test_set_up_takes_over_the_files_it_finds_and_overwrites_nothing(box):
     found = {
         "docs/STATUS.md": "- [ ] alpha",

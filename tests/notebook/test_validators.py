@@ -80,7 +80,8 @@ def test_one_command_turns_a_note_into_a_validator(book):
     book("note", "Mind the tests")
     book("enforce", "1")
     assert "Never run" in book("check", "--command", "cd x && git  push --force", code=1).stdout
-    book("check", "--command", "git push --force-with-lease")
+    book("check", "--command", "git push origin main --force", code=1)
+    book("check", "--command", "git push --force-with-lease && npm install --force")
     assert "--deny" in book("enforce", "2", code=2).stderr
     assert "regular expression" in book("enforce", "2", "--deny", "(", code=2).stderr
     book("enforce", "2", "--command", "false")
@@ -102,5 +103,7 @@ def test_only_notes_that_bear_on_a_text_are_brought_up(book):
 
     assert numbers("why does my upload fail on staging?") == [2]
     assert numbers("please run the linter") == []
+    notes.add(book.project, "Try `certbot --staging` first")
+    assert numbers("Get us a certificate with certbot.") == [4]
     notes.retire(book.project, 2)
     assert numbers("why does my upload fail on staging?") == []
