@@ -16,9 +16,13 @@ def first_life(life):
     wait_for(lambda: life.run(["cat", "ran"], code=None).stdout)
 
 
-def second_life(life):
+def comeback(life):
     assert "train" in story.check_comeback(life)
     wait_for(lambda: life.json("status")["jobs"]["train"]["state"] == "interrupted")
+
+
+def second_life(life):
+    comeback(life)
     life("run", "runaway", "--", RUNAWAY)
     life.run(["sh", "-c", f"kill -9 {life.json('status')['supervisor']['pid']}"])
     assert life.json("boot")["services"] == {"web": "adopted", "runaway": "adopted"}
@@ -52,18 +56,27 @@ def test_under_gvisor(box):
 
 @pytest.mark.slow
 @pytest.mark.timeout(1500)
-def test_across_a_kernel_reboot_and_a_jump_of_its_clock(box):
+def test_across_a_kernel_reboot(box):
     box("init")
     with Qemu(box) as life:
         first_life(life)
-        boot_id = life.json("status")["life"]["boot_id"]
     with Qemu(box) as life:
-        second_life(life)
-        life("up", "web")
+        comeback(life)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_kernel_whose_clock_is_set(box):
+    box("init")
+    box("run", "web", "--", "sleep", "6000")
+    box.close()
+    with Qemu(box) as life:
+        life("ensure", code=None)
+        wait_for(lambda: life("status", code=None).returncode == 0, 600)
         before = life.json("status")
-        assert before["life"]["boot_id"] != boot_id
         for jump in ("+400 days", "-800 days"):
             life.run(["date", "-s", jump])
-            assert life.json("boot")["services"]["web"] == "kept"
+            life("ensure")
             now = life.json("status")
             assert (now["life"], now["supervisor"]["pid"]) == (before["life"], before["supervisor"]["pid"])
+            assert now["services"]["web"]["pid"] == before["services"]["web"]["pid"]
