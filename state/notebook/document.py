@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 15  # Raised when the reader changes, so that cached parses are made anew.
+_READING = 16  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])

@@ -18,7 +18,7 @@ _STATUS_WORDS = {
     r"|bloquead[oa]|bloque|保留|阻塞",
     "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next"
     r"|partial(?:ly \w+)?|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet"
-    r"|incomplete|stub(?: only)?|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente"
+    r"|incomplete|stub only|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente"
     r"|en curso"
     r"|en progreso|pendente|a faire|en cours|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始"
     r"|진행 ?중|미완료|예정|в работе",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -97,6 +98,7 @@ class Tone(NamedTuple):
     position: int
 
 
+@lru_cache(maxsize=4096)
 def tone_of(text: str) -> Tone:
     prose = _without_code(text)
     for name, pattern in _PATTERNS:

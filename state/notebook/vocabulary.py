@@ -126,7 +126,7 @@ _SECTIONS = (
             r"|פתוח\w*|הבאים|משימות|التالية|المتبقية?",
             r"open|tasks?|task list|now|doing|active|focus|plan|priorit(?:y|ies)|urgent|bugs|questions"
             r"|to (?:verify|check|decide|investigate|fix|build|test)|manual steps|known failures"
-            r"|missing|(?:\w+ )?gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
+            r"|missing|gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
             "次に|次の|次回|今後|残り|残タスク|残課題|課題|進行中|作業中|やること|待办|下一步|进行中|待完成"
             "|已知问题|遗留|待辦|다음|할 일|남은|잔여|진행 중|진행중",
         ),

@@ -62,6 +62,7 @@ def item(text, kind="state"):
         ("| Step | Level | Proof |\n|---|---|---|\n| widget | Not implemented (E0) | none to show |", "open"),
         ("**Three things left open:**\n1. widget", "open"),
         # Words that only look like a status.
+        ("## Completed\n- Sitemap gaps: the widget page was missing", "done"),
         ("1. Open **the widget** shortcut", "info"),
         ("- Priority: P0 for the widget", "info"),
         ("- Commit of the widget: `pending`", "info"),
