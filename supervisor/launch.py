@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LOCK_VARIABLE = "RELIGHT_LAUNCH_LOCK"
 _LOCK_FD = 3
-_PATIENCE = 10.0
+_PATIENCE, _LEAST_PATIENCE = 10.0, 3.0
 _CHANCE_TO_ANSWER = 1.0
 _PATIENCE_IF_BUSY = 60.0
 
@@ -46,24 +46,28 @@ def start_supervisor(project: Project, life: Life) -> bool:
         os.close(lock)
 
 
-def await_supervisor(project: Project, life: Life) -> None:
-    """The supervisor keeps the launch lock until it has registered, so this need not poll its files."""
-    os.close(take_turn(project))
+def await_supervisor(project: Project, life: Life, seconds: float) -> bool:
+    """False if it is still on its way. It keeps the launch lock until it has registered."""
+    try:
+        os.close(take_turn(project, max(seconds, _LEAST_PATIENCE)))
+    except locks.Busy:
+        return False
     seen = view.from_inside(project, life)
     if seen.record is None or seen.state == "orphan":
         said = logs.tail_bytes(project.local("supervisor.log"), 3).decode("utf-8", "replace").strip()
         cause = " ".join(said.splitlines()[-2:]) or "it was killed"
         raise RelightError(f"the supervisor did not start: {cause}")
+    return True
 
 
-def take_turn(project: Project) -> int:
+def take_turn(project: Project, seconds: float = _PATIENCE) -> int:
     path = os.path.join(project.make_local(), "launch.lock")
-    for _ in range(int(_PATIENCE / _CHANCE_TO_ANSWER)):
+    for _ in range(int(seconds / _CHANCE_TO_ANSWER)):
         lock = locks.hold(path, _CHANCE_TO_ANSWER)
         if lock is not None:
             return lock
         _kill_frozen_starter(path)
-    raise locks.Busy(f"another relight command has held {path} for {_PATIENCE:g} s")
+    raise locks.Busy(f"another relight command has held {path} for {seconds:g} s")
 
 
 def become_supervisor(project: Project, life: Life, *, foreground: bool, lock: int | None = None) -> NoReturn:

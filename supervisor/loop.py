@@ -60,6 +60,8 @@ class Supervisor:
         from relight.supervisor.upkeep import Upkeep
 
         upkeep = Upkeep(self)
+        if restart_at := upkeep.mend(is_poked=False):
+            return restart_at
         while not self._is_finished():
             due = min(runner.due, self._next_beat, self._next_look_around, upkeep.due)
             readable = self._sleep_until(due)

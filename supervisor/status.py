@@ -45,7 +45,8 @@ def summary(name: str, unit: UnitStatus) -> str:
 
 def report(project: Project, plan: Plan, seen: view.View) -> Status:
     supervisor, others = _supervisor(seen), view.others(project, seen)
-    if seen.record is None and seen.life and seen.life["restart"] and plan["active"]:
+    is_unresumed = seen.record is None and not seen.is_watched and plan["active"]
+    if is_unresumed and seen.life and seen.life["restart"]:
         supervisor["state"] = "orphan"  # The life has been noticed, but nothing was resumed.
     status: Status = {
         "supervisor": supervisor,

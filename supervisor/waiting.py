@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     Progress = Callable[[list[str]], None]  # with the names still waited for
 
 _RELAUNCHES = 3
+_SLOWEST_LAUNCH = 60.0
 
 
 class Waiter:
@@ -75,7 +76,7 @@ class Waiter:
         try:
             if launch.start_supervisor(self._project, life):
                 self._launches_left -= 1
-                launch.await_supervisor(self._project, life)
+                launch.await_supervisor(self._project, life, _SLOWEST_LAUNCH)
             elif self.seen.record:
                 waking.poke(self.seen.record)
         except Busy:

@@ -1,6 +1,7 @@
 """The supervisor dies, freezes or loses its files; the services do not."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -146,3 +147,15 @@ def test_down_stops_what_a_dead_supervisor_left(box):
     kill_supervisor(box)
     box("down")
     wait_for(lambda: not box.processes())
+
+
+def test_a_supervisor_that_is_slow_to_start_is_no_failure(box):
+    declare(box, '[project]\nboot_wait = "1s"', web="")
+    box("up")
+    box.close()
+    gate = f'case $1 in supervise) until [ -e "{box.root}/gate" ]; do sleep 0.05; done ;; esac\nstart='
+    box.write(".relight/relight", box.read(".relight/relight").replace("start=", gate, 1))
+    booted = json.loads(box.run(["sh", ".relight/relight", "boot", "--json"]).stdout)
+    assert booted["services"] == {"web": "started"} and "Still starting: web" in booted["context"]
+    box.write("gate", "")
+    wait_for(lambda: copies(box, "web"))
