@@ -20,7 +20,7 @@ KEYWORD = 1000.0  # added to the score of a text that holds the query word for w
 _K1, _B = 1.2, 0.75
 _NOTES_AT_ONCE = 3
 _STEM_START = 3
-_SHORT_TEXT = 400  # characters
+_FEW_WORDS, _MANY_RULES = 10, 10
 
 
 def scores(texts: Sequence[str], query: str) -> dict[int, float]:
@@ -70,7 +70,7 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
         for index, own in words.items()
         if own & rare and len(own & wanted) >= max(2, min(len(own), len(wanted)) * 0.3)
     )
-    found = dict.fromkeys([n for _, n in ranked] + _naming(rules, text))
+    found = [n for _, n in ranked[:_NOTES_AT_ONCE]] or _by_one_word(rules, wanted)
     return [
         {
             "id": item.id,
@@ -79,21 +79,20 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
             "file": document.file,
             "line": item.line,
         }
-        for n in list(found)[:_NOTES_AT_ONCE]
+        for n in found
         for document, item in [lessons[n]]
     ]
 
 
-def _naming(rules: Sequence[str], text: str) -> list[int]:
-    """In a short text one word is enough, if just one rule names it in backticks."""
-    names = {word.strip("`'\",.:;!?()") for word in text.split()} if len(text) < _SHORT_TEXT else set()
-    holders: dict[str, set[int]] = {}
-    for index, rule in enumerate(rules):
-        for code in rule.split("`")[1::2]:
-            name = code.partition(" ")[0]
-            if len(name) > 3 and name in names:
-                holders.setdefault(name, set()).add(index)
-    return sorted(index for indexes in holders.values() if len(indexes) == 1 for index in indexes)
+def _by_one_word(rules: Sequence[str], wanted: set[str]) -> list[int]:
+    """Of a short text one word is enough, if it singles out one rule among many. The longest such word."""
+    if len(wanted) <= _FEW_WORDS and len(rules) >= _MANY_RULES:
+        lowered = [rule.lower() for rule in rules]
+        for word in sorted((word for word in wanted if len(word) > 3), key=lambda word: (-len(word), word)):
+            holders = [index for index, rule in enumerate(lowered) if word in rule]
+            if len(holders) == 1 and word in stems(rules[holders[0]]):
+                return holders
+    return []
 
 
 def _candidates(lowered: Sequence[str], wanted: set[str], least: int = 1) -> list[int]:

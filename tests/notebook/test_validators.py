@@ -103,7 +103,18 @@ def test_only_notes_that_bear_on_a_text_are_brought_up(book):
 
     assert numbers("why does my upload fail on staging?") == [2]
     assert numbers("please run the linter") == []
-    notes.add(book.project, "Try `certbot --staging` first")
-    assert numbers("Get us a certificate with certbot.") == [4]
     notes.retire(book.project, 2)
     assert numbers("why does my upload fail on staging?") == []
+
+
+def test_one_word_of_a_short_prompt_brings_up_the_only_note_that_has_it(book):
+    book.put(
+        "notes", "".join(f"- Oil hinge {n} weekly\n" for n in range(12)) + "- Vacuum postgres at night\n"
+    )
+
+    def rules(text):
+        return [note["rule"] for note in match_notes(book.project, load_config(book.project), text)]
+
+    assert rules("Why is Postgres so large?") == ["Vacuum postgres at night"]
+    assert rules("Paint the hinge") == rules("Send the post") == []
+    assert rules("postgres " + " ".join(f"topic{letter}x" for letter in "abcdefghijkl")) == []
