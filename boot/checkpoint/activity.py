@@ -18,6 +18,14 @@ _FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS, _LAST_REQUESTS = 10, 16, 5
 _PENDING_CALLS = 16
 _READ_OF_LONG_TEXT = 20_000
 _CLOSED = ("completed", "cancelled", "deleted")
+# These mostly fail to say "not there" or "not the same", which is an answer and no unfinished work.
+_LOOKUPS = (
+    *("grep ", "rg ", "ls ", "cat ", "find ", "stat ", "test ", "[ ", "which ", "command -v ", "type "),
+    *("diff ", "cmp ", "pgrep ", "lsof ", "git diff ", "git grep "),
+)
+_ASSENT = frozenset(
+    ("ok", "okay", "yes", "y", "yep", "yeah", "sure", "good", "great", "thanks", "please", "continue")
+) | {"proceed", "go", "going", "ahead", "on", "carry", "keep", "do", "it"}
 
 
 def new_checkpoint() -> dict[str, Any]:
@@ -69,6 +77,11 @@ def note_running(checkpoint: dict[str, Any], command: str, running: bool) -> Non
         commands.remove(line)
 
 
+def is_lookup(failure: dict[str, Any]) -> bool:
+    command: str = failure["command"]
+    return command.startswith(_LOOKUPS) and not any(joint in command for joint in ("&&", ";", " | "))
+
+
 def one_line(text: str, limit: int) -> str:
     """Redacted first, so that the cut cannot leave half a secret. A long text keeps both its ends."""
     line = " ".join(redact(_both_ends(text, _READ_OF_LONG_TEXT)).split())
@@ -83,7 +96,7 @@ def _await_result(pending: dict[str, Any], call: Step) -> None:
     items = call.items[: _KEPT["todos"]]
     if call.kind in ("todos", "task"):
         items = [[task_id, one_line(text, 200), status] for task_id, text, status in items]
-    pending[call.id] = [call.kind, one_line(call.text, 300), items, call.id]
+    pending[call.id] = [call.kind, one_line(call.text, 300), items, call.id, call.in_background]
     if len(pending) > _PENDING_CALLS:
         del pending[next(iter(pending))]
 
@@ -134,6 +147,9 @@ def _note_prompt(checkpoint: dict[str, Any], prompt: str) -> None:
     from relight.boot.checkpoint.instructions import standing_instructions
 
     checkpoint["reply"] = ""
+    # "Go on" says something only as the latest request; kept longer, it would push out the real ones.
+    if checkpoint["requests"] and _only_assents(checkpoint["requests"][-1]):
+        checkpoint["requests"].pop()
     _put_last(checkpoint["requests"], one_line(prompt, 600))
     del checkpoint["requests"][1:-_LAST_REQUESTS]
     for sentence in standing_instructions(redact(_both_ends(prompt, _READ_OF_LONG_TEXT))):
@@ -141,8 +157,12 @@ def _note_prompt(checkpoint: dict[str, Any], prompt: str) -> None:
     del checkpoint["instructions"][_FIRST_INSTRUCTIONS:-_LAST_INSTRUCTIONS]
 
 
+def _only_assents(request: str) -> bool:
+    return all(word.strip(".,!") in _ASSENT for word in request.lower().split())
+
+
 def _note_command(failures: list[dict[str, Any]], step: Step) -> None:
-    if step.ok and not failures:
+    if step.ok and (step.in_background or not failures):
         return
     command = one_line(step.text, 300).removesuffix(" 2>&1")
     earlier = next((failure for failure in failures if failure["command"] == command), None)
@@ -153,6 +173,8 @@ def _note_command(failures: list[dict[str, Any]], step: Step) -> None:
     if earlier:
         failures.remove(earlier)
     failures.append({"command": command, "count": earlier["count"] + 1 if earlier else 1, "passed": False})
+    if len(failures) > _KEPT["failures"]:
+        failures.remove(next(filter(is_lookup, failures), failures[0]))
 
 
 def _note_task(todos: list[list[str]], step: Step) -> None:

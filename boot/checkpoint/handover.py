@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from relight.state.config import Config
     from relight.state.git import GitCall
     from relight.state.project import Project
 
@@ -33,6 +34,15 @@ class AutomaticHandover:
         self._git: list[GitCall] = []
         if self._latest and use_git:
             self._ask_git(self._latest[0][1]["checkpoint"])
+
+    def leave_out_forgotten(self, config: Config) -> None:
+        from relight.state.memory.places import Places
+
+        folder = Places(self._project, config).rejected
+        if self._latest and os.path.isdir(folder):
+            from relight.boot.checkpoint.forgotten import strike_forgotten
+
+            strike_forgotten(self._project, folder, [document["checkpoint"] for _, document in self._latest])
 
     def sections(self, since: float = 0.0) -> list[Section]:
         """(heading, lines), the most important first. Of another conversation that was last active before
@@ -125,10 +135,13 @@ def _untold_rules(checkpoint: dict[str, Any], told: set[str]) -> list[str]:
 
 
 def _failures(checkpoint: dict[str, Any], passed: bool) -> list[str]:
+    from relight.boot.checkpoint.activity import is_lookup
+
     outcome = "later passed" if passed else "not passed since"
+    latest_first = checkpoint["failures"][::-1]
     return [
         f"Failed{f' {count} times' if count > 1 else ''}, {outcome}: `{failure['command']}`"
-        for failure in reversed(checkpoint["failures"])
+        for failure in sorted(latest_first, key=is_lookup)
         for count in [failure["count"]]
         if failure["passed"] == passed
     ]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-_POLITE = ("please ", "also ", "and ", "but ", "oh ", "ok ", "no ", "btw ")
+_POLITE = ("please", "also", "and", "but", "oh", "ok", "okay", "no", "btw", "actually", "wait", "sorry")
 _OPENERS = (
-    *("don't ", "dont ", "do not ", "avoid ", "prefer ", "remember", "keep ", "only ", "no more "),
+    *("don't ", "dont ", "do not ", "avoid ", "prefer ", "remember", "keep ", "only "),
     *("important", "rule:", "note:", "use ", "stick ", "leave ", "whenever ", "every time", "each time"),
     *("always ", "never ", "before you ", "before every ", "before each ", "after every ", "after each "),
 )
@@ -36,19 +36,24 @@ def standing_instructions(prompt: str) -> list[str]:
     for stop in (". ", "! ", "? ", "。"):
         prose = prose.replace(stop, stop + "\n")
     prose = prose.replace("e.g. \n", "e.g. ").replace("i.e. \n", "i.e. ")
-    sentences = (line.strip().lstrip("-*• ") for line in prose.split("\n"))
+    sentences = (_without_bullet(line.strip()) for line in prose.split("\n"))
     return [sentence for sentence in sentences if _is_rule(sentence)]
+
+
+def _without_bullet(line: str) -> str:
+    return line[2:].lstrip() if line.startswith("* ") else line.lstrip("-• ")
 
 
 def _is_rule(sentence: str) -> bool:
     if not 5 < len(sentence) < 600 or sentence.endswith("?"):
         return False
     text = sentence.lower().replace("’", "'").replace(",", "").replace("*", "").rstrip(".!")
-    if text.startswith("no more "):
-        return True
-    for opener in _POLITE:
-        text = text.removeprefix(opener)
     words = text.split()
+    while words and words[0] in _POLITE:
+        if words[:2] in (["no", "more"], ["no", "new"]):
+            return True
+        del words[0]
+    text = " ".join(words)
     if text.startswith(_OPENERS) and not text.startswith(_ONLY_FOR_NOW):
         return True
     if len(words) > 1 and words[0] == "stop" and words[1].endswith("ing"):

@@ -51,11 +51,19 @@ class Step:
     """Kinds: prompt, reply, shell, edit, todos, task, web, tool (any other), result (of `id`), compaction.
 
     `text` is the prompt, the command, or a tool's name; `items` are paths, or [id, text, status] of
-    to-dos. `ok` is None until the outcome is known.
+    to-dos. `ok` is None until the outcome is known; `in_background`, it tells only that the command began.
     """
 
-    def __init__(self, kind: str, text: str = "", items: list[Any] | None = None, id: str = "") -> None:
+    def __init__(
+        self,
+        kind: str,
+        text: str = "",
+        items: list[Any] | None = None,
+        id: str = "",
+        in_background: bool = False,
+    ) -> None:
         self.kind, self.text, self.items, self.id = kind, text, items or [], id
+        self.in_background = in_background
         self.ok: bool | None = None
         self.output = ""
 
@@ -65,7 +73,7 @@ class Step:
 
     def place_in(self, project: Project) -> Step:
         """Spell edited paths from the project's root, which may be mounted elsewhere in the next life."""
-        if self.kind == "edit":
+        if self.kind in ("edit", "shell"):
             self.items = [_from_the_root(project, path) for path in self.items if "\0" not in path]
         return self
 
@@ -94,8 +102,13 @@ def reply_step(content: object) -> Step:
 def call_step(name: object, arguments: object, call_id: object = "") -> Step:
     tool, given = string(name), mapping(arguments)
     step = Step(_KINDS.get(tool.lower(), "tool"), tool, id=string(call_id))
-    if step.kind == "shell":
+    if tool == "Monitor" and given.get("command"):  # Claude Code's, which may watch a socket instead.
+        step.kind, step.text, step.in_background = "shell", string(given["command"]), True
+    elif step.kind == "shell":
         step.text = _command_line(given.get("command") or given.get("cmd"))
+        step.in_background = bool(given.get("run_in_background") or given.get("is_background"))
+        if step.text.lstrip().startswith("apply_patch"):  # Codex also has that tool as a command.
+            step.items = _edited_paths({"command": step.text})
     elif step.kind == "edit":
         step.items = _edited_paths(given)
     elif step.kind == "todos":

@@ -87,7 +87,7 @@ class ConfigFile:
             except (TOMLKitError, ValueError, RecursionError):
                 continue
         fix = f"write each entry under a heading of its own, like [{table}.NAME]"
-        raise self.refusal(f"spells {table!r} in a way that cannot be edited", fix, self._line_of(table))
+        raise self.refusal_at(table, f"spells {table!r} in a way that cannot be edited", fix)
 
     def expect(self, parent: Any, key: str, kind: type) -> Any:
         """parent[key], which is made if it is missing and refused if it is something else."""
@@ -95,11 +95,15 @@ class ConfigFile:
             parent[key] = kind()
         if not isinstance(parent[key], kind):
             wanted = "a list" if kind is list else "a group of named entries"
-            raise self.refusal(f"{key!r} is not {wanted}", "correct or remove it", self._line_of(key))
+            raise self.refusal_at(key, f"{key!r} is not {wanted}", "correct or remove it")
         return parent[key]
 
     def refusal(self, problem: str, fix: str, line: int = 0) -> BadInput:
         return BadInput(problem, file=self.path, line=line, fix=fix + _UNTOUCHED)
+
+    def refusal_at(self, key: str, problem: str, fix: str) -> BadInput:
+        position = self.text.rfind(f'"{key}"' if self._is_json else key)
+        return self.refusal(problem, fix, self.text.count("\n", 0, max(position, 0)) + 1)
 
     def diff(self, name: str) -> str:
         before, after = self.before.splitlines(), self.text.splitlines()
@@ -120,13 +124,9 @@ class ConfigFile:
         found: dict[str, Any] = {}
         for key, value in pairs:
             if key in found:
-                raise self.refusal(f"has the key {key!r} twice", "merge the two", self._line_of(key))
+                raise self.refusal_at(key, f"has the key {key!r} twice", "merge the two")
             found[key] = value
         return found
-
-    def _line_of(self, key: str) -> int:
-        position = self.text.rfind(f'"{key}"' if self._is_json else key)
-        return self.text.count("\n", 0, max(position, 0)) + 1
 
 
 def _with_table_appended(text: str, table: str, name: str, entry: dict[str, Any] | None) -> str:

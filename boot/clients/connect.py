@@ -14,6 +14,7 @@ from typing import Any
 
 import relight
 from relight.boot.clients.config_file import ConfigFile
+from relight.boot.clients.switches import switched_off
 from relight.boot.clients.wiring import WIRED, Wiring, is_own_hook
 from relight.state.errors import BadInput
 from relight.state.locks import Writing
@@ -67,6 +68,8 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
         report = _report(edits, project, dry_run)
     if not remove and wiring.client in WIRED:
         report.notices = _notices(wiring)
+        if problem := switched_off(project, wiring.client):
+            report.notices.insert(0, f"Warning: {problem}. Take that setting out.")
     return report
 
 
@@ -173,6 +176,11 @@ def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
     key = {"codex": "mcp_servers", "opencode": "mcp"}.get(wiring.client, "mcpServers")
     document = file.read_toml() if is_toml else file.read_json()
     servers = file.expect(document, key, dict)
+    entry = servers.get("relight")
+    if isinstance(entry, dict) and ("url" in entry or "httpUrl" in entry):
+        if remove:
+            return
+        raise file.refusal_at("relight", "has a remote MCP server called 'relight'", "rename or remove it")
     if remove:
         if servers.pop("relight", None) is None:
             return

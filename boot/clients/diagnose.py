@@ -9,6 +9,7 @@ from typing import Any
 from relight.boot.checkpoint import store
 from relight.boot.clients import records
 from relight.boot.clients.config_file import ConfigFile
+from relight.boot.clients.switches import switched_off
 from relight.boot.clients.wiring import WIRED
 from relight.state.errors import BadInput, explain
 from relight.state.project import Project
@@ -41,6 +42,8 @@ def _of_client(project: Project, client: str) -> list[Finding]:
         return [
             ("warn", f"{client}: context-only hooks do nothing while {link} is a link", "remove the link")
         ]
+    if wiring and (problem := switched_off(project, client)):
+        return [("warn", f"{client}: {problem}", "take that setting out")]
     recent = [record for _, record in itertools.islice(store.newest_first(project, client), 10)]
     if recent:
         fired = recent[0]["fired"]

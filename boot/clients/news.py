@@ -97,6 +97,6 @@ def _event_line(event: dict[str, Any], resumed: Resumed | None) -> str:
     if not name:
         return text
     unit = resumed["status"]["services"].get(name) if resumed else None
-    now = f" It is now {unit['state']}." if unit else ""
+    now = f" Its state now: {unit['state']}." if unit else ""
     subject = "" if name in text.split()[:2] else f"{name}: "
     return f"{subject}{text}.{now} Its output: `relight logs {name}`"

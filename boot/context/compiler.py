@@ -116,7 +116,10 @@ class Compiler:
         handovers = (
             each.modified for each in self._documents if each.kind == "handover" and each.has_content()
         )
-        sections = self._checkpoint.sections(max(handovers, default=0.0)) if self._checkpoint else []
+        if not self._checkpoint:
+            return
+        self._checkpoint.leave_out_forgotten(self._config)
+        sections = self._checkpoint.sections(max(handovers, default=0.0))
         for position, (heading, lines) in enumerate(sections):
             group = offers.group("active", f"### {frame.safe(heading)}")
             for number, line in enumerate(lines):

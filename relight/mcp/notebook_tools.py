@@ -6,6 +6,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from relight.mcp.toolset import Caller, ProjectName, Toolset, author_of, hints
+from relight.state.errors import BadInput
 from relight.state.notebook import handover, items, notes, work
 from relight.state.notebook.document import UNFINISHED
 from relight.state.notebook.write import Done
@@ -75,6 +76,8 @@ class NotebookTools(Toolset):
     ) -> str:
         """Before you stop, write what the next conversation must know. The project's handover validators
         run first, and the earlier handover is archived."""
+        if not "".join((summary, *pending, *problems, *recommendations, *risks)).strip():
+            raise BadInput("the handover is empty", fix="say in `summary` where the work stands")
         found = self.projects.find(project)
         done = handover.write(
             found,

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from mcp.server import MCPServer
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
-from mcp.types import Resource
+from mcp.types import CallToolResult, Resource, TextContent
 
 import relight
 from relight.mcp.memory_tools import MemoryTools
@@ -34,6 +34,7 @@ _HOW_TO_WRITE = (
     " stop. `recall` searches all of it."
 )
 _MARKDOWN = "text/markdown"
+_ADDED_BY_CLIENTS = ("wait_for_previous",)
 
 
 class Server(MCPServer[None]):
@@ -52,6 +53,16 @@ class Server(MCPServer[None]):
                     annotations=hints,
                     structured_output=False,
                 )
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK drops an unknown argument without a word. It is named, not refused: clients add some."""
+        result = await super().call_tool(name, arguments, context)
+        known = next(tool for tool in await self.list_tools() if tool.name == name).input_schema["properties"]
+        unknown = [key for key in arguments if key not in (*known, *_ADDED_BY_CLIENTS)]
+        if unknown and isinstance(result, CallToolResult):
+            text = f"Ignored, and not kept: {', '.join(unknown)}. `{name}` takes {', '.join(known)}."
+            result.content.append(TextContent(type="text", text=redact(text)))
+        return result
 
     async def list_resources(self) -> list[Resource]:
         """Listed anew each time, because the files come and go while the server runs."""

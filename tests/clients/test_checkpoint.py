@@ -232,14 +232,65 @@ def test_the_agents_last_words_before_a_kill_are_kept_until_the_user_speaks(box,
     assert "overflows" not in str(handover(project))
 
 
+def test_words_of_assent_do_not_push_out_the_requests(box, project):
+    agent = Agent(box)
+    prompts = (
+        "Continue.",
+        "Build the cart.",
+        "Do the tax.",
+        "ok",
+        "Yes, please!",
+        "go ahead",
+        "y",
+        "Carry on.",
+    )
+    agent.record(*map(said, prompts))
+    agent.stop()
+    assert handover(project) == [
+        'Latest request: "Carry on."',
+        'Earlier request: "Do the tax."',
+        'Earlier request: "Build the cart."',
+    ]
+
+
+def test_look_ups_that_found_nothing_do_not_push_out_a_real_failure(box, project):
+    agent = Agent(box)
+    for command in ("ls dist && make", "pytest", *(f"grep -r name{n} ." for n in range(20))):
+        agent.record(*called(command, "Bash", {"command": command}, failed=True))
+    agent.stop()
+    assert [line.split("`")[1] for line in handover(project)[:3]] == [
+        "pytest",
+        "ls dist && make",
+        "grep -r name19 .",
+    ]
+
+
+@pytest.mark.parametrize("live", [True, False])
+@pytest.mark.parametrize(("tool", "flags"), [("Bash", {"run_in_background": True}), ("Monitor", {})])
+def test_a_command_that_only_began_in_the_background_has_not_passed(box, project, tool, flags, live):
+    agent = Agent(box)
+    agent.run("pytest", error="1 failed")
+    if live:
+        agent.tool(tool, {"command": "pytest", **flags})
+    else:
+        agent.record(*called("later", tool, {"command": "pytest", **flags}))
+    agent.stop()
+    assert handover(project) == ["Failed, not passed since: `pytest`"]
+
+
 @pytest.mark.parametrize(
     ("prompt", "rules"),
     [
         ("Fix the cart. Please don't touch the tests! Thanks.", ["Please don't touch the tests!"]),
         (
             "Rules:\n- **Never** force-push\n- use pnpm, e.g. pnpm add",
-            ["Never** force-push", "use pnpm, e.g. pnpm add"],
+            ["**Never** force-push", "use pnpm, e.g. pnpm add"],
         ),
+        (
+            "Actually, please use spaces. Wait, don't push.",
+            ["Actually, please use spaces.", "Wait, don't push."],
+        ),
+        ("* no new packages\nAnd no more mocks. No idea why.", ["no new packages", "And no more mocks."]),
         ("You should always run the linter.", ["You should always run the linter."]),
         ("Stop adding comments. Stop the server.", ["Stop adding comments."]),
         ("修复购物车。不要修改测试。", ["不要修改测试。"]),

@@ -7,6 +7,7 @@ import tomllib
 import pytest
 from clients.agent import Agent
 
+from relight.boot.clients.diagnose import findings
 from relight.boot.clients.protocol import CLIENTS
 from relight.boot.clients.wiring import WIRED
 from support import BARE_PATH
@@ -273,3 +274,50 @@ def test_system_writes_the_machine_wide_config_from_outside_any_project(box, cli
         assert f"relight hook {client}" in life.run(["cat", WIRED[client].system_file]).stdout
         life("connect", client, "--system", "--remove", cwd="/")
         assert life.run(["find", "/etc", "-type", "f"]).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "text"),
+    [
+        (
+            "claude",
+            ".mcp.json",
+            '{"mcpServers": {"relight": {"type": "http", "url": "http://mine.invalid"}}}',
+        ),
+        ("codex", ".codex/config.toml", '[mcp_servers.relight]\nurl = "http://mine.invalid"\n'),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            '{"mcpServers": {"relight": {"httpUrl": "http://mine.invalid"}}}',
+        ),
+        (
+            "opencode",
+            "opencode.json",
+            '{"mcp": {"relight": {"type": "remote", "url": "http://mine.invalid"}}}',
+        ),
+    ],
+)
+def test_a_remote_server_of_the_same_name_is_neither_changed_nor_removed(box, client, name, text):
+    box.write(name, text)
+    before = users_files(box)
+    assert f"{name}:1: has a remote MCP server" in box("connect", client, code=2).stderr
+    box("connect", client, "--remove")
+    assert users_files(box) == before
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "text"),
+    [
+        ("claude", ".claude/settings.json", '{"disableAllHooks": true}'),
+        ("claude", ".claude/settings.local.json", '{"disableAllHooks": true}'),
+        ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+        ("gemini", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
+    ],
+)
+def test_connect_and_doctor_warn_of_a_setting_that_turns_hooks_off(box, project, client, name, text):
+    box.write(name, text)
+    warning = f"no hook will run while {name} sets"
+    assert warning in box("connect", client).stderr
+    assert warning in findings(project)[0][1]
+    box.write(name, text.replace("true", "false") if "true" in text else text.replace("false", "true"))
+    assert warning not in box("connect", client).stderr

@@ -35,11 +35,18 @@ def test_a_denial_gives_the_reason_and_the_field_note_every_time(box, client):
     assert agent.denial(**agent.shell("sed -n 1p index.php")) is None
 
 
+def test_a_command_is_also_denied_in_claude_codes_monitor_tool(box):
+    box.write("relight.toml", GUARDS)
+    call = {"tool_name": "Monitor", "tool_input": {"command": "sed -i s/a/b/ index.php"}}
+    assert "Edit PHP with a script." in Agent(box).denial(**call)
+
+
 @pytest.mark.parametrize(
     ("client", "tool", "arguments"),
     [
         ("claude", "Edit", {"file_path": "ROOT/dist/app.js"}),
         ("codex", "apply_patch", {"command": "*** Begin Patch\n*** Update File: ../dist/app.js\n"}),
+        ("codex", "Bash", {"command": "apply_patch <<'E'\n*** Begin Patch\n*** Add File: ../dist/a.js\nE"}),
         ("gemini", "write_file", {"file_path": "../dist/app.js"}),
         ("opencode", "write", {"filePath": "ROOT/src/../dist/app.js"}),
     ],

@@ -99,3 +99,31 @@ def test_the_first_entry_of_a_journal_is_news(box):
     agent.begin()
     write_to_journal(box, "The schema is frozen")
     assert "The schema is frozen" in agent.prompt()
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Build the cart. No, always use pnpm instead of npm. Never touch billing.py.",
+        "Build the cart\n- always use pnpm instead of npm\n- Never touch billing.py.",
+        "Build the cart\nAlways use pnpm instead of npm\nNever touch billing.py.",
+    ],
+)
+def test_the_automatic_handover_does_not_quote_what_was_forgotten(box, project, prompt):
+    agent = Agent(box)
+    agent.prompt(prompt)
+    agent.send("SessionEnd")
+    [memory] = [each["id"] for each in review.queue(project, load_config(project)) if "pnpm" in each["text"]]
+    assert "pnpm instead" in box("boot").stdout
+    box("forget", memory)
+    for context in (box("boot").stdout, agent.start("compact")):
+        assert "pnpm" not in context
+        assert "Build the cart" in context and 'Standing instruction: "Never touch billing.py."' in context
+    Agent(box, session="later").prompt("Always use pnpm instead of npm.")
+    assert 'Standing instruction: "Always use pnpm instead of npm."' in box("boot").stdout
+
+
+def test_forgetting_a_memory_keeps_the_instruction_that_says_the_opposite(box, project):
+    Agent(box).prompt("Never push to the main branch.")
+    box("forget", remember(project, load_config(project), "Push to the main branch")["id"])
+    assert 'Standing instruction: "Never push to the main branch."' in box("boot").stdout

@@ -24,7 +24,7 @@ class Session:
     def __call__(self, tool, *, fails=False, **arguments):
         result = self._portal.call(self.client.call_tool, tool, arguments)
         assert result.is_error == fails, result.content[0].text
-        return result.content[0].text
+        return "\n".join(part.text for part in result.content)
 
     def refusal(self, tool, **arguments):
         return self(tool, fails=True, **arguments)
@@ -240,3 +240,11 @@ def test_after_a_restart_the_wired_server_starts_from_the_mount_and_boot_resumes
             context = session("boot")
         assert sum(line.endswith("sleep 600") for line in life.command_lines()) == 1
     assert "The sandbox restarted" in context and "Paint the fence" in context
+
+
+def test_a_careless_handover_loses_nothing_in_silence(box):
+    with serving(box) as session:
+        reply = session("handover", summary="The fence is done.", next=["Buy hinges"], wait_for_previous=True)
+        assert "Ignored, and not kept: next. `handover` takes summary, pending" in reply
+        assert "is empty" in session.refusal("handover", summary=" ")
+    assert "The fence is done." in box.read("notebook/HANDOVER.md")

@@ -1,0 +1,60 @@
+"""Strikes out of a checkpoint's quotations what `relight forget` has taken back."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from relight.state.memory import facts, sayings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from relight.state.project import Project
+
+_MARK = "[forgotten]"
+# A checkpoint keeps a prompt on one line, so a list's bullets end a sentence too.
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) |(?<=。)| [-*•] ")
+
+
+def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[dict[str, Any]]) -> None:
+    """Changes the loaded checkpoints and not their files, so an approved memory brings its words back."""
+    forgotten = [
+        (os.path.getmtime(project.path(fact["file"])), _wording(text))
+        for fact in facts.read_from(project, rejected_folder)
+        if fact["retired"].endswith("forgotten")
+        for text in (fact["text"], *(item["quote"] for item in fact["evidence"] if item["how"] == "stated"))
+    ]
+    for checkpoint in checkpoints:
+        # In a conversation that began later, the user has said it anew.
+        if wordings := {wording for when, wording in forgotten if wording and when >= checkpoint["started"]}:
+            _strike(checkpoint, wordings)
+
+
+def _strike(checkpoint: dict[str, Any], wordings: set[str]) -> None:
+    rules = [rule for rule in checkpoint["instructions"] if _says(rule, wordings)]
+
+    def struck(text: str) -> str:
+        sentences = [sentence for sentence in _SENTENCE_END.split(text) if _says(sentence, wordings)]
+        for words in sentences + rules:
+            text = text.replace(words, _MARK)
+        return text
+
+    checkpoint["instructions"] = [rule for rule in checkpoint["instructions"] if rule not in rules]
+    checkpoint["requests"] = [struck(request) for request in checkpoint["requests"]]
+    checkpoint["reply"] = struck(checkpoint["reply"])
+
+
+def _says(sentence: str, wordings: set[str]) -> bool:
+    """The whole of it, less an opening like "No, ": to forget "Use npm" is not to forget "Never use npm"."""
+    spelled = _wording(sentence)
+    if spelled in wordings:
+        return True
+    return spelled.endswith(tuple(wordings)) and any(
+        _wording(statement) in wordings for _, statement in sayings.from_user(sentence)
+    )
+
+
+def _wording(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
