@@ -9,7 +9,7 @@ demo: .venv/.runs
 	@sh examples/demo.sh
 
 test: lint
-	"$(BIN)/pytest" -n auto --maxprocesses 6 --dist loadgroup $(PYTEST_FLAGS)
+	"$(BIN)/pytest" -n auto --maxprocesses 6 --dist worksteal $(PYTEST_FLAGS)
 
 lint: .venv/.tests
 	"$(BIN)/ruff" check .

@@ -26,6 +26,8 @@ class Project:
         self.config_file = os.path.join(self.root, CONFIG_NAME)
         self.state_dir = os.path.join(self.root, STATE_NAME)
         self.launcher = os.path.join(self.state_dir, "relight")
+        #: False for an onlooker, such as the panel, whose reads must leave no file behind.
+        self.keeps_caches = True
 
     def __repr__(self) -> str:
         return f"Project({self.root!r})"

@@ -29,6 +29,9 @@ class Watched:
     outside: bool = False
     _overdue: Future[Status] | None = None
 
+    def __post_init__(self) -> None:
+        self.project.keeps_caches = False
+
     def config(self) -> dict[str, Any]:
         return current_config(self.project, remember=False)[0]
 

@@ -56,7 +56,8 @@ def read_folder(
         parsed.append(value)
         if stamp:
             settled[name] = [stamp, value]
-    if cache and known is not _TOO_NEW and settled != known and os.path.isdir(project.state_dir):
+    may_write = cache and project.keeps_caches and known is not _TOO_NEW
+    if may_write and settled != known and os.path.isdir(project.state_dir):
         try:
             stored.save(cache, {"key": key, "files": settled})
         except OSError:

@@ -89,6 +89,11 @@ class ClaudeCode(Life):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"} | dict.fromkeys(quiet, "1")
 
+    def mcp_call(self, tool, **arguments):
+        waits = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
+        self.sandbox.env |= dict.fromkeys(waits, "100000")  # A busy machine starts the server slowly.
+        return super().mcp_call(tool, **arguments)
+
     def arguments(self, prompt, resume):
         rights = ["--permission-mode", "acceptEdits", "--allowedTools", self.allowed]
         return ["-p", prompt, "--autocompact", "100000", *["--continue"] * resume, *rights]

@@ -13,7 +13,7 @@ from support.sandbox import Sandbox
 def confined(box):
     need_programs("bwrap")
     bwrap = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", box.root, box.root]
-    bwrap += ["--tmpfs", "/var/tmp", "--unshare-pid", "--unshare-net", "--die-with-parent", RELIGHT]
+    bwrap += ["--unshare-pid", "--unshare-net", "--die-with-parent", RELIGHT]
     return lambda *arguments, **options: box.run([*bwrap, *arguments], **options)
 
 
