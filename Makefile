@@ -14,7 +14,7 @@ test: lint
 lint: .venv/.tests
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	"$(BIN)/mypy" --strict relight
+	"$(BIN)/mypy" --strict --no-incremental relight
 	"$(BIN)/lint-imports"
 	"$(BIN)/python" docs/generate_commands.py --check
 

@@ -18,19 +18,15 @@ _REMEMBERED_BEATS = 256  # more than a caching mount can be behind
 
 
 class Footing:
-    def __init__(self, project: Project, life: Life) -> None:
+    def __init__(self, project: Project, life: Life, mount_lock: int | None) -> None:
         self.project, self.life = project, life
         self._root = os.open(project.root, os.O_RDONLY)
         self._identity = lives.folder_identity(project)
         self._lock_path = records.local_file(project, life, "supervisor.lock")
         self._local_lock: int | None = None
-        self._mount_lock: int | None = None
+        self.mount_lock = mount_lock
         self._beats: list[int] = []
         self._is_shown = False
-
-    @property
-    def holds_mount_lock(self) -> bool:
-        return self._mount_lock is not None
 
     def lock_locally(self, wait: float) -> bool:
         """False if another supervisor holds the lock."""
@@ -54,12 +50,14 @@ class Footing:
         """Put this life on the mount, with the lock that other namespaces can test."""
         lives.publish(self.project, self.life)
         self._is_shown = True
-        if self._mount_lock is not None:
-            os.close(self._mount_lock)
-            self._mount_lock = None
+        path = records.life_file(self.project, self.life["number"], "alive.lock")
+        if self.mount_lock is not None:
+            if _is_open_as(self.mount_lock, path):
+                return
+            os.close(self.mount_lock)
+            self.mount_lock = None
         try:
-            path = records.life_file(self.project, self.life["number"], "alive.lock")
-            self._mount_lock = locks.hold(path, 0.2)
+            self.mount_lock = locks.hold(path, 0.2)
         except OSError:
             pass  # A mount without locks: the heartbeat alone speaks for this life.
 
@@ -93,10 +91,7 @@ class Footing:
     def new_address(self) -> str | None:
         """Where the project is now, if it was renamed."""
         path = proc.link(f"/proc/self/fd/{self._root}")
-        try:
-            is_there = path is not None and os.path.samestat(os.stat(path), os.fstat(self._root))
-        except OSError:
-            return None
+        is_there = path is not None and _is_open_as(self._root, path)
         return path if is_there and path != self.project.root else None
 
     def beat(self) -> str | None:
@@ -128,3 +123,10 @@ class Footing:
             self.show_life()
         written = records.write_beat(records.beat_file(self.project, self.life["number"]), "")
         self._beats = [*self._beats[-_REMEMBERED_BEATS:], hash(written)]
+
+
+def _is_open_as(fd: int, path: str) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(fd))
+    except OSError:
+        return False

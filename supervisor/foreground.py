@@ -31,4 +31,4 @@ def serve(project: Project, *, take_over: bool, up: bool) -> NoReturn:
         pass  # The supervisor names what is wrong with the mount.
     if seen.record and seen.is_watched:
         launch.kill_supervisor(seen.record)
-    launch.become_supervisor(project, life, foreground=True, lock=lock)
+    launch.become_supervisor(project, life, foreground=True, held={launch.LOCK_VARIABLE: lock})

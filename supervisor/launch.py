@@ -70,13 +70,16 @@ def take_turn(project: Project, seconds: float = _PATIENCE) -> int:
     raise locks.Busy(f"another relight command has held {path} for {seconds:g} s")
 
 
-def become_supervisor(project: Project, life: Life, *, foreground: bool, lock: int | None = None) -> NoReturn:
-    """Replace this process by a supervisor that runs the code on the mount."""
+def become_supervisor(
+    project: Project, life: Life, *, foreground: bool, held: dict[str, int | None]
+) -> NoReturn:
+    """Replace this process by a supervisor that runs the code on the mount, and inherits these locks."""
     argv = [*runtime.own_command(project), "supervise", *(["--foreground"] if foreground else [])]
     environment = _environment(life)
-    if lock is not None:
-        os.set_inheritable(lock, True)
-        environment[LOCK_VARIABLE] = str(lock)
+    for variable, lock in held.items():
+        if lock is not None:
+            os.set_inheritable(lock, True)
+            environment[variable] = str(lock)
     os.execve(argv[0], argv, environment)
 
 

@@ -73,7 +73,7 @@ class Ledger:
             self._pass_on(event)
         if self.changed or (retry and self._mount_is_behind):
             self.changed = False
-            self.record["supervisor"]["locked"] = self._footing.holds_mount_lock
+            self.record["supervisor"]["locked"] = self._footing.mount_lock is not None
             data = stored.encode(self.record)
             self._write_to_mount(data)
             records.write_local_record(project, life, data)

@@ -70,10 +70,12 @@ def test_an_upgrade_replaces_the_runtime_and_the_supervisor_but_no_service(box):
     (newer / "relight/__init__.py").write_text(
         (REPO / "relight/__init__.py").read_text() + '__version__ = "99"\n'
     )
+    # Gets the lock the moment that it is let go, as a caller in another namespace might.
+    onlooker = box.start(["flock", "--shared", ".relight/lives/1/alive.lock", "true"])
     box.run([sys.executable, "-m", "relight", "up"], env={"PYTHONPATH": str(newer)})
     assert box.run(["sh", ".relight/relight", "--version"]).stdout == "relight 99\n"
     wait_for(lambda: "web adopted" in box("events").stdout)
-    assert len(supervisors(box)) == starts(box, "web") == 1
+    assert len(supervisors(box)) == starts(box, "web") == 1 and onlooker.poll() is None
     kill(copies(box, "web")[0])
     wait_for(lambda: starts(box, "web") == 2)
 
