@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _NEVER = float("inf")
 _NOTEBOOK_PAUSE = 0.2  # for the rest of an edit
 _LOG_PAUSE, _BUSY_LOG_PAUSE = 0.25, 0.02
-_BEATS_PER_ROUND = 8  # Events are only hints: someone outside the sandbox may write to the mount.
+_BEATS_PER_ROUND = 12  # Events are only hints: someone outside the sandbox may write to the mount.
 
 
 class Chores:
