@@ -21,7 +21,7 @@ from rig import Rig, figure, print_table
 from relight.state.project import Project
 from relight.supervisor import lives
 
-CALLS, LIVES, IDLE_WINDOWS, IDLE_SECONDS = 60, 7, 3, 10
+CALLS, LIVES, IDLE_WINDOWS, IDLE_SECONDS = 60, 7, 5, 10
 STEADY = 1.5  # runit and pm2 hold back a service that dies within its first second
 Samples = dict[str, list[float]]
 

@@ -41,7 +41,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
         plan = empty_plan()  # `resumed` names the cause.
     lines = _restart(resumed)
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
-        lines.append(("Trouble: " + " ".join(trouble.split()).replace("`relight ", f"`{relight} "), [], True))
+        lines.append(("Trouble: " + " ".join(trouble.split()), [], True))
     lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
     lines += _by_hand(project, plan, resumed)
     if status["others"]:

@@ -19,6 +19,4 @@ def tell(message: str) -> None:
 
 def runnable(message: str) -> str:
     """Where relight runs from the mount, make the `relight ...` commands in a message use the launcher."""
-    if Project.launched_from is None:
-        return message
-    return message.replace("`relight ", f"`{Project(Project.launched_from).command()} ")
+    return Project(Project.launched_from).runnable(message) if Project.launched_from else message

@@ -72,6 +72,10 @@ class Project:
         at_root = working_directory() == self.root
         return "sh " + quote(self.relative(self.launcher) if at_root else self.launcher)
 
+    def runnable(self, text: str) -> str:
+        """The text with each `relight ...` command spelled so that it works as printed."""
+        return text.replace("`relight ", f"`{self.command()} ") if "`relight " in text else text
+
 
 def find_project(start: str | os.PathLike[str] | None = None) -> Project:
     """The nearest project at or above `start`, the launcher's project, $RELIGHT_PROJECT or this folder."""

@@ -79,6 +79,8 @@ def looks_secret(name: str, value: str) -> bool:
     """Whether an environment variable should be kept out of files and output."""
     if not value or value.lower() in _PLAIN_VALUES:
         return False
+    if value.isdecimal() and name.upper().endswith(("TOKENS", "KEYS")):
+        return False  # A count, as in MAX_TOKENS=4096.
     import re
 
     if re.search(rf"(?i)(?:{_SECRET_NAME}|^key|_key)s?$", name):

@@ -99,10 +99,9 @@ def _decode(data: bytes, path: str, version: int) -> Any:
         _refuse_newer(document["format"], path, version)
         as_written = data[data.find(_BODY) + len(_BODY) : data.rfind(b"}")]
         # The second try accepts a document that a tool has only re-indented.
-        if document["check"] == files.digest(as_written) or document["check"] == files.digest(
-            _compact(document["body"])
-        ):
-            return document["body"]
+        check, body = document["check"], document["body"]
+        if check == files.digest(as_written) or check == files.digest(_compact(body)):
+            return body
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise Damaged("is damaged", file=path, fix="move it away; `relight up` writes what is needed again")

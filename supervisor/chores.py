@@ -9,7 +9,6 @@ import time
 # Some are imported only to have them at hand: once the mount is gone, so is relight's code.
 from relight.state import env_file, files, redact, stored  # noqa: F401
 from relight.state.errors import RelightError, explain
-from relight.state.memory.schedule import sleep_interval
 from relight.state.notebook.locate import watched_files
 from relight.supervisor import by_hand, linux, logs, mounts, ports, rules, runtime, unmanaged  # noqa: F401
 
@@ -101,7 +100,7 @@ class Chores:
             self._notifier.beat(lambda: read_status(self._project))
         if self._tracker.is_worth_a_look() and self._supervisor.footing.has_mount():
             self._tracker.look(runner.runs)
-        interval = sleep_interval(self._config) if self._config else None
+        interval = self._config["memory"].get("sleep_every") if self._config else None
         if interval and self._supervisor.footing.has_mount():
             marker = self._project.state("slept")
             if not os.path.exists(marker) or abs(time.time() - os.stat(marker).st_mtime) >= interval:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from relight.state import events, files
 from relight.state.config import current_config, load_config
 from relight.state.config.edit import ConfigEdit
+from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
 from relight.state.project import Project
 from relight.supervisor import apply, jobs
 from relight.supervisor.change import Change, Outcome
-from relight.supervisor.register import KINDS, adopt, run
+from relight.supervisor.register import adopt, run
 
 if TYPE_CHECKING:
     from relight.supervisor.waiting import Progress

@@ -19,9 +19,8 @@ _LEAST_WATCH = records.BEAT_EVERY * 1.5
 class Neighbours:
     def __init__(self, project: Project, life: Life) -> None:
         self._project, self._life = project, life
-        self._heard: dict[
-            int, tuple[float | None, float]
-        ] = {}  # life -> its last beat, and when that was new
+        #: By life: its last beat, and when that was new.
+        self._heard: dict[int, tuple[float | None, float]] = {}
         self._seen_to_move: set[int] = set()
 
     def update(self, runner: Runner) -> bool:

@@ -100,9 +100,8 @@ def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, de
         files.remove(scratch)
     kind = name.partition("-")[0] + "-"
     versions = [os.path.join(cache, other) for other in os.listdir(cache) if other.startswith(kind)]
-    for old in sorted(versions, key=lambda version: (files.stamp(version) or (0, 0, 0))[2])[
-        :-_CACHED_VERSIONS
-    ]:
+    versions.sort(key=lambda version: (files.stamp(version) or (0, 0, 0))[2])
+    for old in versions[:-_CACHED_VERSIONS]:
         files.remove(old)
     return path
 

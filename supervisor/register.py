@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from relight.state import environment
 from relight.state.config import current_config
 from relight.state.config.edit import ConfigEdit
+from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
 from relight.state.plan import with_needs
 from relight.state.project import Project, shell_line
@@ -20,8 +21,6 @@ from relight.supervisor.change import Change, Outcome
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Entry
     from relight.supervisor.waiting import Progress
-
-KINDS = ("service", "step", "job")
 
 
 def run(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, TypedDict
 
 SupervisorState = Literal["alive", "stale", "orphan", "stopped"]
 
@@ -86,4 +86,3 @@ class Resumed(TypedDict):
     services: dict[str, str]  # started | kept | adopted | failed | stopped
     status: Status
     trouble: list[str]  # what kept the plan from resuming
-    warnings: NotRequired[list[str]]

@@ -110,9 +110,8 @@ class Resumption:
         waiter = waiting.Waiter(self._project, self._plan, seen, eager=True, may_launch=self._may_launch)
         try:
             if self._launched and not launch.await_supervisor(self._project, seen.life, seconds):
-                seen.state = (
-                    "stale"  # On a starved machine: its process is there, and its first beat is late.
-                )
+                # On a starved machine: its process is there, and its first beat is late.
+                seen.state = "stale"
                 return
             waiter.wait(list(self._plan["units"]), seconds, progress)
         except RelightError as error:

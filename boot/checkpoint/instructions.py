@@ -15,14 +15,8 @@ _CUES = (
     *(" must ", " mustn't ", " from now on", " going forward", " in future", " in the future", " make sure "),
     *(" under no circ", " at all times", " i prefer ", " off limits", " off-limits", " should not "),
     *(" shouldn't ", " not allowed ", " but don't ", " but do not ", " and don't ", " and do not "),
-    *(
-        " please don't ",
-        " please do not ",
-        " don't ever ",
-        " don't want you to ",
-        " so don't ",
-        " so do not ",
-    ),
+    *(" please don't ", " please do not ", " don't ever ", " don't want you to "),
+    *(" so don't ", " so do not "),
     *(" immer ", " niemals ", " nie ", " toujours ", " jamais ", " siempre ", " nunca ", " sempre "),
     *(" всегда ", " никогда "),
 )

@@ -27,7 +27,7 @@ def compose(project: Project, context: str, waiting: list[str], cap: int) -> str
     """The context, then as much news as fits. What is said is taken out of `waiting`; the rest stays."""
     text = context.rstrip("\n")
     while waiting:
-        item = one_line(waiting[0], _LONGEST_ITEM).replace("`relight ", f"`{project.command()} ")
+        item = project.runnable(one_line(waiting[0], _LONGEST_ITEM))
         longer = f"{text}\n{OWN_MARK} {item}".lstrip("\n")
         if len(longer.encode()) > cap:
             break

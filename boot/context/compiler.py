@@ -100,7 +100,7 @@ class Compiler:
         frame.add_notices(self._trouble)
         frame.add_advice(on_services=not self._confined)
         budget = budget or self._config["notebook"]["budget"]
-        return Context(self._fitted(offers, budget, frame.command), budget, offers.pieces)
+        return Context(self._fitted(offers, budget), budget, offers.pieces)
 
     def _load(self, kind: str, path: str) -> Document:
         if self._confined and not os.path.realpath(path).startswith(self._project.root + os.sep):
@@ -136,9 +136,10 @@ class Compiler:
                 rank = max(rank, ranks.KEPT - 0.5)
             offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"
 
-    def _fitted(self, offers: Offers, budget: int, command: str) -> str:
+    def _fitted(self, offers: Offers, budget: int) -> str:
         """The account of what is left out needs room itself, and how much depends on what is left out."""
         pieces, notebook = offers.pieces, [each.file for each in self._documents]
+        command = self._project.command()
         most = max(budget // 5, min(budget // 2, 100))
         is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > budget
         reserved = (

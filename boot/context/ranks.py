@@ -68,7 +68,7 @@ _HALF_CROWDED_SECTION, _HALF_CROWDED_CLASS = 700, 2500  # bytes
 
 
 def class_of(item: Item, kind: str, has_children: bool) -> str:
-    """ "" for a line that only introduces others, and is given only with them."""
+    """No class for a line that only introduces others, and is given only with them."""
     if item.shape in ("heading", "label", "columns") and item.role in _OF_SECTIONS and not item.pinned:
         return _class_of_heading(item, has_children)
     if item.status in WITHDRAWN:
@@ -145,12 +145,8 @@ def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
     """
     if name == "history":
         alike.reverse()
-    elif name in (
-        "lesson",
-        "constraint",
-        "loose end",
-        "fact",
-    ):  # Some add them at the top and some at the end.
+    elif name in ("lesson", "constraint", "loose end", "fact"):
+        # Some add them at the top and some at the end.
         alike[:] = [alike[~(n // 2) if n % 2 else n // 2] for n in range(len(alike))]
     alike.sort(
         key=lambda piece: (piece.item.age, piece.item.doubt, -piece.item.touched, -(piece.item.number or 0))

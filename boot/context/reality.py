@@ -89,13 +89,9 @@ class Reality:
             }
         )
         changed = [path for path in repository.changed if path not in notebook and not path.startswith(home)]
-        state = (
-            "; git status gave no answer"
-            if repository.silent
-            else f"; uncommitted: {self._names(changed)}"
-            if changed
-            else ""
-        )
+        state = f"; uncommitted: {self._names(changed)}" if changed else ""
+        if repository.silent:
+            state = "; git status gave no answer"
         lines = [f"{repository.position()}{head}{state}."]
         since: dict[str, list[str]] = {}
         for document in self._dated:

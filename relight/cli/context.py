@@ -48,7 +48,7 @@ def boot_command(as_json: bool, budget: int | None, query: str, explaining: bool
 @click.command("show")
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 def show_command(names: tuple[str, ...]) -> None:
-    """Print an item, a field note or a file of the notebook in full.
+    """Print an item, a field note, a fact or a notebook file in full.
 
     \b
     Example:

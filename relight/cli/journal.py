@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from relight.cli.common import FREE_TEXT, free_text, json_option
-from relight.cli.memory import project_and_config, say, warn_skipped
+from relight.cli.memory_common import project_and_config, say, warn_skipped
 from relight.output import print_json
 from relight.state.author import current_author
 from relight.state.errors import RelightError

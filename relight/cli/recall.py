@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from relight.cli.common import FREE_TEXT, json_option
-from relight.cli.memory import project_and_config, say
+from relight.cli.memory_common import project_and_config, say
 from relight.output import print_json, tell
 from relight.quick.recall import show, warn
 from relight.quick.working import Working

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from relight.cli.common import json_option
-from relight.cli.memory import project_and_config, refresh_context, say, warn_skipped
+from relight.cli.memory_common import project_and_config, refresh_context, say, warn_skipped
 from relight.output import print_json
 from relight.state.memory import review
 from relight.state.memory.frontmatter import storable

@@ -38,9 +38,8 @@ def _stored(project: Project, fresh: str) -> str:
     path = project.state("panel.json")
     owner = os.stat(project.state_dir if os.path.isdir(project.state_dir) else project.root).st_uid
     if owner != os.geteuid():
-        return (
-            fresh  # Another user's project: leave no file that they cannot replace, and trust none of theirs.
-        )
+        # Another user's project: leave no file that they cannot replace, and trust none of theirs.
+        return fresh
     kept = stored.load_or_none(path)
     # One that others can read, as after a git checkout, is no secret.
     if kept and not os.stat(path).st_mode & 0o077:

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from relight.state.config import schema
 
-
-def _sleep_interval(value: object) -> float:
-    seconds = schema.duration(value)
-    if seconds < 1:
-        raise schema.Invalid("is shorter than a second", 'write it like "24h", or remove the line')
-    return seconds
-
-
 TABLES: dict[str, schema.Check] = {
     "memory": schema.table(
         {
             "promote": schema.choice("review", "evidence"),
-            "sleep_every": _sleep_interval,
+            "sleep_every": schema.interval,
             "keep_days": schema.integer(30, 90),
             "daily": schema.text,
             "folders": schema.texts,

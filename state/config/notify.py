@@ -17,22 +17,15 @@ def _url(value: object) -> str:
     return value if isinstance(value, str) and re.fullmatch(r"\$\{\w+\}", value) else schema.url(value)
 
 
-def _at_least_a_second(value: object) -> float:
-    seconds = schema.duration(value)
-    if seconds < 1:
-        raise schema.Invalid("is shorter than a second", 'write it like "30s"')
-    return seconds
-
-
 # No defaults here: an empty table tells the supervisor that it need not load the notifier.
 _FIELDS = schema.table(
     {
         "url": _url,
-        "every": _at_least_a_second,
+        "every": schema.interval,
         "command": schema.command,
         "on": _occasions,
         "env_file": schema.texts,
-        "timeout": _at_least_a_second,
+        "timeout": schema.interval,
     }
 )
 

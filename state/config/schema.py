@@ -93,6 +93,14 @@ def duration(value: object) -> float:
     return seconds
 
 
+def interval(value: object) -> float:
+    """A duration for something that repeats."""
+    seconds = duration(value)
+    if seconds < 1:
+        raise Invalid("is shorter than a second", 'write it like "30s" or "24h"')
+    return seconds
+
+
 def size(value: object) -> int:
     """Bytes, from a number or from text such as "10MB" (in units of 1,024)."""
     match = _SIZE.fullmatch(str(value).strip().lower())

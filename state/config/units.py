@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 from typing import Any
 
 from relight.state.config import schema
@@ -34,7 +33,7 @@ def _signal(value: object) -> str:
     word = schema.text(value).strip().upper().removeprefix("SIG")
     if word not in ("TERM", "INT", "QUIT", "HUP", "KILL", "USR1", "USR2", "WINCH", "ABRT"):
         raise Invalid(f"cannot be {value!r}", "use TERM, INT, QUIT, HUP, KILL, USR1, USR2, WINCH or ABRT")
-    return signal.Signals["SIG" + word].name.removeprefix("SIG")
+    return word
 
 
 def _user(value: object) -> str:

@@ -7,14 +7,13 @@ import re
 from typing import NamedTuple
 
 from relight.state.config.edit import ConfigEdit
+from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
 from relight.state.importing import procfile, supervisord
 from relight.state.importing.found import Found, read_text
 from relight.state.locks import Writing
 from relight.state.project import Project, shell_line
 from relight.state.redact import redact
-
-_KINDS = ("service", "step", "job")
 
 
 class Imported(NamedTuple):
@@ -55,7 +54,7 @@ def _enter(edit: ConfigEdit, found: Found, replace: bool, mood: str) -> list[str
         elif old and not replace:
             lines.append(f"{name}: kept as it is in relight.toml; --replace overwrites it")
         else:
-            edit.remove([kind for kind in _KINDS if kind != program.kind], name)
+            edit.remove([kind for kind in KINDS if kind != program.kind], name)
             edit.put(program.kind, name, program.values)
             what = f"{mood}{'replaced' if old else 'added'} as a {program.kind}{program.remark}"
             lines.append(f"{name}: {what}: {' '.join(shell_line(program.values['command']).split())}")

@@ -108,7 +108,7 @@ def related_pairs(statements: Sequence[Statement]) -> Iterator[tuple[int, int, s
 
 
 def _after_flip(one: Statement, other: Statement) -> str:
-    """ "Never use X" and "Do not ever use X" deny the same; so can two whose negations stand apart."""
+    """Two statements can deny the same with their negations apart: "Never use X", "Do not ever use X"."""
     nested = one.denied and other.denied and (one.denied <= other.denied or other.denied <= one.denied)
     return UNSURE if nested else OPPOSED
 
@@ -129,13 +129,9 @@ def _after_substitution(one: Statement, other: Statement, common: set[str]) -> s
     if all(map(_is_value, old | new)):
         # Other numbers tell things apart, as in "job 12 failed" and "job 13 failed".
         measures = is_setting or _UNITS.intersection(following[:1]) or re.search(r"\dx\d", one.order[start])
-        return (
-            OPPOSED
-            if measures or start == one.subject_length
-            else UNSURE
-            if one.subject_length
-            else UNRELATED
-        )
+        if measures or start == one.subject_length:
+            return OPPOSED
+        return UNSURE if one.subject_length else UNRELATED
     if one.subject_length and not following:
         sets_it = is_setting and one.has_copula and start == one.subject_length
         return OPPOSED if sets_it and not _STATES & (old | new) else UNSURE

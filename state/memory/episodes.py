@@ -92,9 +92,8 @@ def _activity(project: Project, day: str) -> str:
     events = trace.read_day(project, day)[0]
     commands = [event for event in events if event["kind"] == "command"]
     edited = Counter(event["text"] for event in events if event["kind"] == "edit")
-    parts = [f"Commands: {len(commands)}, failed: {sum(not event['ok'] for event in commands)}."] * bool(
-        commands
-    )
+    failed = sum(not event["ok"] for event in commands)
+    parts = [f"Commands: {len(commands)}, failed: {failed}."] if commands else []
     if edited:
         parts.append(f"Edited {', '.join(daily.shorten(path, 80) for path, _ in edited.most_common(5))}.")
     return " ".join(parts)

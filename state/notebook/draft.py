@@ -95,9 +95,8 @@ class Draft(Document):
         self.rewrite_end(item, marks.TAG, "" if said and not reason else f" ({words})")
         self.save()
         if self.at(item.line).status != status and not marks.tagged_status(self.at(item.line).text):
-            self.rewrite_end(
-                self.at(item.line), marks.TAG, f" ({words})"
-            )  # Its surroundings outvoted the box.
+            # Its surroundings outvoted the box.
+            self.rewrite_end(self.at(item.line), marks.TAG, f" ({words})")
             self.save()
 
     def at(self, line: int) -> Item:

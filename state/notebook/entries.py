@@ -117,10 +117,11 @@ def _read_date(text: str, day_first: bool) -> tuple[int, int, int] | None:
 
 
 def _ordered(items: list[Item], headings: list[int]) -> dict[int, Entry]:
-    # 02/03/2025 is read whichever way puts the entries in order, and then closer together.
-    entries = min((_candidates(items, headings, day_first) for day_first in (True, False)), key=_disorder)
+    entries = _candidates(items, headings, day_first=True)
     if not entries:
         return {}
+    # 02/03/2025 is read whichever way puts the entries in order, and then closer together.
+    entries = min(entries, _candidates(items, headings, day_first=False), key=_disorder)
     times = [entry.time for entry in entries if entry.time is not None]
     serials = [entry.serial for entry in entries if entry.serial is not None]
     trend = _trend(times) or _trend(serials)

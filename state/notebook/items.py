@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from relight.state import files
 from relight.state.config import current_config
 from relight.state.errors import BadInput
+from relight.state.memory import facts
+from relight.state.memory.places import Places
 from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, clip, load, text_of
 from relight.state.notebook.locate import sources
 from relight.state.project import Project
@@ -81,7 +83,7 @@ def find(
 
 
 def show(project: Project, wanted: str) -> str:
-    """A file, an item with all that stands under it, or a field note by its number, as written."""
+    """A file, an item with all that stands under it, a field note by its number, or a fact, as written."""
     config, _ = current_config(project)
     every = documents(project, config)
     name = wanted.strip("[]# ").lower()
@@ -94,6 +96,7 @@ def show(project: Project, wanted: str) -> str:
         for index, item in enumerate(document.items)
         if name in (item.id, str(item.number)) and name != "none"
     ]
+    passages = passages or _fact_passages(project, config, name)
     if not passages:
         raise BadInput(
             f"the notebook has no item, field note or file {wanted!r}",
@@ -116,6 +119,14 @@ def _passage(document: Document, index: int) -> str:
     status = [] if item.status == "info" else [f"({item.status})"]
     place = " ".join([" > ".join([f"{document.file}:{item.line}", *trail]), *status])
     return redact("\n".join([place, *lines]).rstrip())
+
+
+def _fact_passages(project: Project, config: Config, name: str) -> list[str]:
+    """The context gives facts an id in brackets too, so the same command expands them."""
+    fact = facts.find(facts.read_facts(project, Places(project, config))[0], name)
+    if fact is None or facts.is_quarantined(fact):
+        return []
+    return [redact(f"{fact['file']}:{fact['line']} ({fact['kind']})\n{fact['text']}")]
 
 
 def _content(document: Document) -> str:

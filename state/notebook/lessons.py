@@ -116,7 +116,7 @@ def _label(item: Item) -> str:
 
 
 def _part(item: Item) -> str:
-    """ "rule", "remedy" or "story", if the item's label says which part of a lesson it is."""
+    """Which part of a lesson the item's label says it is: "rule", "remedy", "story" or none."""
     match = _PART.fullmatch(_label(item))
     return match.lastgroup or "" if match else ""
 

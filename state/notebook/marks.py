@@ -143,12 +143,11 @@ def reports_done(text: str, shape: str) -> bool:
 
 
 def says_nothing(text: str) -> bool:
-    """ "None yet", under Blocked, is not a blocker; nor is a template's "[List them here]"."""
+    """A "None yet", under Blocked, is not a blocker; nor is a template's "[List them here]"."""
     if _PLACEHOLDER.fullmatch(text):
         return True
-    return bool(_NOTHING.fullmatch(plain(re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]))) or not plain(
-        text[:80]
-    )
+    opening = re.split(r"[.(—]| - ", text[:80].lstrip("(_*"))[0]
+    return bool(_NOTHING.fullmatch(plain(opening))) or not plain(text[:80])
 
 
 def _struck_status(text: str, box: str) -> str:

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from relight.state.notebook.document import clip
+from relight.state.notebook.vocabulary import CACHED_TEXTS
 
 ORDERS = ("constraint", "requirement")
 _ORDER_WORDS = (
@@ -98,7 +99,7 @@ class Tone(NamedTuple):
     position: int
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=CACHED_TEXTS)
 def tone_of(text: str) -> Tone:
     prose = _without_code(text)
     for name, pattern in _PATTERNS:

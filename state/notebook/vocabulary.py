@@ -6,6 +6,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+#: The reader passes over a file several times, so a cache smaller than the file never hits.
+CACHED_TEXTS = 1 << 16
 _MAX_WORDS = 7
 _FILLER = (
     r"(?:(?:the|all|my|our|current|key|main|important|critical|immediate|other|still|recent|recently) )*"
@@ -214,6 +216,7 @@ _OPENINGS = re.compile(
 SECTION_NAMES = tuple(dict.fromkeys(name for name, _ in _SECTIONS))
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
 def plain(text: str) -> str:
     """Lower-case words without accents, emoji or punctuation."""
     if not text.isascii():
@@ -222,7 +225,7 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=CACHED_TEXTS)
 def section_of(title: str) -> str:
     """What a heading or label introduces: one of SECTION_NAMES, or "" if its words do not tell."""
     for part in re.split(r"[:：—–|()\[\]]| - ", re.sub(r"`[^`]*`", " code ", title[:200]))[:4]:

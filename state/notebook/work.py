@@ -167,6 +167,5 @@ def _heading_for(draft: Draft, section: str) -> int | None:
         and plain(item.text).count(" ") < (5 if item.shape == "heading" else 3)
         and all(up.shape == "title" for up in draft.ancestors(item))
     ]
-    return next((n for n in fitting if plain(draft.items[n].text) == plain(SECTIONS[section])), None) or next(
-        iter(fitting), None
-    )
+    standard = [index for index in fitting if plain(draft.items[index].text) == plain(SECTIONS[section])]
+    return next(iter(standard or fitting), None)

@@ -71,9 +71,6 @@ class Change:
     def has_written(self, path: str) -> bool:
         return path in self._after
 
-    def delete(self, path: str) -> None:
-        self.write_bytes(path, None)
-
     def _save(self) -> None:
         changed = {path: data for path, data in self._after.items() if data != self._before[path]}
         if not changed and not self.undoes:

@@ -86,9 +86,7 @@ def download(project: Project, config: Config) -> Iterator[str]:
             try:
                 for name in ("config.json", "tokenizer.json", "model.safetensors"):
                     hf_hub_download(repository, name, local_dir=scratch)
-            except (
-                Exception
-            ) as error:  # The hub's client raises its HTTP library's errors, whichever that is.
+            except Exception as error:  # The hub raises its HTTP library's errors, whichever that is.
                 raise RelightError(f"could not fetch {repository}: {error}") from None
             tokenizer = files.read_bytes(os.path.join(scratch, "tokenizer.json")) or b""
             files.write_atomic(tokenizer_file(folder, role), tokenizer)

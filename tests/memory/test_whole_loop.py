@@ -34,6 +34,7 @@ def test_one_conversation_s_lessons_help_the_next(cli):
     hook(cli, "two", "SessionEnd")
     lesson = cli.json("recall", "pyyaml")["results"][0]["id"]
     assert [item["how"] for item in cli.json("why", lesson)["evidence"]][-2:] == ["recurred", "helped"]
+    assert f"[{lesson}]" in cli("boot").stdout and "uv add pyyaml" in cli("show", lesson).stdout
     assert cli.json("stats")["error_repeat_rate"] == 0.5
     assert "1 of 2 (50%)" in cli("stats").stdout
     assert "uv add pyyaml" in json.loads(cli("export").stdout)["messages"][-1]["content"]

@@ -50,3 +50,5 @@ def test_talk_of_secrets_is_left_alone(text):
 def test_variables_are_judged_by_name_and_by_value():
     assert looks_secret("STRIPE_KEY", "x") and looks_secret("DATABASE_URL", "postgres://a:hunter2@db")
     assert not looks_secret("PORT", "8000") and not looks_secret("USE_TOKEN", "true")
+    assert not looks_secret("MAX_TOKENS", "4096") and not looks_secret("cache_max_keys", "100")
+    assert looks_secret("API_TOKENS", "a1,b2") and looks_secret("DB_PASSWORD", "123456")
