@@ -48,24 +48,19 @@ def boot(
     return _result(resumed, context)
 
 
-def preview(project: Project, *, budget: int | None = None, query: str = "") -> dict[str, Any]:
-    """What `boot` would give, with nothing started and nothing written."""
-    return _result(*look(project, budget=budget, query=query))
-
-
 def refresh(project: Project) -> None:
     """Bring BOOT.md up to date, and start nothing."""
-    _keep(project, look(project, remember=True)[1])
+    _keep(project, preview(project, remember=True))
 
 
-def look(
+def preview(
     project: Project, *, budget: int | None = None, query: str = "", remember: bool = False
-) -> tuple[Resumed, Context]:
+) -> Context:
+    """What `boot` would give, with nothing started. Only `remember` lets it write its caches."""
     _check(budget)
     config, broken = current_config(project, remember=remember)
     compiler = Compiler(project, config, remember=remember)
-    resumed = resume.observe(project)
-    return resumed, compiler.compile(_notices(project, resumed, broken), budget, query)
+    return compiler.compile(_notices(project, resume.observe(project), broken), budget, query)
 
 
 def public(result: dict[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def boot_command(as_json: bool, budget: int | None, query: str, explaining: bool
     elif not explaining:
         boot.show(project, as_json=as_json, budget=budget, query=query)
     else:
-        context = sequence.look(project, budget=budget, query=query, remember=True)[1]
+        context = sequence.preview(project, budget=budget, query=query, remember=True)
         rows, used = explain(context), len(context.text.encode())
         if as_json:
             print_json({"budget": context.budget, "used": used, "items": rows})

@@ -213,7 +213,6 @@ _OPENINGS = re.compile(
     r"|(?P<lessons>lessons|gotchas|pitfalls|things (?:we |i )?learned)"
     r"|(?P<pending>next steps|open (?:issues|items|questions|work)|what s left|what is left|what remains))\b"
 )
-SECTION_NAMES = tuple(dict.fromkeys(name for name, _ in _SECTIONS))
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
@@ -227,7 +226,7 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=CACHED_TEXTS)
 def section_of(title: str) -> str:
-    """What a heading or label introduces: one of SECTION_NAMES, or "" if its words do not tell."""
+    """What a heading or label introduces: the name of a section, or "" if its words do not tell."""
     for part in re.split(r"[:：—–|()\[\]]| - ", re.sub(r"`[^`]*`", " code ", title[:200]))[:4]:
         words = re.sub(r"^(?:\d+[a-z]? )+", "", plain(part))
         if words and words.count(" ") < _MAX_WORDS and len(words) < 60:

@@ -201,7 +201,7 @@ def test_180_days(mind):
             mind.learn(f"The API listens on port {8000 + day}", session=session)
         if day % 7 == 4:
             mind.sleep()
-            context = preview(mind.project)["context"]
+            context = preview(mind.project).text
             assert len(context.encode()) <= 9500
             assert len(mind.files()["MEMORY.md"]) < 10_000
             assert all(text in context for text in (*constraints, "refund flow", "Quux", "My own line stays"))

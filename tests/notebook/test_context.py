@@ -327,7 +327,7 @@ def test_a_context_only_boot_runs_no_git_and_reads_nothing_outside(book):
 
 def test_preview_writes_nothing_and_refresh_only_boot_md(book):
     book.put("state", "## Pending\n- [ ] alpha\n## Completed\n- [x] beta\n")
-    assert "alpha" in sequence.preview(book.project)["context"]
+    assert "alpha" in sequence.preview(book.project).text
     assert not (book.root / ".relight").exists()
     assert book("boot", "--refresh").stdout == ""
     assert "alpha" in book.read(".relight/BOOT.md")
@@ -364,7 +364,7 @@ MARKDOWN = st.lists(
 def test_the_budget_always_holds_and_no_fence_is_left_open(book, state, notes, budget):
     book.put("state", state)
     book.put("notes", notes)
-    context = sequence.preview(book.project, budget=budget)["context"]
+    context = sequence.preview(book.project, budget=budget).text
     assert len(context.encode()) <= budget
     fence = ""
     for line in context.split("\n"):
