@@ -69,7 +69,7 @@ class Strangers:
             Path("/proc/sys/kernel/ns_last_pid").write_text(str(wanted_pid - 1))
         marks = {"RELIGHT_UNIT": "0123456789abcdef/plain", "RELIGHT_PROJECT": str(self._project)}
         pid = os.posix_spawnp(
-            "sleep", ["sleep", "99999"], marks, setsid=True, setsigmask=signal.valid_signals()
+            "setsid", ["setsid", "sleep", "99999"], marks, setsigmask=signal.valid_signals()
         )
         if pid == wanted_pid:
             witness.write(self._project, "exercised", "strangers on a recorded PID")

@@ -10,7 +10,7 @@ import time
 from relight.state import env_file, files, redact, stored  # noqa: F401
 from relight.state.errors import RelightError, explain
 from relight.state.notebook.locate import watched_files
-from relight.supervisor import by_hand, linux, logs, mounts, ports, rules, runtime, unmanaged  # noqa: F401
+from relight.supervisor import by_hand, linux, logs, mounts, ports, rules, runtime, sessions, unmanaged  # noqa: F401
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -185,9 +185,8 @@ class Chores:
             self._children[command] = True
             return
         argv = [*runtime.own_command(self._project), *command.split()]
-        nowhere = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
         environment = {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
-        pid = os.posix_spawn(argv[0], argv, environment, file_actions=nowhere, setsid=True)
+        pid = sessions.start(argv, environment)
         self._children[command] = False
 
         def on_exit(_: int | None) -> None:

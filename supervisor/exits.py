@@ -69,10 +69,7 @@ class Exits:
     def _open_pidfd(self, pid: int) -> int | None:
         if len(self._pidfds) + _SPARE_DESCRIPTORS > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:
             return None
-        try:
-            return os.pidfd_open(pid)
-        except (OSError, AttributeError):
-            return None
+        return linux.open_pidfd(pid)
 
 
 def _shell_code(status: int) -> int:

@@ -10,7 +10,18 @@ import time
 from relight.state import git, locks
 from relight.state.errors import RelightError
 from relight.state.project import STATE_NAME, Project
-from relight.supervisor import fingerprint, lives, logs, proc, runtime, trees, unmanaged, view, waking
+from relight.supervisor import (
+    fingerprint,
+    lives,
+    logs,
+    proc,
+    runtime,
+    sessions,
+    trees,
+    unmanaged,
+    view,
+    waking,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -146,20 +157,13 @@ def _spawn(project: Project, life: Life, lock: int) -> None:
         unmanaged.CALLERS_VARIABLE: " ".join(map(str, proc.ancestors())),
     }
     environment.pop("NOTIFY_SOCKET", None)
-    complaints = project.local("supervisor.log")
+    complaints = os.open(project.local("supervisor.log"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     # The shell is the first fork: it leads a new session, starts the supervisor and exits.
-    shell = os.posix_spawn(
-        "/bin/sh",
-        ["sh", "-c", '"$@" &', "sh", *runtime.own_command(project), "supervise"],
-        environment,
-        file_actions=[
-            (os.POSIX_SPAWN_DUP2, lock, _LOCK_FD),
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_OPEN, 1, complaints, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
-            (os.POSIX_SPAWN_DUP2, 1, 2),
-        ],
-        setsid=True,
-    )
+    argv = ["/bin/sh", "-c", '"$@" &', "sh", *runtime.own_command(project), "supervise"]
+    try:
+        shell = sessions.start(argv, environment, {1: complaints, 2: complaints, _LOCK_FD: lock})
+    finally:
+        os.close(complaints)
     try:
         os.waitpid(shell, 0)
     except ChildProcessError:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 import fcntl
 import os
+import sys
 
 _LIBC = ctypes.CDLL(None)
 _PR_SET_CHILD_SUBREAPER = 36
 _FALLOC_FL_KEEP_SIZE, _FALLOC_FL_COLLAPSE_RANGE = 1, 8
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
+_SYS_PIDFD_OPEN = 434
 _IN_ONESHOT = 0x80000000
 #: inotify's modify, moved-from, moved-to, create and delete.
 _IN_CHANGES = 0x2 | 0x40 | 0x80 | 0x100 | 0x200
@@ -34,6 +36,12 @@ def _fallocate(fd: int, mode: int, offset: int, length: int) -> bool:
     if not hasattr(_LIBC, "fallocate64"):
         return False
     return bool(_LIBC.fallocate64(fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)) == 0)
+
+
+def open_pidfd(pid: int) -> int | None:
+    """`os.pidfd_open` is missing from a Python that was built for an old kernel, as conda's is."""
+    fd: int = _LIBC.syscall(_SYS_PIDFD_OPEN, pid, 0) if sys.platform == "linux" else -1
+    return fd if fd >= 0 else None
 
 
 def wait_status(pidfd: int) -> int | None:

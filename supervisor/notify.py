@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -19,6 +18,7 @@ from relight.state import events
 from relight.state.config import project_name
 from relight.state.errors import explain
 from relight.state.project import Project
+from relight.supervisor import sessions
 from relight.supervisor.status import is_well
 
 if TYPE_CHECKING:
@@ -101,16 +101,9 @@ class Notifier:
         # In the environment, not the arguments: the URL is often a secret, and `ps` shows arguments to all.
         environment = {**os.environ, "RELIGHT_DELIVERY": json.dumps(task)}
         environment.pop("NOTIFY_SOCKET", None)
+        argv = [sys.executable, "-ISc", _DELIVER, os.path.dirname(relight.__path__[0])]
         try:
-            os.posix_spawn(
-                sys.executable,
-                [sys.executable, "-ISc", _DELIVER, os.path.dirname(relight.__path__[0])],
-                environment,
-                file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)],
-                setsid=True,
-                setsigmask=(),
-                setsigdef=(signal.SIGCHLD, signal.SIGALRM),
-            )
+            sessions.start(argv, environment)
         except OSError as error:
             events.record(self._project, events.event("trouble", f"could not notify: {explain(error)}"))
 

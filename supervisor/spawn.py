@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 
 from relight.state import environment
 from relight.state.errors import RelightError
-from relight.supervisor import trees
+from relight.supervisor import sessions, trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _LOCK_FD = 9
-_SIGNALS = tuple(n for n in range(1, 32) if n not in (signal.SIGKILL, signal.SIGSTOP))
 _SHELL_SYNTAX = frozenset(";&|()`\n#")
 
 # A signal that ends the wrapper too leaves no exit code, which is how a shutdown reads as "interrupted".
@@ -66,27 +64,12 @@ class Launch:
 
     def start(self, mark: str, output: int, lock: int | None = None) -> int:
         """Start it in a session of its own and return the PID."""
-        actions: list[tuple[object, ...]] = [
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_DUP2, output, 1),
-            (os.POSIX_SPAWN_DUP2, output, 2),
-        ]
-        if lock is not None:
-            actions.append((os.POSIX_SPAWN_DUP2, lock, _LOCK_FD))
-        # posix_spawn is several times faster than fork, but the folder and the limit must be inherited.
+        descriptors = {1: output, 2: output} | ({} if lock is None else {_LOCK_FD: lock})
+        # posix_spawn can set neither the folder nor the limit, so the child inherits them.
         os.chdir(self.cwd)
         trees.wear_limit(mark)
         try:
-            env = self.env | {trees.MARK_VARIABLE: mark}
-            return os.posix_spawn(
-                self.argv[0],
-                self.argv,
-                env,
-                file_actions=actions,
-                setsid=True,
-                setsigdef=_SIGNALS,
-                setsigmask=(),
-            )
+            return sessions.start(self.argv, self.env | {trees.MARK_VARIABLE: mark}, descriptors)
         finally:
             trees.wear_limit(None)
             os.chdir("/")
