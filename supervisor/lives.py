@@ -45,6 +45,7 @@ def enter(project: Project) -> tuple[Life, bool]:
         life = current(project)
         is_new = life is None
         life = life or _begin(project)
+        life["folder"] = folder_identity(project)  # It may have been deleted and made again in this life.
         try:
             stored.save(project.local("life.json"), life)
         except OSError:

@@ -102,7 +102,7 @@ def test_a_file_from_windows_stays_one(box, encoding):
         ("claude", ".claude/settings.json", '{\n"hooks": []}', ":2: 'hooks' is not"),
         ("claude", ".claude/settings.json", '{"hooks": {"Stop": {}}}', "'Stop' is not a list"),
         ("claude", ".mcp.json", '{"a": 1,\n"a": 2}', ":2: has the key 'a' twice"),
-        ("gemini", ".gemini/settings.json", '{"a":' * 5000, "nested too deeply"),
+        ("gemini", ".gemini/settings.json", '{"a":' * 5000 + "1" + "}" * 5000, "is nested"),
         ("gemini", ".gemini/settings.json", "{} /* " * 100_000, "is not JSON"),
         ("codex", ".codex/config.toml", "a = 1\nb = \n", "config.toml:2: is not TOML"),
         ("codex", ".codex/config.toml", "mcp_servers = 1\n", "config.toml:1: 'mcp_servers' is not"),

@@ -96,6 +96,15 @@ def test_drill_finds_a_service_that_needs_the_old_home(box):
     assert "settings: No such file" in box("drill", "--yes", code=1).stdout
 
 
+def test_drill_resumes_a_job_at_once_in_a_project_that_was_deleted_and_made_again(box):
+    box("init")
+    box.root.rename(box.root.with_name("deleted"))  # Kept, so that the new folder gets another inode.
+    box.root.mkdir()
+    box("init")
+    box("run", "train", "--job", "--resume", "sleep 1000", "--", "sleep", "1000")
+    assert "train: running" in box("drill", "--yes").stdout
+
+
 def test_drill_does_not_pass_a_job_that_cannot_resume(box):
     box("init")
     box("run", "train", "--job", "--", "sleep", "1000")
