@@ -23,6 +23,13 @@ def test_quick_json_agrees_with_json(document):
     assert quick_json.loads(json.dumps(document, indent=1).encode()) == document
 
 
+def test_quick_json_outlives_a_change_of_pythons_private_parser(monkeypatch):
+    monkeypatch.setattr(quick_json, "_json", object())
+    assert quick_json.dumps({"é": [1]}) == '{"\\u00e9":[1]}'
+    assert quick_json.dumps({"é": [1]}, for_people=True) == '{"é": [1]}'
+    assert quick_json.loads(b'{"a": [1]}') == {"a": [1]}
+
+
 def test_every_cut_or_changed_byte_of_a_document_is_noticed(tmp_path):
     path, whole = tmp_path / "a.json", stored.encode({"pid": 123})
     for data in [whole[:length] for length in range(len(whole) - 1)] + [whole.replace(b"123", b"124")]:
