@@ -43,7 +43,8 @@ def wear_limit(unit_mark: str | None) -> None:
 
 def is_marked(pid: int) -> bool:
     """Whether any relight started this process."""
-    return _limit_of(pid) >= 1 << 61 or bool(proc.variable(pid, MARK_VARIABLE))
+    # No limit reads as -1, and from Python 3.15 on as the largest number.
+    return _limit_of(pid) >> 61 == 1 or bool(proc.variable(pid, MARK_VARIABLE))
 
 
 def find_members(life_id: str, units: Mapping[str, Leads]) -> dict[str, list[proc.Process]]:

@@ -1,8 +1,11 @@
 """What the agent started and forgot to register."""
 
 import os
+import resource
 
-from relight.supervisor import proc, unmanaged
+import pytest
+
+from relight.supervisor import proc, trees, unmanaged
 from support import need_programs, wait_for
 from support.units import await_state, declare, kill, unit
 
@@ -46,3 +49,10 @@ def test_a_tree_is_listed_once_with_its_own_command_and_filters_are_not(box):
     node = next(process for process in box.processes() if process.name() == "node")
     wait_for(lambda: proc.age(proc.look(node.pid)) > unmanaged.LONG_RUNNING)
     assert [found["command"] for found in box.json("status")["unmanaged"]] == expected
+
+
+@pytest.mark.parametrize("unlimited", [-1, 2**64 - 1])
+def test_no_limit_is_no_mark_however_python_spells_it(monkeypatch, unlimited):
+    monkeypatch.setattr(resource, "prlimit", lambda *_: (unlimited, unlimited))
+    monkeypatch.setattr(proc, "variable", lambda *_: "")
+    assert not trees.is_marked(os.getpid())
