@@ -94,9 +94,12 @@ class Footing:
         is_there = path is not None and _is_open_as(self._root, path)
         return path if is_there and path != self.project.root else None
 
+    def out_of_reach(self) -> str:
+        return f"{self.project.root} is out of reach (the mount is gone)"
+
     def beat(self) -> str | None:
         """Write the heartbeat, and return what is wrong with the mount, if anything."""
-        trouble = f"{self.project.root} is out of reach (the mount is gone)"
+        trouble = self.out_of_reach()
         if self.has_mount():
             try:
                 self._beat_on_mount()

@@ -97,6 +97,9 @@ class Ledger:
     def _write_to_mount(self, data: bytes) -> None:
         self._mount_is_behind = True
         if not self._footing.has_mount():
+            # Named here too, since it may be back before the next heartbeat looks. A rename is no outage.
+            if self._footing.new_address() is None:
+                self.set_trouble("mount", self._footing.out_of_reach())
             return
         path = records.life_file(self._footing.project, self._footing.life["number"], "record.json")
         try:

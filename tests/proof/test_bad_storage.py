@@ -1,5 +1,7 @@
 """A full, read-only or vanished mount: services keep running, nothing is corrupted, the cause is named."""
 
+import sys
+
 import pytest
 
 from support import units, wait_for
@@ -123,6 +125,28 @@ def test_a_mount_that_dies_is_taken_away_and_comes_back(box):
         status = life.json("status")
         assert status["supervisor"]["pid"] == supervisor and status["life"]["number"] == 1
         assert [str(status["services"]["web"]["pid"])] == starts(life)[2:]
+        assert "the mount is gone" in life("events").stdout
+
+
+# The books alone, because a running supervisor's heartbeat could fall into the outage and hide the fault.
+SAVE_DURING_AN_OUTAGE = """
+import subprocess, sys
+from relight.state.project import Project
+from relight.supervisor import footing, ledger, lives
+
+project = Project(sys.argv[1])
+books = ledger.Ledger(footing.Footing(project, lives.enter(project)[0], None), {}, foreground=False)
+subprocess.run(["mount", "-t", "tmpfs", "tmpfs", project.root], check=True)
+books.flush()
+subprocess.run(["umount", project.root], check=True)
+books.flush(retry=True)
+"""
+
+
+def test_an_outage_between_two_heartbeats_is_named(box):
+    with Sandbox(box, installed=True) as life:
+        life("init")
+        life.run([sys.executable, "-c", SAVE_DURING_AN_OUTAGE, life.mount], cwd="/")
         assert "the mount is gone" in life("events").stdout
 
 
