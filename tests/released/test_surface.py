@@ -71,7 +71,9 @@ def test_commands_flags_and_choices(box, old):
     for command, words in commands.items():
         # A group's own help, or that of its default command, must not stand in for a lost command's.
         assert helps[command].startswith(f"Usage: relight {command}"), command
-        assert set(words) - set(re.findall(r"[\w-]+", helps[command])) == set(), command
+        # Not the description between these two, whose examples may name a flag that is gone.
+        declared = helps[command].partition("\n\n")[0] + helps[command].partition("\nOptions:")[2]
+        assert set(words) - set(re.findall(r"[\w-]+", declared)) == set(), command
 
 
 def test_the_python_api(box, old):
