@@ -22,7 +22,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from relight.state.project import Project
-from relight.state.recall.words import STOP_WORDS
+from relight.state.words import STOP_WORDS
 
 Turns = list[dict[str, str]]
 Questions = list[tuple[str, set[str]]]

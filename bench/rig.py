@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from relight.state.project import Project
-from relight.supervisor.linux import become_subreaper
+from relight.supervisor.host.linux import become_subreaper
 
 # The supervisor is not asked whether a service runs: the service says so itself, on a pipe.
 _SERVICE = '#!/bin/sh\n{extra}\necho "$1 $$" >{pipe}\nexec sleep 100000\n'

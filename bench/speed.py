@@ -19,7 +19,7 @@ from peers import Peer, Relight
 from rig import Rig, figure, print_table
 
 from relight.state.project import Project
-from relight.supervisor import lives
+from relight.supervisor.life import lives
 
 CALLS, LIVES, IDLE_WINDOWS, IDLE_SECONDS = 60, 7, 5, 10
 STEADY = 1.5  # runit and pm2 hold back a service that dies within its first second

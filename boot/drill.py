@@ -15,13 +15,17 @@ from relight.state import files
 from relight.state.errors import RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
-from relight.supervisor import launch, proc, resume, rules, runtime, spawn, trees, view
-from relight.supervisor.reports import Status
-from relight.supervisor.status import is_well, read_status
-from relight.supervisor.waiting import Waiter
+from relight.supervisor import rules
+from relight.supervisor.control import ensure
+from relight.supervisor.control.wait import Waiter
+from relight.supervisor.host import membership, proc, spawn
+from relight.supervisor.life import launch, view
+from relight.supervisor.life.status import is_well, read_status
+from relight.supervisor.runtime import install
+from relight.supervisor.shapes import Status
 
 if TYPE_CHECKING:
-    from relight.supervisor.waiting import Progress
+    from relight.supervisor.control.wait import Progress
 
 _PATIENCE = 60.0
 
@@ -39,7 +43,7 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     seen = view.look(project)
     if reason := launch.why_guest(project, seen, resident=False):
         raise RelightError(f"a drill is not possible here: {reason}")
-    runtime.install(project)
+    install.install(project)
     # A restart takes $HOME too. The new one stays, because the services go on using it.
     killed = _end_life(project, seen)
     home = tempfile.mkdtemp(prefix="home-", dir=project.make_local())
@@ -78,7 +82,7 @@ def _hand_back(project: Project) -> None:
     seen = view.look(project)
     if seen.here and seen.record and seen.is_watched:
         launch.kill_supervisor(seen.record)
-        resume.ensure(project)
+        ensure.ensure(project)
 
 
 def _end_life(project: Project, seen: view.View) -> int:
@@ -108,13 +112,13 @@ def _end_life(project: Project, seen: view.View) -> int:
 
 
 def _kill_units(seen: view.View) -> set[int]:
-    leads: dict[str, trees.Leads] = {
+    leads: dict[str, membership.Leads] = {
         name: ([[run["pid"] or 0, run["ticks"]], *run.get("known", [])], None)
         for name, run in seen.runs.items()
     }
     killed: set[int] = set()
     deadline = time.monotonic() + 10
-    while seen.life and (trees_left := trees.find_members(seen.life["id"], leads)):
+    while seen.life and (trees_left := membership.find_members(seen.life["id"], leads)):
         if time.monotonic() > deadline:
             raise RelightError(f"the drill cannot kill the processes of {', '.join(trees_left)}")
         members = [member for tree in trees_left.values() for member in tree]

@@ -6,11 +6,11 @@ import os
 import time
 
 from relight.boot.context.compiler import Compiler
-from relight.boot.sandbox import describe
+from relight.boot.notices import describe
 from relight.state import files, stored
 from relight.state.config import current_config
 from relight.state.errors import BadInput, RelightError, explain
-from relight.supervisor import resume
+from relight.supervisor.control import ensure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from relight.boot.context.compiler import Context
     from relight.boot.context.frame import Notice
     from relight.state.project import Project
-    from relight.supervisor.reports import Resumed
+    from relight.supervisor.shapes import Resumed
 
 
 def boot(
@@ -39,10 +39,10 @@ def boot(
     `context_only` starts nothing: no service, and no git.
     """
     _check(budget)
-    resuming = None if resumed or context_only else resume.begin(project, resident=resident)
+    resuming = None if resumed or context_only else ensure.begin(project, resident=resident)
     config, broken = current_config(project)
     compiler = Compiler(project, config, conversation=conversation, confined=context_only)
-    resumed = resumed or (resuming.finish(wait) if resuming else resume.observe(project))
+    resumed = resumed or (resuming.finish(wait) if resuming else ensure.observe(project))
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client)
     _keep(project, context)
     return _result(resumed, context)
@@ -60,7 +60,7 @@ def preview(
     _check(budget)
     config, broken = current_config(project, remember=remember)
     compiler = Compiler(project, config, remember=remember)
-    return compiler.compile(_notices(project, resume.observe(project), broken), budget, query)
+    return compiler.compile(_notices(project, ensure.observe(project), broken), budget, query)
 
 
 def public(result: dict[str, Any]) -> dict[str, Any]:

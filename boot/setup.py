@@ -6,9 +6,10 @@ import os
 
 from relight.state.config import current_config, load_config
 from relight.state.errors import BadInput
-from relight.state.notebook.setup import set_up
+from relight.state.notebook.edit.setup import set_up
 from relight.state.project import Project
-from relight.supervisor import launch, lives, runtime, unmanaged, view
+from relight.supervisor.life import launch, lives, unmanaged, view
+from relight.supervisor.runtime import install
 
 
 def init(folder: str | os.PathLike[str]) -> tuple[Project, list[str]]:
@@ -22,7 +23,7 @@ def init(folder: str | os.PathLike[str]) -> tuple[Project, list[str]]:
     launch.refuse_tracked_state(project)
     lines = set_up(project)
     current_config(project)
-    runtime.install(project)
+    install.install(project)
     if launch.why_guest(project, view.look(project), resident=False) is None:
         life = lives.enter(project)[0]
         if not view.from_inside(project, life).is_watched:

@@ -9,10 +9,11 @@ from typing import Any, Literal
 from relight.boot import sequence, setup
 from relight.state.errors import BadInput, RelightError
 from relight.state.project import default_folder, find_project
-from relight.supervisor import control, resume
-from relight.supervisor.change import Outcome
-from relight.supervisor.reports import Status
-from relight.supervisor.status import is_well, read_status
+from relight.supervisor.control import commands
+from relight.supervisor.control import ensure as resume
+from relight.supervisor.control.transaction import Outcome
+from relight.supervisor.life.status import is_well, read_status
+from relight.supervisor.shapes import Status
 
 __all__ = ["BadInput", "Outcome", "RelightError", "boot", "down", "ensure", "init", "run", "status", "up"]
 
@@ -36,17 +37,17 @@ def run(
 ) -> Outcome:
     """Write the entry into relight.toml and start it. `keys` are its further keys, such as `ready`."""
     values = {"command": command if isinstance(command, str) else list(command), **keys}
-    return control.run(find_project(project), name, kind, values, wait=timeout)
+    return commands.run(find_project(project), name, kind, values, wait=timeout)
 
 
 def up(*names: str, project: Folder = None, timeout: float | None = None) -> Outcome:
     """Apply relight.toml, and start these entries or all."""
-    return control.up(find_project(project), names, wait=timeout)
+    return commands.up(find_project(project), names, wait=timeout)
 
 
 def down(*names: str, project: Folder = None, timeout: float | None = None) -> Outcome:
     """Stop these entries, or all and the supervisor."""
-    return control.down(find_project(project), names, wait=timeout)
+    return commands.down(find_project(project), names, wait=timeout)
 
 
 def ensure(project: Folder = None) -> bool:

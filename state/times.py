@@ -19,3 +19,30 @@ def span(seconds: float) -> str:
     if seconds < 2 * 86400:
         return f"{seconds // 3600:.0f} h"
     return f"{seconds // 86400:.0f} days"
+
+
+DAY = 86400
+
+
+def now() -> float:
+    return time.time()
+
+
+def instant(ago: float = 0.0) -> str:
+    return spell(now() - ago)
+
+
+def spell(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def day(days_ago: int = 0) -> str:
+    return instant(days_ago * DAY)[:10]
+
+
+def day_in_name(name: str) -> str:
+    """The date that a file name such as 2026-05-08.md starts with, or ""."""
+    start = name[:10]
+    return (
+        start if len(start) == 10 and start[4] == start[7] == "-" and start.replace("-", "").isdigit() else ""
+    )

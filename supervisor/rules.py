@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from relight.supervisor.jobs import MAX_RESUMES
+from relight.supervisor.life.jobs import MAX_RESUMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

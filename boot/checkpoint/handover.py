@@ -36,7 +36,7 @@ class AutomaticHandover:
             self._ask_git(self._latest[0][1]["checkpoint"])
 
     def leave_out_forgotten(self, config: Config) -> None:
-        from relight.state.memory.places import Places
+        from relight.state.layout import Places
 
         folder = Places(self._project, config).rejected
         if self._latest and os.path.isdir(folder):

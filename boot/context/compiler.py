@@ -12,10 +12,10 @@ from relight.boot.context.offers import Offers
 from relight.boot.context.pieces import FULL, PARTS, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
+from relight.state.layout import sources
 from relight.state.memory.context import context_lines
 from relight.state.notebook.document import Document, load
-from relight.state.notebook.locate import sources
-from relight.state.notebook.repository import Repository
+from relight.state.repository import Repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from relight.state.notebook.document import Document
-    from relight.state.notebook.repository import Commit, Repository
     from relight.state.project import Project
+    from relight.state.repository import Commit, Repository
 
 _NAMED, _COMMITS_NAMED = 5, 5
 _PATHS_CHECKED, _ENTRIES_SEARCHED = 150, 3000

@@ -6,11 +6,9 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TypedDict
 
-from relight.boot.clients import diagnose
-from relight.boot.doctor import project_checks, sandbox, storage
+from relight.boot.doctor import clients, memory, project_checks, sandbox, storage
 from relight.state.config import current_config
 from relight.state.errors import RelightError, explain
-from relight.state.memory import health
 from relight.state.project import Project
 from relight.state.redact import redact
 
@@ -48,8 +46,8 @@ def examine(project: Project) -> Report:
             ("services", project_checks.running),
             ("services", project_checks.next_start),
             ("notebook", project_checks.notebook),
-            ("memory", lambda project: health.findings(project, current_config(project, remember=False)[0])),
-            ("clients", diagnose.findings),
+            ("memory", lambda project: memory.findings(project, current_config(project, remember=False)[0])),
+            ("clients", clients.findings),
         ]
     findings: list[Finding] = []
     for area, check in checks:

@@ -15,9 +15,12 @@ from relight.state.notebook import items
 from relight.state.plan import load_plan, unapplied
 from relight.state.project import Project
 from relight.state.shapes import Command
-from relight.supervisor import launch, register, runtime, spawn
-from relight.supervisor.apply import unit_statuses
-from relight.supervisor.status import read_status
+from relight.supervisor.control import register
+from relight.supervisor.control.apply import unit_statuses
+from relight.supervisor.host import spawn
+from relight.supervisor.life import launch
+from relight.supervisor.life.status import read_status
+from relight.supervisor.runtime import install
 
 Findings = Iterator[tuple[str, str, str]]
 
@@ -42,7 +45,7 @@ def launcher(project: Project) -> Findings:
     fix = "run `relight init` from an installed relight"
     if not os.path.exists(project.launcher):
         yield "warn", "relight's own code is not on the mount, so it will be gone after a restart", fix
-    elif broken := [path for path in runtime.files_in_use(project) if not runtime.is_whole(path)]:
+    elif broken := [path for path in install.files_in_use(project) if not install.is_whole(path)]:
         yield "fail", f"{project.relative(broken[0])} is missing or cut short", fix
     elif complaint := _try_launcher(project):
         yield "fail", f"the launcher does not work in a bare environment: {complaint}", fix

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from relight.state.project import Project
-from relight.supervisor import fingerprint, lives, proc, view
+from relight.supervisor.host import fingerprint, proc
+from relight.supervisor.life import lives, view
 
 Findings = Iterator[tuple[str, str, str]]
 

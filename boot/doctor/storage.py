@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 from relight.state import files, locks
 from relight.state.errors import explain
 from relight.state.project import Project, local_base
-from relight.supervisor import linux, lives, mounts
+from relight.supervisor.host import linux, mounts
+from relight.supervisor.life import lives
 
 Findings = Iterator[tuple[str, str, str]]
 

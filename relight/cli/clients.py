@@ -24,8 +24,8 @@ def connect_command(client: str, dry_run: bool, remove: bool, system: bool, cont
       relight connect claude
       relight connect codex --context-only
     """
-    from relight.boot.clients.connect import client_named, connect, connect_system
-    from relight.boot.clients.wiring import Wiring
+    from relight.boot.clients.connect.connect import client_named, connect, connect_system
+    from relight.boot.clients.connect.wiring import Wiring
 
     wiring = Wiring(client_named(client), context_only, system)
     if system:

@@ -12,7 +12,8 @@ from relight.cli.completion import unit_names
 from relight.output import print_json
 from relight.state import events, times
 from relight.state.redact import redact
-from relight.supervisor import following, logs
+from relight.supervisor.control import follow_logs
+from relight.supervisor.life import logs
 
 follow_option = click.option("-f", "--follow", is_flag=True, help="Keep printing until Ctrl-C.")
 lines_option = click.option(
@@ -41,14 +42,14 @@ def logs_command(names: tuple[str, ...], lines: int, follow: bool) -> None:
       relight logs -f -n 5 web db
     """
     project = current_project()
-    chosen = following.choose(project, list(names))
+    chosen = follow_logs.choose(project, list(names))
     width = max(map(len, chosen), default=0)
 
     def show(name: str, line: str) -> None:
         print(line if len(names) == 1 else f"{name:<{width}} | {line}", flush=follow)
 
     tails = {name: logs.tail(project, name, lines) for name in chosen}
-    follower = following.Follower(project, chosen) if follow else ()
+    follower = follow_logs.Follower(project, chosen) if follow else ()
     for name, tail in tails.items():
         for line in tail:
             show(name, line)

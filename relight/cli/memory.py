@@ -10,6 +10,7 @@ import click
 from relight.cli.common import FREE_TEXT, free_text, json_option
 from relight.cli.memory_common import project_and_config, refresh_context, say
 from relight.output import print_json
+from relight.state.frontmatter import storable
 from relight.state.memory import (
     facts,
     feedback,
@@ -17,8 +18,7 @@ from relight.state.memory import (
     remember,
     why,
 )
-from relight.state.memory.daily import shorten
-from relight.state.memory.frontmatter import storable
+from relight.state.notebook.daily import shorten
 
 if TYPE_CHECKING:
     pass

@@ -8,9 +8,10 @@ from relight.cli.common import FREE_TEXT, current_project, free_text, json_optio
 from relight.output import print_json, runnable, tell
 from relight.state import times
 from relight.state.config import current_config
-from relight.state.notebook import handover, items, notes, undo, work
+from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
-from relight.state.notebook.write import Done
+from relight.state.notebook.edit import handover, notes, undo, work
+from relight.state.notebook.edit.write import Done
 
 _author_option = click.option("--author", metavar="NAME", help="Who writes (or set RELIGHT_AGENT).")
 _text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)

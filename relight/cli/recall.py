@@ -16,7 +16,7 @@ from relight.quick.recall import show, warn
 from relight.quick.working import Working
 from relight.state.files import decode_argument
 from relight.state.recall import ingest, models, ranking, search
-from relight.supervisor import runtime
+from relight.supervisor.runtime import install
 
 
 @click.command("recall", context_settings=FREE_TEXT)
@@ -59,7 +59,7 @@ def recall_command(
         for line in models.download(project, config):
             tell(line)
         if os.path.exists(project.launcher):
-            runtime.install(project)  # The mount carries the extra only once there are models.
+            install.install(project)  # The mount carries the extra only once there are models.
     elif batch:
         with search.Searcher(project, config, semantic) as searcher:
             warn(searcher.notices)

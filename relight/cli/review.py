@@ -10,8 +10,8 @@ import click
 from relight.cli.common import json_option
 from relight.cli.memory_common import project_and_config, refresh_context, say, warn_skipped
 from relight.output import print_json
+from relight.state.frontmatter import storable
 from relight.state.memory import review
-from relight.state.memory.frontmatter import storable
 from relight.state.memory.store import Store
 
 _ids_argument = click.argument("memory_ids", metavar="ID...", nargs=-1)

@@ -13,7 +13,8 @@ from relight.cli.progress import Waiting
 from relight.cli.services import conclude, timeout_option
 from relight.state.errors import BadInput
 from relight.state.project import Project, working_directory
-from relight.supervisor import control, mounts
+from relight.supervisor.control import commands
+from relight.supervisor.host import mounts
 
 
 class _Run(click.Command):
@@ -79,7 +80,7 @@ def run_command(
     values = {"command": command[0] if is_one_line else list(command), **_entry_keys(project, options)}
     kind = "job" if job else "step" if step else "service"
     with Waiting() as progress:
-        outcome = control.run(project, name, kind, values, wait=timeout, progress=progress)
+        outcome = commands.run(project, name, kind, values, wait=timeout, progress=progress)
     conclude(outcome)
 
 
@@ -95,7 +96,7 @@ def adopt_command(pid: int, name: str) -> None:
     Example:
       relight adopt 4242 dev
     """
-    conclude(control.adopt(current_project(), pid, name))
+    conclude(commands.adopt(current_project(), pid, name))
 
 
 def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from relight.output import tell
 from relight.quick import ensure
 from relight.state.config import schema
 from relight.state.project import quote
-from relight.supervisor import awaiting, control, exports, foreground
+from relight.supervisor.control import commands, serve
 
 
 def _seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
@@ -33,7 +33,7 @@ timeout_option = click.option(
 names_argument = click.argument("names", nargs=-1, shell_complete=unit_names)
 
 
-def conclude(outcome: control.Outcome) -> NoReturn:
+def conclude(outcome: commands.Outcome) -> NoReturn:
     for line in outcome.lines:
         print(line, file=sys.stdout if outcome.ok else sys.stderr)
     for warning in outcome.warnings:
@@ -57,10 +57,10 @@ def up_command(names: tuple[str, ...], timeout: float | None, reload: bool) -> N
       relight up web train
     """
     if reload:
-        control.reload(current_project())
+        commands.reload(current_project())
         return
     with Waiting() as progress:
-        outcome = control.up(current_project(), names, wait=timeout, progress=progress)
+        outcome = commands.up(current_project(), names, wait=timeout, progress=progress)
     conclude(outcome)
 
 
@@ -78,7 +78,7 @@ def down_command(names: tuple[str, ...], timeout: float | None) -> None:
       relight down
     """
     with Waiting() as progress:
-        outcome = control.down(current_project(), names, wait=timeout, progress=progress)
+        outcome = commands.down(current_project(), names, wait=timeout, progress=progress)
     conclude(outcome)
 
 
@@ -93,7 +93,7 @@ def restart_command(names: tuple[str, ...], timeout: float | None) -> None:
       relight restart web
     """
     with Waiting() as progress:
-        outcome = control.restart(current_project(), names, wait=timeout, progress=progress)
+        outcome = commands.restart(current_project(), names, wait=timeout, progress=progress)
     conclude(outcome)
 
 
@@ -109,7 +109,7 @@ def rm_command(name: str) -> None:
       relight rm web
     """
     with Waiting() as progress:
-        outcome = control.remove(current_project(), name, progress=progress)
+        outcome = commands.remove(current_project(), name, progress=progress)
     conclude(outcome)
 
 
@@ -138,7 +138,7 @@ def wait_command(name: str, timeout: float | None) -> None:
       relight wait train --timeout 10m
     """
     with Waiting() as progress:
-        unit, is_there = awaiting.wait_for(current_project(), name, timeout, progress)
+        unit, is_there = commands.wait_for(current_project(), name, timeout, progress)
     code = f" (exit code {unit['exit_code']})" if unit["state"] == "failed" and unit["exit_code"] else ""
     print(f"{name}: {unit['state']}{code}")
     sys.exit(0 if is_there else 1)
@@ -156,7 +156,7 @@ def env_command(name: str | None) -> None:
     Example:
       eval "$(relight env)"
     """
-    variables, secrets = exports.kept_environment(current_project(), name)
+    variables, secrets = commands.kept_environment(current_project(), name)
     for key, value in variables.items():
         print(f"export {key}={quote(value)}")
     if secrets:
@@ -176,4 +176,4 @@ def serve_command(take_over: bool, up: bool) -> None:
     Example:
       relight serve
     """
-    foreground.serve(current_project(), take_over=take_over, up=up)
+    serve.serve(current_project(), take_over=take_over, up=up)

@@ -14,9 +14,9 @@ from relight.output import runnable
 from relight.state.errors import BadInput
 from relight.state.project import default_folder
 from relight.state.redact import redact
-from relight.supervisor import logs
-from relight.supervisor.apply import unit_statuses
-from relight.supervisor.status import summary
+from relight.supervisor.control.apply import unit_statuses
+from relight.supervisor.life import logs
+from relight.supervisor.life.status import summary
 
 
 @click.command("init")

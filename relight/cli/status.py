@@ -14,8 +14,8 @@ from relight.output import print_json
 from relight.quick.status import show
 from relight.quick.status_table import Terminal, render
 from relight.state.project import Project
-from relight.supervisor.reports import Status
-from relight.supervisor.status import read_status
+from relight.supervisor.life.status import read_status
+from relight.supervisor.shapes import Status
 
 _REFRESH = 0.5
 _ENTER_SCREEN, _LEAVE_SCREEN = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"

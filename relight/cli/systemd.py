@@ -9,8 +9,8 @@ import click
 from relight.cli.common import current_project
 from relight.output import tell
 from relight.state.project import shell_line
-from relight.supervisor import systemd_units
-from relight.supervisor.systemd_units import Manager
+from relight.supervisor.control import systemd
+from relight.supervisor.control.systemd import Manager
 
 _scope_option = click.option(
     "--user/--system", default=None, help="Which systemd. Default: the system's for root, else the user's."
@@ -48,10 +48,10 @@ def install_command(user: bool | None, name: str | None, folder: str | None) -> 
     """
     project, manager = current_project(), _manager(user)
     if folder is not None:
-        for unit in systemd_units.write(project, manager, folder, name):
+        for unit in systemd.write(project, manager, folder, name):
             click.echo(os.path.join(folder, unit))
         return
-    service, _, timer = systemd_units.install(project, manager, name)
+    service, _, timer = systemd.install(project, manager, name)
     click.echo(f"{service} is running, and {timer} is set. Both are in {manager.folder}.")
     click.echo(f"Its log: {shell_line(manager.command('-u', service, program='journalctl'))}")
     if manager.user:
@@ -68,7 +68,7 @@ def uninstall_command(user: bool | None) -> None:
       sudo relight systemd uninstall
     """
     manager = _manager(user)
-    if removed := systemd_units.uninstall(current_project(), manager):
+    if removed := systemd.uninstall(current_project(), manager):
         click.echo(f"Removed {', '.join(removed)}.")
         tell("The services are stopped. `relight ensure` resumes them without systemd.")
     else:

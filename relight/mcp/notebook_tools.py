@@ -7,9 +7,10 @@ from pydantic import Field
 
 from relight.mcp.toolset import Caller, ProjectName, Toolset, author_of, hints
 from relight.state.errors import BadInput
-from relight.state.notebook import handover, items, notes, work
+from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
-from relight.state.notebook.write import Done
+from relight.state.notebook.edit import handover, notes, work
+from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan
 from relight.state.redact import redact
 

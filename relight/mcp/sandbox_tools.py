@@ -11,9 +11,10 @@ from relight.mcp.toolset import Caller, ProjectName, Toolset, client_of, hints
 from relight.state import validators
 from relight.state.errors import BadInput, RelightError
 from relight.state.redact import redact
-from relight.supervisor import control, following, logs, register
-from relight.supervisor.change import Outcome
-from relight.supervisor.status import read_status
+from relight.supervisor.control import commands, follow_logs, register
+from relight.supervisor.control.transaction import Outcome
+from relight.supervisor.life import logs
+from relight.supervisor.life.status import read_status
 
 _LOG_CHARACTERS = 20_000
 UnitName = Annotated[str, Field(min_length=1, description="The service, step or job.")]
@@ -62,7 +63,7 @@ class SandboxTools(Toolset):
     ) -> str:
         """The last lines that a service, step or job printed, also from before a restart."""
         found = self.projects.find(project)
-        following.choose(found, [name])  # Refuses an unknown name.
+        follow_logs.choose(found, [name])  # Refuses an unknown name.
         return (
             redact("\n".join(logs.tail(found, name, lines)))[-_LOG_CHARACTERS:] or "It has printed nothing."
         )
@@ -87,7 +88,7 @@ class SandboxTools(Toolset):
                 file=found.config_file,
             )
         if not command:
-            return _reported(control.up(found, [name]))
+            return _reported(commands.up(found, [name]))
         # Hooks see only shell commands, so this door has to ask the validators itself.
         for verdict in validators.check_action(found, config, command=command):
             if verdict["outcome"] == "block":
@@ -98,7 +99,7 @@ class SandboxTools(Toolset):
 
     def stop(self, name: UnitName, project: ProjectName = "") -> str:
         """Stop a service or job. It stays stopped, also after a restart."""
-        return _reported(control.down(self.projects.find(project), [name]))
+        return _reported(commands.down(self.projects.find(project), [name]))
 
 
 def _reported(outcome: Outcome) -> str:

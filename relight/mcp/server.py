@@ -20,9 +20,10 @@ from relight.mcp.notebook_tools import NotebookTools
 from relight.mcp.projects import Projects
 from relight.mcp.sandbox_tools import SandboxTools
 from relight.output import runnable
+from relight.state import layout
 from relight.state.config import current_config
 from relight.state.errors import NoProject, RelightError, explain
-from relight.state.notebook import items, locate
+from relight.state.notebook import items
 from relight.state.redact import redact
 
 _INSTRUCTIONS = (
@@ -88,7 +89,7 @@ class Server(MCPServer[None]):
             return {}
         return {
             f"relight://project/{quote(project.relative(path))}": (kind, project.relative(path))
-            for kind, path in locate.sources(project, current_config(project, remember=False)[0])
+            for kind, path in layout.sources(project, current_config(project, remember=False)[0])
             if os.path.isfile(path)
             if not self._projects.context_only or os.path.realpath(path).startswith(project.root + os.sep)
         }

@@ -5,8 +5,8 @@ from __future__ import annotations
 from relight.panel.watched import Watched
 from relight.state.errors import BadInput, RelightError
 from relight.state.memory import review
-from relight.supervisor import control
-from relight.supervisor.resume import ensure
+from relight.supervisor.control import commands
+from relight.supervisor.control.ensure import ensure
 
 
 def perform(watched: Watched, action: str, target: str) -> str:
@@ -25,7 +25,7 @@ def perform(watched: Watched, action: str, target: str) -> str:
         return _resume(watched)
     if target not in (*status["services"], *status["jobs"], *status["steps"]):
         raise BadInput(f"this project has no service, step or job called {target!r}")
-    outcome = (control.restart if action == "restart" else control.down)(watched.project, [target])
+    outcome = (commands.restart if action == "restart" else commands.down)(watched.project, [target])
     message = "\n".join([*outcome.lines, *outcome.warnings])
     if not outcome.ok:
         raise RelightError(message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from relight.supervisor.reports import Status
+from relight.supervisor.shapes import Status
 
 # Lists of what may pass, so that a key added to the status stays private until it is named here.
 _SUPERVISOR = ("state", "pid", "heartbeat_age")

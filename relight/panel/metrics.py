@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 
 from relight.panel.health import health
 from relight.panel.watched import Watched
-from relight.supervisor.reports import Status
-from relight.supervisor.resources import usage
+from relight.supervisor.host.resources import usage
+from relight.supervisor.shapes import Status
 
 # Units are labelled `name`: Prometheus keeps `job` for itself, and its Kubernetes operator `service`.
 _PROJECT, _UNIT = ("project",), ("project", "name")

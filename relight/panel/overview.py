@@ -10,16 +10,16 @@ from relight.panel.watched import UNREADABLE, Watched
 from relight.state import events
 from relight.state.config import current_config
 from relight.state.errors import explain
+from relight.state.layout import WORK_KINDS
 from relight.state.memory import review
 from relight.state.notebook.document import Document, clip
 from relight.state.notebook.items import documents
-from relight.state.notebook.locate import WORK_KINDS
 from relight.state.plan import load_plan
 from relight.state.project import shell_line
 from relight.state.redact import redact
-from relight.supervisor import lives
-from relight.supervisor.reports import LifeSummary, Status
-from relight.supervisor.resources import usage
+from relight.supervisor.host.resources import usage
+from relight.supervisor.life import lives
+from relight.supervisor.shapes import LifeSummary, Status
 
 _LIVES_SHOWN, _EVENTS_SHOWN, _OBJECTIVES_SHOWN, _ITEMS_SHOWN, _ITEM_LENGTH = 12, 40, 3, 60, 400
 _UNFINISHED = ("blocked", "waiting", "open")  # in the order shown

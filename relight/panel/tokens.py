@@ -11,7 +11,7 @@ from relight.panel.watched import UNREADABLE
 from relight.state import files, stored
 from relight.state.errors import BadInput
 from relight.state.project import Project
-from relight.supervisor import lives
+from relight.supervisor.life import lives
 
 VARIABLE = "RELIGHT_PANEL_TOKEN"
 

@@ -6,18 +6,18 @@ import os
 import re
 from typing import Any
 
-from relight.boot.clients.records import last_delivery
+from relight.boot.clients.hooks.records import last_delivery
 from relight.boot.sequence import last_spending
 from relight.panel.markdown import to_html
 from relight.panel.watched import Watched
 from relight.state import files
 from relight.state.errors import BadInput
 from relight.state.journal.replay import replay
+from relight.state.layout import sources
 from relight.state.memory import review as memory_review
-from relight.state.notebook.locate import sources
 from relight.state.plan import load_plan
 from relight.state.redact import redact
-from relight.supervisor.logs import tail
+from relight.supervisor.life.logs import tail
 
 _LOG_LINES, _LINE_LENGTH, _JOURNAL_ENTRIES, _CANDIDATES = 500, 2000, 200, 200
 _FILE_BYTES, _FILE_CHARACTERS_SHOWN = 16 << 20, 300_000

@@ -13,8 +13,8 @@ from relight.state import files
 from relight.state.config import current_config, project_name
 from relight.state.errors import RelightError
 from relight.state.project import Project
-from relight.supervisor.reports import Status
-from relight.supervisor.status import read_status
+from relight.supervisor.life.status import read_status
+from relight.supervisor.shapes import Status
 
 #: What reading a project can raise: a damaged or newer file, a dead mount.
 UNREADABLE = (RelightError, OSError)

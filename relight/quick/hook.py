@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.clients.hook import answer
+from relight.boot.clients.hooks.hook import answer
 from relight.boot.clients.protocol import CLIENTS
 from relight.output import tell
 from relight.state import quick_json

@@ -13,7 +13,7 @@ from relight.state.times import span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.supervisor.reports import LifeStatus, Status, SupervisorStatus, UnitStatus
+    from relight.supervisor.shapes import LifeStatus, Status, SupervisorStatus, UnitStatus
 
     Piece = tuple[str, str]  # text, and its SGR code or ""
     Line = list[Piece]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 
 from relight.state.project import Project, default_folder
-from relight.supervisor.serve import supervise
+from relight.supervisor.daemon.main import supervise
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import os
 
-from relight.state import files
+from relight.state import files, frontmatter, times
+from relight.state.cache import read_folder
 from relight.state.errors import BadInput
-from relight.state.memory import clock, frontmatter
-from relight.state.memory.folders import read_folder
-from relight.state.memory.places import Places
+from relight.state.layout import Places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def add(
     entry: Entry = {
         "id": "",
         "file": "",
-        "time": clock.instant(),
+        "time": times.instant(),
         "author": _field("author", " ".join(author.split()), MAX_NAME),
         "kind": kind.lower(),
         "summary": _field("summary", " ".join(summary.split()), MAX_SUMMARY),

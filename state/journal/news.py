@@ -25,8 +25,8 @@ def take_news(project: Project, config: Config, agent: str, reader: str = "") ->
     folder = project.path(config["notebook"]["dir"], "journal")
     if not os.path.isdir(folder):
         return []
-    from relight.state.memory.folders import settled_stamp
-    from relight.state.memory.places import markdown_names
+    from relight.state.cache import settled_stamp
+    from relight.state.layout import markdown_names
 
     key = files.digest(f"{agent} {reader}")
     cursor_file = project.state("journal", f"{key}.json")

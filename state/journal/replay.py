@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from relight.state.journal.entries import id_in_name, read_entries
-from relight.state.memory.places import Places, markdown_names
+from relight.state.layout import Places, markdown_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from typing import TypedDict
 
-from relight.state import files, stored
+from relight.state import files, stored, times
 from relight.state.errors import BadInput
-from relight.state.memory import clock
 from relight.state.project import Project
 
 KEPT = 500
@@ -29,7 +28,7 @@ def commit(project: Project, what: str, lines: list[str], edits: Edits, undoes: 
     earlier = _numbers(project)
     change: Change = {
         "number": max(earlier, default=0) + 1,
-        "time": clock.instant(),
+        "time": times.instant(),
         "what": what,
         "lines": lines,
         "undoes": undoes,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from relight.state.recall.words import STOP_WORDS, stem, stems, words
+from relight.state.words import STOP_WORDS, stem, stems, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files
+from relight.state import files, times
 from relight.state.errors import BadInput, explain
-from relight.state.memory import clock
-from relight.state.memory.places import Places, dated_logs, markdown_names
+from relight.state.layout import Places, dated_logs, markdown_names
 from relight.state.notebook.document import STATUSES
 
 TYPE_CHECKING = False
@@ -67,9 +66,9 @@ def describe(fact: Fact) -> str:
 
 
 def _fact_lines(project: Project, places: Places, query: str, problems: list[str]) -> list[Line]:
-    from relight.state.memory.daily import shorten
     from relight.state.memory.lessons import living_facts
     from relight.state.memory.strength import is_held
+    from relight.state.notebook.daily import shorten
 
     living, damaged = living_facts(project, places)
     problems += damaged
@@ -90,7 +89,7 @@ def _fact_lines(project: Project, places: Places, query: str, problems: list[str
 
 
 def _raise_matches(lines: list[Line], query: str) -> None:
-    from relight.state.recall.words import stems
+    from relight.state.words import stems
 
     wanted = set(stems(query))
     for line in lines:
@@ -126,9 +125,9 @@ def _log_lines(
 ) -> list[Line]:
     lines: list[Line] = []
     # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
-    first, last = clock.day(1), clock.day(-1)
+    first, last = times.day(1), times.day(-1)
     for name in reversed([name for name in dated_logs(folder) if first <= name[:10] <= last]):
-        from relight.state.memory.daily import read_entries, shorten
+        from relight.state.notebook.daily import read_entries, shorten
 
         path = os.path.join(folder, name)
         file = project.relative(path)
@@ -148,7 +147,7 @@ def _log_lines(
 
 def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document]) -> list[tuple[int, str]]:
     """Newest first. Changes to the notebook are few and short, since the context has their items too."""
-    from relight.state.memory.daily import NOTEBOOK_MARK, shorten
+    from relight.state.notebook.daily import NOTEBOOK_MARK, shorten
 
     written = [(number, text) for number, text in entries if NOTEBOOK_MARK not in text]
     changes = []

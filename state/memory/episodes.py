@@ -7,15 +7,15 @@ import os
 import re
 from collections import Counter
 
-from relight.state import files
+from relight.state import files, times, trace
+from relight.state.cache import problem_line
 from relight.state.errors import BadInput
-from relight.state.memory import clock, daily, trace
-from relight.state.memory.folders import problem_line
-from relight.state.memory.places import ARCHIVE, dated_logs
+from relight.state.layout import ARCHIVE, dated_logs
 from relight.state.memory.store import Store
+from relight.state.notebook import daily
 from relight.state.project import Project
-from relight.state.recall.words import stems
 from relight.state.redact import redact
+from relight.state.words import stems
 
 _HIGHLIGHTS, _HIGHLIGHT_LENGTH = 3, 160
 _LASTING = re.compile(
@@ -26,7 +26,7 @@ _STAMP = re.compile(r"^\d\d:\d\d \S+: ")
 
 def summarise_old_days(store: Store) -> list[str]:
     """Returns the days whose trace is due to be packed."""
-    oldest_kept = clock.day(store.config["memory"]["keep_days"])
+    oldest_kept = times.day(store.config["memory"]["keep_days"])
     logs: dict[str, list[str]] = {}
     for name in dated_logs(store.places.daily):
         if name[:10] < oldest_kept:

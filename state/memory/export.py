@@ -9,8 +9,8 @@ from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store
 from relight.state.memory.strength import support
 from relight.state.project import Project
-from relight.state.recall.words import stems
 from relight.state.redact import redact
+from relight.state.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
+from relight.state import frontmatter, times
+from relight.state.cache import read_folder
 from relight.state.errors import BadInput
-from relight.state.memory import clock, frontmatter
-from relight.state.memory.folders import read_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.state.memory.places import Places
+    from relight.state.layout import Places
     from relight.state.memory.shapes import Evidence, Fact
     from relight.state.project import Project
 
@@ -125,9 +125,9 @@ def _shelf(document: frontmatter.Document) -> str:
 
 
 def _instant(document: frontmatter.Document, key: str, spelled: str) -> str:
-    if not spelled or (clock.day_in_name(spelled) and len(spelled) == 20 and spelled.endswith("Z")):
+    if not spelled or (times.day_in_name(spelled) and len(spelled) == 20 and spelled.endswith("Z")):
         return spelled
-    from relight.state.memory.dates import normal_instant
+    from relight.state.dates import normal_instant
 
     try:
         return normal_instant(spelled)

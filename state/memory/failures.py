@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from relight.state.memory.daily import shorten
 from relight.state.memory.shapes import Event
-from relight.state.recall.words import without_colours
+from relight.state.notebook.daily import shorten
+from relight.state.words import without_colours
 
 _MOST_STEPS = 40
 _SIMILAR = 0.6

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from relight.state import trace
 from relight.state.errors import BadInput
-from relight.state.memory import trace
 from relight.state.memory.propose import evidence_from
 from relight.state.memory.store import editing
 from relight.state.project import Project

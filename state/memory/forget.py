@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from relight.state.cache import drop_cache
 from relight.state.memory import facts
 from relight.state.memory.compare import SAME
-from relight.state.memory.folders import drop_cache
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
 from relight.state.project import Project
 from relight.state.recall.search import Searcher
-from relight.state.recall.words import stems
+from relight.state.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config

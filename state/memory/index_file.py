@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from relight.state import files
 from relight.state.memory.context import describe
-from relight.state.memory.daily import shorten
 from relight.state.memory.facts import KINDS
 from relight.state.memory.shapes import Fact
 from relight.state.memory.strength import is_held
+from relight.state.notebook.daily import shorten
 from relight.state.project import Project
 from relight.state.redact import redact
 
@@ -26,7 +26,7 @@ _FRAME_BYTES = 150
 
 def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fact]) -> bytes | None:
     """The file's content with as many of the facts as fit, those that are held first."""
-    from relight.state.notebook.write import respell
+    from relight.state.notebook.edit.write import respell
 
     text = files.decode_text(data or b"", path)
     before, after = _own_lines(text)
@@ -57,7 +57,7 @@ def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fac
 
 def note_own_write(project: Project, path: str, data: bytes | None) -> None:
     """Or the notebook would take a shrunken list for a file that something else overwrote."""
-    from relight.state.notebook import versions
+    from relight.state.notebook.edit import versions
 
     versions.keep(project, path, data or b"", "own")
 

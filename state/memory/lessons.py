@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from relight.state.memory import clock, facts, trace
-from relight.state.memory.places import Places, markdown_names
+from relight.state import times, trace
+from relight.state.layout import Places, markdown_names
+from relight.state.memory import facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def for_failure(project: Project, config: Config, session: str, command: str, ou
         return []
     shown = {
         fact_id
-        for event in trace.latest(project, clock.day())
+        for event in trace.latest(project, times.day())
         if event["kind"] == "recalled" and event["session"] == session
         for fact_id in event.get("ids", ())
     }
@@ -54,7 +55,7 @@ def for_failure(project: Project, config: Config, session: str, command: str, ou
 
 def bearing_on(known: list[Fact], command: str, output: str) -> list[Fact]:
     """The facts that share enough of their words with a failure, best first."""
-    from relight.state.recall.words import stems
+    from relight.state.words import stems
 
     failure = set(stems(f"{command[:_FAILURE_TAIL]}\n{output[-_FAILURE_TAIL:]}"))
     scored = []

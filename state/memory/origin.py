@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from relight.state.memory.shapes import Event
-from relight.state.recall.words import stems
+from relight.state.words import stems
 
 _RUN = 3
 _COPIED_SHARE = 0.5

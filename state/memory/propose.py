@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from relight.state import files
-from relight.state.memory import facts, frontmatter
+from relight.state import files, frontmatter
+from relight.state.memory import facts
 from relight.state.memory.compare import OPPOSED, SAME
-from relight.state.memory.daily import shorten
 from relight.state.memory.shapes import Event, Evidence, Fact
 from relight.state.memory.store import Store
-from relight.state.recall.words import STOP_WORDS, words
+from relight.state.notebook.daily import shorten
+from relight.state.words import STOP_WORDS, words
 
 CANDIDATE_CONFIDENCE = 0.5
 _QUOTE_LIMIT = 300

@@ -6,7 +6,8 @@ import os
 import subprocess
 from typing import TYPE_CHECKING
 
-from relight.state.memory import sayings, trace
+from relight.state import trace
+from relight.state.memory import sayings
 from relight.state.memory.applied import has_summariser
 from relight.state.memory.compare import SAME
 from relight.state.memory.failures import Failure, action, error_line, failures
@@ -18,7 +19,7 @@ from relight.state.memory.shapes import Event, Fact
 from relight.state.memory.store import Store, editing
 from relight.state.memory.unread import Unread
 from relight.state.project import Project
-from relight.state.recall.words import stems
+from relight.state.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
 
+from relight.state import frontmatter, times, trace
+from relight.state.dates import normal_instant
 from relight.state.errors import BadInput
-from relight.state.memory import clock, facts, frontmatter, trace
+from relight.state.memory import facts
 from relight.state.memory.compare import OPPOSED, UNSURE
-from relight.state.memory.dates import normal_instant
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from, propose
 from relight.state.memory.store import editing
@@ -50,7 +51,7 @@ def remember(
     said = trace.record(project, session, "remember", text, about=kind)
     evidence = [evidence_from(said, "stated", text)]
     if source not in facts.UNTRUSTED and (
-        output := Origins(trace.read_all(project, since=clock.day(1))).copied_from(text)
+        output := Origins(trace.read_all(project, since=times.day(1))).copied_from(text)
     ):
         source = source_of(output)
         evidence.append(evidence_from(output, "copied", output["text"]))
@@ -92,6 +93,6 @@ def _shelf(until: str, event: bool) -> str:
         day = normal_instant(until)[:10]
     except ValueError as error:
         raise BadInput(f"until {until!r} {error}", fix="write it as YYYY-MM-DD") from None
-    if day < clock.day():
+    if day < times.day():
         raise BadInput(f"until {day} is in the past", fix="give a later day, or remember it as an event")
     return f"until {day}"

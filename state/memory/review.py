@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict
 
+from relight.state import times
 from relight.state.errors import BadInput
-from relight.state.memory import clock, facts
+from relight.state.memory import facts
 from relight.state.memory.compare import OPPOSED, SAME, UNSURE
 from relight.state.memory.remember import checked_text
 from relight.state.memory.settle import replace, settle
@@ -147,10 +148,10 @@ def _promote(store: Store, fact: Fact, by: str, rivals: str) -> None:
     others = [other for other in store.living() if other["id"] != fact["id"]]
     promoted: Fact = {
         **fact,
-        "approved": f"{clock.day()} by {by}",
+        "approved": f"{times.day()} by {by}",
         "retired": "",
         "confidence": max(facts.APPROVED_CONFIDENCE, store.strength.confidence(fact)),
-        "assessed": clock.instant(),
+        "assessed": times.instant(),
     }
     if reason := _has_lapsed(store, promoted):
         raise BadInput(f"{fact['id']} has lapsed: {reason}", fix="`relight remember` it anew")
@@ -166,7 +167,7 @@ def _promote(store: Store, fact: Fact, by: str, rivals: str) -> None:
 
 def _has_lapsed(store: Store, fact: Fact) -> str:
     """Why an approval could not revive it: its date has passed."""
-    return store.strength.stale_because({**fact, "confidence": 1.0, "assessed": clock.instant()})
+    return store.strength.stale_because({**fact, "confidence": 1.0, "assessed": times.instant()})
 
 
 def _decide(store: Store, fact_id: str, others: list[Fact], rivals: str) -> None:

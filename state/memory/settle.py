@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from relight.state.memory import clock, facts
+from relight.state import times
+from relight.state.memory import facts
 from relight.state.memory.compare import OPPOSED, SAME, related_pairs
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store
@@ -69,7 +70,7 @@ def _merge(store: Store, older: Fact, newer: Fact) -> None:
     kept, dropped = by_detail
     merged = kept.copy()
     merged["confidence"] = max(map(store.strength.confidence, by_detail))
-    merged["assessed"] = clock.instant()
+    merged["assessed"] = times.instant()
     for evidence in dropped["evidence"]:
         if is_news(merged, evidence):
             how = "restated" if evidence["how"] == "stated" else evidence["how"]

@@ -6,9 +6,9 @@ import json
 import os
 from typing import TYPE_CHECKING, TypedDict
 
-from relight.state import files, stored
+from relight.state import files, stored, times
 from relight.state.locks import Writing
-from relight.state.memory import changes, clock, episodes, facts
+from relight.state.memory import changes, episodes, facts
 from relight.state.memory.reflect import learn
 from relight.state.memory.review import promote_on_evidence
 from relight.state.memory.settle import settle_all
@@ -87,11 +87,11 @@ def _forget_stale(store: Store) -> None:
 
 
 def _write_evidence(store: Store) -> None:
-    oldest_signal = clock.day(store.config["memory"]["keep_days"])
+    oldest_signal = times.day(store.config["memory"]["keep_days"])
     for fact in list(store.facts.values()):
         if not fact["consolidated"] and support(fact) > 0:
             confidence = store.strength.confidence(fact)
-            fact = {**fact, "consolidated": True, "confidence": confidence, "assessed": clock.instant()}
+            fact = {**fact, "consolidated": True, "confidence": confidence, "assessed": times.instant()}
             store.lines.append(f"Consolidated {fact['id']}.")
         elif fact != store.written[fact["id"]]:
             store.lines.append(f"Recorded new evidence on {fact['id']}.")
@@ -109,7 +109,7 @@ def _write_evidence(store: Store) -> None:
 
 def _drop_old_signals(store: Store) -> None:
     """Recent ones stay, although the facts' files have them, so that undoing a sleep loses no evidence."""
-    oldest = clock.day(store.config["memory"]["keep_days"])
+    oldest = times.day(store.config["memory"]["keep_days"])
     signals = stored.read_records(store.places.signals)[0]
     kept = [
         signal

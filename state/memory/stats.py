@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
+from relight.state import times, trace
 from relight.state.journal.replay import replay
-from relight.state.memory import clock, sayings, trace
+from relight.state.memory import sayings
 from relight.state.memory.compare import SAME, Statement, related_pairs
 from relight.state.memory.failures import failures, signature
 from relight.state.memory.shapes import Event
@@ -36,7 +37,7 @@ class _Tally:
 
 def stats(project: Project, config: Config, days: int | None = None) -> dict[str, Any]:
     """The last `days` days, or all. What came before them still tells what is a repeat."""
-    tally = _Tally(clock.day(days - 1) if days else "")
+    tally = _Tally(times.day(days - 1) if days else "")
     conversations: dict[str, list[Event]] = {}
     spoken = []
     for event in trace.read_all(project):

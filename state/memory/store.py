@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from relight.state import files, stored
+from relight.state import files, stored, times
+from relight.state.cache import problem_line, read_folder
 from relight.state.errors import BadInput
+from relight.state.layout import Places
 from relight.state.locks import Writing
-from relight.state.memory import changes, clock, facts, index_file
+from relight.state.memory import changes, facts, index_file
 from relight.state.memory.compare import Statement, relation
-from relight.state.memory.folders import problem_line, read_folder
-from relight.state.memory.places import Places
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.strength import Strength, is_news
 from relight.state.project import Project
@@ -153,7 +153,7 @@ class Store:
 
     def _put_away(self, fact: Fact, reason: str, folder: str) -> Fact:
         fact = fact.copy()
-        fact["retired"] = f"{clock.day()}, {reason}"
+        fact["retired"] = f"{times.day()}, {reason}"
         taken = facts.path_in(folder, fact)
         if taken != self.project.path(fact["file"]) and (earlier := self.read(taken)):
             # A person may give a new fact the name of one that is already in the archive.

@@ -8,15 +8,15 @@ from __future__ import annotations
 import os
 from _bisect import bisect_right
 
-from relight.state import stored
-from relight.state.memory import clock, facts, trace
-from relight.state.memory.places import ARCHIVE, dated_logs
+from relight.state import stored, times, trace
+from relight.state.layout import ARCHIVE, dated_logs
+from relight.state.memory import facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from relight.state.memory.places import Places
+    from relight.state.layout import Places
     from relight.state.memory.shapes import Evidence, Fact
     from relight.state.project import Project
 
@@ -35,8 +35,8 @@ class Strength:
     def __init__(self, project: Project, places: Places) -> None:
         daily = places.daily
         logs = dated_logs(daily) + dated_logs(os.path.join(daily, ARCHIVE))
-        self._days_of_use = sorted({*trace.days(project), *map(clock.day_in_name, logs)})
-        self._today = clock.day()
+        self._days_of_use = sorted({*trace.days(project), *map(times.day_in_name, logs)})
+        self._today = times.day()
         self._signals: dict[str, list[Any]] = {}
         for signal in stored.read_records(places.signals)[0]:
             if facts.is_evidence(signal.get("evidence")):
@@ -74,7 +74,7 @@ class Strength:
             return f"it held {fact['shelf']}"
         if is_held(fact):
             return ""
-        if fact["shelf"] == "event" and "" < fact["created"][:10] < clock.day(EVENT_DAYS):
+        if fact["shelf"] == "event" and "" < fact["created"][:10] < times.day(EVENT_DAYS):
             return f"the event is over {EVENT_DAYS} days old"
         return f"its confidence fell below {FADED_BELOW}" if self.confidence(fact) < FADED_BELOW else ""
 

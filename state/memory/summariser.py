@@ -11,12 +11,11 @@ import tempfile
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from relight.state import files, locks
+from relight.state import files, locks, times, trace
 from relight.state.errors import RelightError
-from relight.state.memory import clock, facts, trace
+from relight.state.memory import facts
 from relight.state.memory.applied import NOT_APPLIED, has_summariser
 from relight.state.memory.compare import SAME
-from relight.state.memory.daily import shorten
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from
 from relight.state.memory.reflect import offer
@@ -24,9 +23,10 @@ from relight.state.memory.remember import MAX_CHARACTERS
 from relight.state.memory.shapes import Event, Fact
 from relight.state.memory.store import editing
 from relight.state.memory.unread import Unread
+from relight.state.notebook.daily import shorten
 from relight.state.project import Project
-from relight.state.recall.words import stems
 from relight.state.redact import redact
+from relight.state.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -55,7 +55,7 @@ def summarise(project: Project, config: Config) -> list[str]:
     if lock is None:
         return ["Another summariser is at work."]
     try:
-        unread = Unread(project, "summarised", since=clock.day(_DAYS_BACK))
+        unread = Unread(project, "summarised", since=times.day(_DAYS_BACK))
         lines = []
         for events in unread.conversations.values():
             new = [event for event in events if event["ref"] in unread.refs and event["kind"] in _SHOWN_KINDS]

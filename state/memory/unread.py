@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from relight.state import stored
-from relight.state.memory import trace
+from relight.state import stored, trace
 from relight.state.memory.shapes import Event
 from relight.state.project import Project
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from relight.state.memory import clock, facts, trace
+from relight.state import times, trace
+from relight.state.memory import facts
 from relight.state.memory.store import Store
 from relight.state.project import Project
 from relight.state.redact import redact
@@ -17,7 +18,7 @@ def why(project: Project, config: Config, memory_id: str) -> dict[str, Any]:
     """Each piece of evidence has its `event`; None where the trace is on another machine, or gone."""
     store = Store(project, config)
     fact, standing = store.find(memory_id)
-    days = {clock.day_in_name(evidence["ref"]) for evidence in fact["evidence"]} - {""}
+    days = {times.day_in_name(evidence["ref"]) for evidence in fact["evidence"]} - {""}
     events = {event["ref"]: event for day in days for event in trace.read_day(project, day)[0]}
     return {
         **{key: value for key, value in fact.items() if key not in ("line", "other_lines")},

@@ -130,7 +130,7 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
         data = data or b""  # A file that has gone counts as emptied.
         key = f"{relight.__version__}/{_READING} {kind} {files.digest(data)}"
         if not known or known["key"] != key:
-            from relight.state.notebook.refresh import reread
+            from relight.state.notebook.read.refresh import reread
 
             known = reread(project, document, data, key, known, cache if remember else None)
     except (BadInput, OSError) as error:

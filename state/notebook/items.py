@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 from relight.state import files
 from relight.state.config import current_config
 from relight.state.errors import BadInput
+from relight.state.layout import Places, sources
 from relight.state.memory import facts
-from relight.state.memory.places import Places
 from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, clip, load, text_of
-from relight.state.notebook.locate import sources
 from relight.state.project import Project
 from relight.state.redact import redact
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from relight.state.layout import sources
 from relight.state.notebook.document import WITHDRAWN, clip, load
-from relight.state.notebook.locate import sources
-from relight.state.recall.words import stems
+from relight.state.words import stems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from relight.state.recall.words import stems, without_colours
+from relight.state.words import stems, without_colours
 
 _PIECE = 100
 

@@ -10,9 +10,9 @@ from zlib import crc32
 
 import relight
 from relight.state import files
+from relight.state.cache import problem_line, settled_stamp
 from relight.state.errors import BadInput
-from relight.state.memory.folders import problem_line, settled_stamp
-from relight.state.recall.words import words
+from relight.state.words import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

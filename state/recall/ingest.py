@@ -10,10 +10,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from relight.state import files, stored
+from relight.state.dates import normal_instant
 from relight.state.errors import BadInput
+from relight.state.layout import Places
 from relight.state.locks import Writing
-from relight.state.memory.dates import normal_instant
-from relight.state.memory.places import Places
 from relight.state.project import Project
 from relight.state.recall.search import Searcher
 from relight.state.recall.sources import MAX_CONVERSATION_BYTES

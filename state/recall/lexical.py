@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import log
 
 from relight.state.recall.index import PLACE_BITS
-from relight.state.recall.words import STOP_WORDS, words
+from relight.state.words import STOP_WORDS, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from relight.state import files
+from relight.state import files, times
 from relight.state.errors import FormatTooNew
-from relight.state.memory import clock, daily, facts
+from relight.state.memory import facts
+from relight.state.notebook import daily
 from relight.state.recall.shapes import Passage
 from relight.state.redact import redact
 
@@ -30,9 +31,9 @@ def passages(source: Source, data: bytes, start: int, problems: list[str]) -> li
     if source.form == "journal":
         return [_journal_entry(source, data)]
     if source.form in ("log", "episode"):
-        day = clock.day_in_name(os.path.basename(source.path))
+        day = times.day_in_name(os.path.basename(source.path))
         return [
-            _passage(source, line, source.form, f"{day} {text}".strip(), time=day or clock.day_in_name(text))
+            _passage(source, line, source.form, f"{day} {text}".strip(), time=day or times.day_in_name(text))
             for line, text in daily.read_entries(source.path)
         ]
     return list(_items(source, files.decode_text(data, source.file)))
@@ -85,7 +86,7 @@ def _journal_entry(source: Source, data: bytes) -> Passage:
 
 def _items(source: Source, text: str) -> Iterator[Passage]:
     """Each item under its heading; a field note whole, since its story is what a search finds it by."""
-    from relight.state.notebook.reader import read_items
+    from relight.state.notebook.read.reader import read_items
 
     kind = _NOTEBOOK_KINDS.get(source.form, "document")
     items = read_items(text, source.form if source.form in _NOTEBOOK_KINDS else "manual", source.file)

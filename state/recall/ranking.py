@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from relight.state import times
 from relight.state.errors import BadInput
-from relight.state.memory import clock, facts
-from relight.state.memory.places import Places
+from relight.state.layout import Places
+from relight.state.memory import facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Standing:
 
     def __init__(self, project: Project, config: Config) -> None:
         self._project, self._config = project, config
-        self._today = _day_number(clock.day())
+        self._today = _day_number(times.day())
         self._strength: Strength | None = None
         self._superseded: set[str] | None = None
 
@@ -55,7 +56,7 @@ class Standing:
             return 0.0
         if row["kind"] == "journal" and row["id"] in self._superseded_entries():
             row["status"] = "superseded"
-        if clock.day_in_name(row["time"]):
+        if times.day_in_name(row["time"]):
             factor += _RECENCY * 0.5 ** (max(0, self._today - _day_number(row["time"])) / _HALF_LIFE_DAYS)
         factor = min(HIGHEST, max(LOWEST, factor * _DOUBTFUL.get(row["status"], 1)))
         favoured = STAGES.get(stage, ())

@@ -109,7 +109,7 @@ def recall(
     with Searcher(project, config, semantic, _EMBEDDING_SECONDS) as searcher:
         results = searcher.search(query, limit, stage, kinds)
     if shown := [hit["id"] for hit in results if hit["kind"] in facts.KINDS][:_CREDITED]:
-        from relight.state.memory import trace
+        from relight.state import trace
 
         trace.record(project, session, "recalled", query, ids=shown)
     return {"query": query, "results": results, "notices": searcher.notices}

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files
-from relight.state.memory.places import ARCHIVE, Places, markdown_names
-from relight.state.notebook import locate
+from relight.state import files, layout
+from relight.state.layout import ARCHIVE, Places, markdown_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class Source:
 def list_sources(project: Project, config: Config) -> list[Source]:
     places = Places(project, config)
     daily = places.daily
-    forms = {path: kind for kind, path in locate.sources(project, config) if os.path.exists(path)}
+    forms = {path: kind for kind, path in layout.sources(project, config) if os.path.exists(path)}
     for form, folder in (
         ("fact", places.facts),
         ("candidate", places.candidates),
@@ -50,7 +49,7 @@ def list_sources(project: Project, config: Config) -> list[Source]:
         ("log", daily),
         ("log", os.path.join(daily, ARCHIVE)),
         ("episode", places.episodes),
-        ("handover", locate.handover_archive(project, config)),
+        ("handover", layout.handover_archive(project, config)),
     ):
         for name in markdown_names(folder):
             forms.setdefault(f"{folder}/{name}", form)

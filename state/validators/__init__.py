@@ -81,7 +81,7 @@ def run_checks(
 
 def check_all(project: Project, config: Config) -> list[Verdict]:
     """`relight check`. The outcomes go on record, so that a memory which helped is credited."""
-    from relight.state.memory import trace
+    from relight.state import trace
 
     verdicts = run_checks(project, config["validator"])
     for each in verdicts:
@@ -103,8 +103,8 @@ def _reason(project: Project, config: Config, validator: Mapping[str, Any]) -> s
     reason, number = redact(" ".join(validator["reason"].split())), validator.get("note")
     if number is None:
         return reason
+    from relight.state.layout import path_of
     from relight.state.notebook.document import load
-    from relight.state.notebook.locate import path_of
 
     notes = load(project, "notes", path_of(project, config, "notes")).items
     text = next((item.text for item in notes if item.number == number), "")

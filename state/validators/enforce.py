@@ -10,8 +10,8 @@ from relight.state.config.edit import ConfigEdit
 from relight.state.errors import BadInput
 from relight.state.locks import Writing
 from relight.state.notebook.document import clip
-from relight.state.notebook.notes import list_notes
-from relight.state.notebook.write import Done
+from relight.state.notebook.edit.notes import list_notes
+from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan, save_plan
 from relight.state.project import Project
 

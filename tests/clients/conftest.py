@@ -1,6 +1,6 @@
 import pytest
 
-from relight.boot.clients import records
+from relight.boot.clients.hooks import records
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import tomllib
 import pytest
 from clients.agent import Agent
 
-from relight.boot.clients.diagnose import findings
+from relight.boot.clients.connect.wiring import WIRED
 from relight.boot.clients.protocol import CLIENTS
-from relight.boot.clients.wiring import WIRED
+from relight.boot.doctor.clients import findings
 from support import BARE_PATH
 from support.sandbox import Sandbox
 

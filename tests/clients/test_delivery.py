@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from clients.agent import Agent
 
-from relight.boot.clients.diagnose import findings
-from relight.boot.clients.news import background_hint, describe_events
+from relight.boot.clients.hooks.news import background_hint, describe_events
 from relight.boot.clients.protocol import CLIENTS
+from relight.boot.doctor.clients import findings
 from support import REPO, shared, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -255,5 +255,5 @@ def test_a_silent_hook_imports_nothing_heavy(box, name):
     command = [sys.executable, "-S", "-X", "importtime", "-m", "relight", "hook", "claude"]
     result = box.run(command, stdin=payload, env={"PYTHONPATH": str(REPO)})
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert result.stdout == "" and "relight.boot.clients.turn" in imported
+    assert result.stdout == "" and "relight.boot.clients.hooks.turn" in imported
     assert imported & set(HEAVY.split()) == set()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relight.boot.clients.json_text import rewrite, without_comments, without_trailing_commas
+from relight.boot.clients.connect.json_text import rewrite, without_comments, without_trailing_commas
 
 awkward_text = st.sampled_from(["a", "b", "//", "/* x */", '"', "\\", ",]", "é", "http://x"])
 values = st.recursive(

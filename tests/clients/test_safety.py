@@ -10,10 +10,10 @@ import pytest
 from clients.agent import Agent
 
 from relight.boot.checkpoint import store
-from relight.boot.clients import records, turn
-from relight.boot.clients.call import Call
-from relight.boot.clients.diagnose import findings
+from relight.boot.clients.hooks import records, turn
+from relight.boot.clients.hooks.call import Call
 from relight.boot.clients.protocol import CLIENTS, protocol_of
+from relight.boot.doctor.clients import findings
 from support import RELIGHT
 from support.sandbox import Sandbox
 

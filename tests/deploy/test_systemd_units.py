@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from relight.supervisor import sdnotify
+from relight.supervisor.host import sdnotify
 from support import need_programs
 
 UNITS = ["relight-shop.service", "relight-shop-sleep.service", "relight-shop-sleep.timer"]

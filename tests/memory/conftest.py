@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from relight.state import times, trace
 from relight.state.config import load_config
-from relight.state.memory import clock, review, trace
+from relight.state.memory import review
 from relight.state.memory.context import context_lines
 from relight.state.memory.reflect import reflect
 from relight.state.memory.remember import remember
@@ -41,11 +42,11 @@ class Mind:
 
     def work(self, days):
         for _ in range(days):
-            self.now += clock.DAY
-            trace.prompt(self.project, f"on {clock.day()}", "carry on")
+            self.now += times.DAY
+            trace.prompt(self.project, f"on {times.day()}", "carry on")
 
     def idle(self, days):
-        self.now += days * clock.DAY
+        self.now += days * times.DAY
 
     def hear(self, text, session="one"):
         trace.prompt(self.project, session, text)
@@ -85,7 +86,7 @@ class Mind:
 @pytest.fixture
 def mind(box, monkeypatch):
     made = Mind(box)
-    monkeypatch.setattr(clock, "now", lambda: made.now)
+    monkeypatch.setattr(times, "now", lambda: made.now)
     for name in ("RELIGHT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "RELIGHT_MODELS"):
         monkeypatch.delenv(name, raising=False)
     return made

@@ -2,7 +2,7 @@
 
 import pytest
 
-from relight.state.memory import trace
+from relight.state import trace
 from relight.state.memory.export import export
 from relight.state.memory.feedback import feedback
 from relight.state.memory.lessons import for_failure

@@ -5,10 +5,11 @@ import os
 import pytest
 import yaml
 
-from relight.state.memory import health, review
-from relight.state.memory.daily import append_daily, read_entries
-from relight.state.memory.dates import normal_instant
+from relight.boot.doctor import memory
+from relight.state.dates import normal_instant
+from relight.state.memory import review
 from relight.state.memory.forget import forget
+from relight.state.notebook.daily import append_daily, read_entries
 
 FACT = "---\nkind: decision\nconfidence: 0.5\nshelf: until 2026-12-31\n---\nCafé prices are in cents\n"
 OWN = "# Notes\n\nMy café line.\n\n## More\n- another"
@@ -61,7 +62,7 @@ def test_a_damaged_fact_is_named_and_skipped_and_never_deleted(mind, content, me
     assert "Boats need paint" in mind.context()
     assert message in mind.context()
     assert message in mind.sleep()["problems"][0]
-    assert any("notebook/facts/bad.md" in text for _, text, _ in mind(health.findings))
+    assert any("notebook/facts/bad.md" in text for _, text, _ in mind(memory.findings))
     assert mind.found("boats text") == [name]
     assert path.read_bytes() == content
 
@@ -114,7 +115,7 @@ def test_an_index_that_is_already_too_long_loses_nothing_and_is_reported(mind):
     mind.learn("Boats need paint")
     assert mind.box.read("notebook/MEMORY.md").startswith(own)
     assert "Boats" in mind.context()
-    assert any("no room for facts" in text for _, text, _ in mind(health.findings))
+    assert any("no room for facts" in text for _, text, _ in mind(memory.findings))
 
 
 def test_a_new_fact_does_not_overwrite_its_namesake_in_the_archive(mind):
@@ -194,7 +195,7 @@ def test_the_notebook_s_commands_reach_the_context_while_the_notebook_bears_them
 def test_a_boot_that_shows_the_log_imports_no_parser(cli):
     cli("state", "add", "pending", "Paint the fence")
     assert "pending: Paint the fence" in cli("boot").stdout
-    assert {"dataclasses", "relight.state.notebook.sections"}.isdisjoint(cli.imported_modules("boot"))
+    assert {"dataclasses", "relight.state.notebook.read.sections"}.isdisjoint(cli.imported_modules("boot"))
 
 
 @pytest.mark.parametrize(

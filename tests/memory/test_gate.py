@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from relight.state import trace
 from relight.state.errors import BadInput
-from relight.state.memory import review, trace
+from relight.state.memory import review
 from relight.state.memory.forget import forget
 from relight.state.memory.remember import remember
 from relight.state.memory.sleep import undo

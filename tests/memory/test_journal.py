@@ -10,7 +10,7 @@ from relight.state.errors import BadInput
 from relight.state.journal.entries import add, parse
 from relight.state.journal.news import take_news
 from relight.state.journal.replay import replay
-from relight.state.memory.daily import append_daily
+from relight.state.notebook.daily import append_daily
 
 
 def summaries(mind):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from relight.state.errors import BadInput
 from relight.state.journal import entries
-from relight.state.memory.daily import append_daily
+from relight.state.notebook.daily import append_daily
 from relight.state.recall import lexical, passages
 from relight.state.recall.ingest import ingest
 from relight.state.recall.search import recall

@@ -5,16 +5,18 @@ import sys
 
 import pytest
 
+from relight.boot.doctor import memory
+from relight.state import trace
 from relight.state.errors import RelightError
 from relight.state.journal import entries
-from relight.state.memory import health, review, sayings, trace
+from relight.state.memory import review, sayings
 from relight.state.memory.applied import NOT_APPLIED
 from relight.state.memory.lessons import for_failure
 from relight.state.memory.reflect import at_end
 from relight.state.memory.stats import stats
 from relight.state.memory.summariser import summarise
 from relight.state.plan import load_plan, save_plan
-from relight.supervisor.apply import apply_file
+from relight.supervisor.control.apply import apply_file
 from support import RELIGHT, wait_for
 
 NO_YAML = "Traceback:\n  File x.py\nModuleNotFoundError: No module named 'yaml'"
@@ -178,7 +180,7 @@ def test_in_a_fresh_clone_the_hook_starts_no_summariser_and_doctor_says_why(mind
     mind.hear("Never push to main.")
     mind(at_end, "one", run_command=["no-such-program"])  # Starting it would raise.
     assert texts(mind) == ["Never push to main."]
-    assert ("warn", NOT_APPLIED, "`relight up`") in mind(health.findings)
+    assert ("warn", NOT_APPLIED, "`relight up`") in mind(memory.findings)
 
 
 def test_the_summariser_must_cite_the_trace(mind):
@@ -206,11 +208,11 @@ def test_a_failed_summariser_is_reported_and_tried_again(mind, setting, message)
     mind.hear("the invoices should go out monthly")
     with pytest.raises(RelightError, match=message):
         mind(summarise)
-    assert any(message in text for _, text, _ in mind(health.findings))
+    assert any(message in text for _, text, _ in mind(memory.findings))
     use_summariser(mind, SUMMARISER)
     mind(summarise)
     assert texts(mind) == ["Invoices go out monthly"]
-    assert [level for level, _, _ in mind(health.findings)] == ["ok"]
+    assert [level for level, _, _ in mind(memory.findings)] == ["ok"]
 
 
 def test_the_hook_leaves_the_summariser_running_behind_it(mind, monkeypatch):

@@ -5,10 +5,11 @@ import shutil
 import pytest
 
 from relight.boot.sequence import preview
-from relight.state.memory import clock, review, trace
-from relight.state.memory.daily import append_daily
+from relight.state import times, trace
+from relight.state.memory import review
 from relight.state.memory.feedback import feedback
 from relight.state.memory.sleep import undo
+from relight.state.notebook.daily import append_daily
 
 
 def write_fact(mind, name, text, head="created: 2026-03-01"):
@@ -212,5 +213,5 @@ def test_180_days(mind):
     alive = [day for day, text in trivia.items() if mind.found(text)]
     assert alive == list(trivia)[-41:]  # 0.8 * 0.95 ** 41 is the first below 0.1.
     assert len(mind.queue()) < 40
-    assert min(name for name in mind.files("notebook/daily") if name[0] == "2") >= clock.day(30)
+    assert min(name for name in mind.files("notebook/daily") if name[0] == "2") >= times.day(30)
     assert len(mind.files("notebook/episodes")) == 5

@@ -10,8 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from relight.state.errors import BadInput
-from relight.state.notebook import items, notes, work
-from relight.state.notebook.setup import set_up
+from relight.state.notebook import items
+from relight.state.notebook.edit import notes, work
+from relight.state.notebook.edit.setup import set_up
 from support import RELIGHT
 
 
@@ -159,7 +160,7 @@ def test_a_kill_in_mid_write_leaves_the_old_file_or_the_new(book):
     book.put("state", before)
     script = (
         "import os, itertools\n"
-        "from relight.state.notebook import work\n"
+        "from relight.state.notebook.edit import work\n"
         "from relight.state.project import Project\n"
         "for n in itertools.count():\n"
         "    work.add(Project('.'), 'pending', f'new {os.getpid()} {n} end')\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from relight.state.notebook.reader import read_items
+from relight.state.notebook.read.reader import read_items
 
 
 def item(text, kind="state"):

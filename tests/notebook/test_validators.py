@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from relight.state.config import load_config
-from relight.state.notebook import notes
+from relight.state.notebook.edit import notes
 from relight.state.notebook.match import match_notes
 from relight.state.plan import load_plan
 from relight.state.validators import check_action

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from relight.supervisor.records import BEAT_EVERY, STALE_AFTER
+from relight.supervisor.life.records import BEAT_EVERY, STALE_AFTER
 from support import is_running, need_programs, units, wait_for
 
 HEALTH = "health = { command = 'true', every = '100ms', timeout = '5s', failures = 1 }"

@@ -141,7 +141,7 @@ def test_a_call_with_nothing_to_do_imports_no_library(box, command):
     box("boot")
     at_start = box.run([sys.executable, "-c", "import sys; print(*sys.modules)"]).stdout.split()
     imported = box.imported_modules(*command) - set(at_start)
-    assert "relight.supervisor.status" in imported and not imported & (HEAVY | SLOW)
+    assert "relight.supervisor.life.status" in imported and not imported & (HEAVY | SLOW)
 
 
 def test_local_storage_that_others_can_write_is_passed_over(box):

@@ -5,7 +5,8 @@ import resource
 
 import pytest
 
-from relight.supervisor import proc, trees, unmanaged
+from relight.supervisor.host import membership, proc
+from relight.supervisor.life import unmanaged
 from support import need_programs, wait_for
 from support.units import await_state, declare, kill, unit
 
@@ -55,4 +56,4 @@ def test_a_tree_is_listed_once_with_its_own_command_and_filters_are_not(box):
 def test_no_limit_is_no_mark_however_python_spells_it(monkeypatch, unlimited):
     monkeypatch.setattr(resource, "prlimit", lambda *_: (unlimited, unlimited))
     monkeypatch.setattr(proc, "variable", lambda *_: "")
-    assert not trees.is_marked(os.getpid())
+    assert not membership.is_marked(os.getpid())

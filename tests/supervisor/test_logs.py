@@ -2,8 +2,8 @@
 
 import subprocess
 
-from relight.supervisor import logs
-from relight.supervisor.following import Follower
+from relight.supervisor.control.follow_logs import Follower
+from relight.supervisor.life import logs
 from support import RELIGHT, wait_for
 from support.units import unit
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from relight.state.plan import empty_plan, specs, with_needs
-from relight.supervisor import jobs, rules
+from relight.supervisor import rules
+from relight.supervisor.life import jobs
 
 SPECS = {
     "tools": {"kind": "step"},

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from relight.supervisor import sessions
+from relight.supervisor.host import sessions
 
 
 @pytest.fixture(params=["posix_spawn", "fork"], autouse=True)

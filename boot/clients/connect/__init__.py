@@ -1,0 +1,1 @@
+"""Wiring relight into a client's configuration."""

@@ -1,0 +1,162 @@
+"""One conversation's record, held by one hook at a time: its checkpoint, and what its context window has."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.boot.checkpoint import activity, store
+from relight.boot.checkpoint.steps import reply_step
+from relight.state import events, locks
+from relight.state.errors import FormatTooNew
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from relight.boot.checkpoint.steps import Step
+    from relight.boot.clients.hooks.call import Call
+
+_LOCK_SECONDS = 1.5
+_ECHO_SECONDS = 30
+_KEPT_TOLD = 1000
+_KEPT_WAITING = 20
+# Of a long backlog, only the end is handed on to the trace.
+_KEPT_STEPS = 100
+
+
+class Conversation:
+    """`with Conversation(...) as conversation:` loads it, and saves it even if the block fails."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._project, self._protocol, self._event = call.project, call.protocol, call.event
+        self.key = store.conversation_key(call.protocol.name, call.event.session, call.event.subagent)
+        self._lock: int | None = None
+        self._writable = True
+
+    def __enter__(self) -> Conversation:
+        self._lock = self._wait_for_turn()
+        try:
+            found = store.load(self._project, self.key)
+        except FormatTooNew as error:
+            self._call.report(error)
+            found, self._writable = None, False
+        self.is_new = found is None
+        self.record: dict[str, Any] = found or {
+            "client": self._protocol.name,
+            "checkpoint": activity.new_checkpoint(),
+            "cursor": {},
+            # A record that cannot be kept must not be owed the context at every hook.
+            "window": _new_window(owed=self._writable),
+            "delivered": None,
+            "reads_journal": False,
+            "start": None,
+            "life": "",
+            "restart_untold": False,
+            "stop": "unchecked",  # or passed, or held
+        }
+        self.record["fired"] = {"time": time.time(), "event": self._event.name}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.save()
+        if self._lock is not None:
+            os.close(self._lock)
+
+    def save(self) -> None:
+        try:
+            if self._writable:
+                store.save(self._project, self.key, self.record)
+            if self.is_new:
+                store.prune(self._project)
+        except OSError as error:
+            self._call.report(error)
+
+    @property
+    def window(self) -> dict[str, Any]:
+        window: dict[str, Any] = self.record["window"]
+        return window
+
+    def compacted(self) -> None:
+        self.record["window"] = _new_window(owed=True)
+        if not self._event.subagent:
+            client = self._protocol.name
+            text = f"{client} compacted a conversation"
+            events.record(self._project, events.event("compaction", text, client=client))
+
+    def queue(self, key: str, text: str) -> None:
+        """Say this with the next reply that the model hears, unless this context window has had it."""
+        if self.first_time(key):
+            self.window["waiting"] = [*self.window["waiting"], text][-_KEPT_WAITING:]
+
+    def first_time(self, key: str) -> bool:
+        if key in self.window["told"]:
+            return False
+        self.window["told"] = [*self.window["told"], key][-_KEPT_TOLD:]
+        return True
+
+    def catch_up(self) -> list[Step]:
+        """Apply what is new in the transcript, and return it."""
+        checkpoint, fresh = self.record["checkpoint"], []
+        was_empty = not checkpoint["time"]
+        for recorded in self._protocol.recorded_steps(self._event, self.record["cursor"]):
+            if recorded.kind == "compaction":
+                if not self.is_new:
+                    self.compacted()
+            elif step := activity.take(checkpoint, recorded.place_in(self._project)):
+                fresh.append(step)
+                del fresh[:-_KEPT_STEPS]
+        if was_empty and fresh:
+            from relight.boot.checkpoint.transcript import started_at
+
+            now = checkpoint["started"]
+            checkpoint["started"] = min(now, started_at(self._event.transcript) or now)
+        return fresh
+
+    def follow(self, recorded: list[Step]) -> list[Step]:
+        """Apply the hook's own event. Returns the new steps: the transcript's, and the event's if it is not
+        among them."""
+        steps = recorded + self._take_live(recorded)
+        event, record = self._event, self.record
+        if event.moment == "start" and not self._is_echo():
+            record["start"] = [time.time(), event.source, self._call.system]
+            if event.source == "compact":
+                self.compacted()
+            self.window["owed"] = True
+        if event.last_words:
+            activity.take(record["checkpoint"], reply_step(event.last_words))
+        if event.moment in ("prompt", "stop"):
+            record["checkpoint"]["running"].clear()  # The client refused these, or the user broke them off.
+        elif event.step and event.step.kind == "shell" and not self._call.reply:
+            activity.note_running(record["checkpoint"], event.step.text, event.moment == "before_tool")
+        # A stop that was held is checked again once the user has spoken; one that passed, after more work.
+        if any(record["stop"] == ("held" if step.kind == "prompt" else "passed") for step in steps):
+            record["stop"] = "unchecked"
+        return steps
+
+    def _is_echo(self) -> bool:
+        """With hooks both in the project and machine-wide, each start comes twice."""
+        when, source, system = self.record["start"] or (0, "", False)
+        is_recent = 0 <= time.time() - when < _ECHO_SECONDS
+        return bool(is_recent and source == self._event.source and system != self._call.system)
+
+    def _take_live(self, recorded: list[Step]) -> list[Step]:
+        step = self._event.step
+        if step is None or self._event.moment == "before_tool":
+            return []
+        if step.kind == "prompt" and recorded and recorded[-1].text == step.text:
+            return []
+        return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
+
+    def _wait_for_turn(self) -> int | None:
+        """A stuck lock is passed over: saying something twice is better than losing the context."""
+        path = os.path.join(self._project.make_local(), f"{self.key}.lock")
+        lock = locks.hold(path, _LOCK_SECONDS)
+        if lock is None:
+            self._call.report(locks.Busy(f"another hook held {path} for {_LOCK_SECONDS} s"))
+        return lock
+
+
+def _new_window(owed: bool) -> dict[str, Any]:
+    return {"owed": owed, "since": 0.0, "events": None, "told": [], "waiting": [], "crashes": {}}

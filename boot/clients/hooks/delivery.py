@@ -1,0 +1,175 @@
+"""What the model is told: the context when its window lacks it, and otherwise only news."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.boot.checkpoint.activity import one_line
+from relight.boot.checkpoint.steps import OWN_MARK, mapping
+from relight.state import events
+from relight.state.files import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from relight.boot.checkpoint.steps import Step
+    from relight.boot.clients.hooks.call import Call
+    from relight.boot.clients.hooks.conversation import Conversation
+    from relight.supervisor.shapes import Resumed
+
+_SUBAGENT_BUDGET = 4_000
+_BACKGROUND_SIGNS = ("&", "nohup", "setsid", "tmux", "screen")
+_NO_CONTEXT = "The context could not be compiled. Run `relight boot` to read the open work, or to see why."
+
+
+class Delivery:
+    def __init__(self, call: Call, conversation: Conversation, resumed: Resumed | None) -> None:
+        self._call, self._conversation, self._resumed = call, conversation, resumed
+        self._project, self._event, self._window = call.project, call.event, conversation.window
+        self._agent = os.environ.get("RELIGHT_AGENT") or call.protocol.name
+
+    def speak(self, steps: list[Step]) -> None:
+        call, event, window = self._call, self._event, self._window
+        self._notice_restart()
+        if call.reply:
+            return
+        if event.moment == "before_tool":
+            call.attempt(self._hint)
+        elif event.moment == "before_model" and window["owed"] and mapping(event.payload.get("llm_request")):
+            # This text lasts for one request, so the context stays owed.
+            call.reply = call.protocol.say(event, self._compile()["context"])
+        # A conversation that is met in the middle of a tool call gets its first context after that call.
+        too_early = event.moment == "before_tool" and window["owed"] and not window["since"]
+        if event.moment not in call.protocol.heard or too_early:
+            return
+        context = call.attempt(self._open_window) if window["owed"] else ""
+        if context is None:
+            self._conversation.queue("no context", _NO_CONTEXT)
+        call.attempt(self._gather_changes)
+        call.attempt(self._gather_notes, steps)
+        if not event.subagent:
+            call.attempt(self._gather_journal, context)
+        if context or window["waiting"]:
+            self._deliver(context or "")
+
+    def _notice_restart(self) -> None:
+        """It is news to this conversation whoever saw it first, even a hook whose text goes nowhere."""
+        record, resumed = self._conversation.record, self._resumed
+        if not resumed or not resumed["life_id"]:
+            return
+        if record["life"] != resumed["life_id"] and (record["life"] or resumed["restarted"]):
+            record["restart_untold"] = self._window["owed"] = True
+        record["life"] = resumed["life_id"]
+        resumed["restarted"] = record["restart_untold"]
+
+    def _compile(self) -> Mapping[str, Any]:
+        from relight.boot.sequence import boot
+
+        room = _SUBAGENT_BUDGET if self._event.subagent else self._call.protocol.cap
+        self._conversation.save()  # The compiler reads the checkpoint from its file.
+        return boot(
+            self._project,
+            budget=room if self._call.config["notebook"]["budget"] > room else None,
+            client=self._call.protocol.name,
+            conversation=self._conversation.key,
+            context_only=self._call.context_only,
+            resident=True,
+            wait=0,
+            resumed=self._resumed,
+        )
+
+    def _open_window(self) -> str:
+        """The full context. It tells how things stand, so all that came before it is no longer news."""
+        cursor = events.end(self._project)
+        booted = self._compile()
+        for told in (*booted["shown"], *map(digest, self._problems())):
+            self._conversation.first_time(told)
+        self._conversation.record["restart_untold"] = False
+        self._window.update(owed=False, since=time.time(), events=cursor)
+        return str(booted["context"])
+
+    def _problems(self) -> list[str]:
+        problems = [self._call.config_problem] if self._call.config_problem else []
+        return problems + (self._resumed["trouble"] if self._resumed else [])
+
+    def _gather_changes(self) -> None:
+        window = self._window
+        for problem in self._problems():
+            self._conversation.queue(digest(problem), problem)
+        cursor = window["events"] or events.end(self._project)
+        happened, window["events"] = events.read_since(self._project, cursor)
+        if happened:
+            from relight.boot.clients.hooks.news import describe_events
+
+            window["waiting"] += describe_events(happened, window["crashes"], self._resumed)
+
+    def _gather_notes(self, steps: list[Step]) -> None:
+        step, config = self._event.step, self._call.config
+        if step is None or self._event.moment == "before_tool":
+            return
+        # Where only the transcript knows the outcome, its copy of the step has it.
+        step = next((other for other in steps if step.id and other.id == step.id), step)
+        if step.ok or not (step.output or step.ok is False or step.kind == "prompt"):
+            return
+        from relight.state.notebook.match import match_notes
+
+        text = step.text if step.kind == "prompt" else f"{step.text[:500]}\n{step.output[-4000:]}"
+        for note in match_notes(self._project, config, text):
+            # A failure shows that having the note in the context was not enough.
+            if step.kind != "prompt" or note["id"] not in self._window["told"]:
+                name = f"Field note {note['number']}" if note["number"] else "Field note"
+                line = f"{name} ({note['file']}:{note['line']}): {note['rule']}"
+                self._conversation.queue(f"note {note['id']}", line)
+        if step.ok is False:
+            from relight.state.memory.lessons import for_failure
+
+            for line in for_failure(self._project, config, self._event.session, step.text, step.output):
+                self._conversation.queue(digest(line), line)
+
+    def _gather_journal(self, context: str | None) -> None:
+        """A conversation starts from what its agent has read. After that it keeps its own place, so that
+        one running beside it cannot take its news."""
+        config, record = self._call.config, self._conversation.record
+        if not os.path.isdir(self._project.path(config["notebook"]["dir"], "journal")):
+            record["reads_journal"] = True
+            return
+        from relight.state.journal.news import take_news
+
+        lines = take_news(self._project, config, self._agent, self._conversation.key)
+        if lines or not record["reads_journal"]:
+            new_to_the_agent = take_news(self._project, config, self._agent)
+            lines = lines if record["reads_journal"] else new_to_the_agent
+            record["reads_journal"] = True
+        for line in lines:
+            if line not in (context or ""):
+                self._conversation.queue(digest(line), line)
+
+    def _hint(self) -> None:
+        step, arguments = self._event.step, mapping(self._event.payload.get("tool_input"))
+        if step is None or step.kind != "shell" or self._call.context_only:
+            return
+        flagged = bool(arguments.get("run_in_background") or arguments.get("is_background"))
+        command = step.text.replace("&&", "").replace(">&", "")
+        if flagged or any(sign in command for sign in _BACKGROUND_SIGNS):
+            from relight.boot.clients.hooks.news import background_hint
+
+            if hint := background_hint(step.text, flagged):
+                self._conversation.queue("background", hint)
+
+    def _deliver(self, context: str) -> None:
+        from relight.boot.clients.hooks.news import compose
+        from relight.boot.clients.hooks.records import save_delivery
+        from relight.state import trace
+
+        event, protocol = self._event, self._call.protocol
+        text = compose(self._project, context, self._window["waiting"], protocol.cap)
+        self._call.reply = protocol.say(event, text)
+        what = "the context" if context else one_line(text.replace(OWN_MARK, ""), 120)
+        delivered = {"time": time.time(), "event": event.name, "bytes": len(text.encode()), "what": what}
+        self._conversation.record["delivered"] = delivered
+        trace.delivered(self._project, event.session, text)
+        if context and not event.subagent:
+            save_delivery(self._project, protocol.name, event.name, text)

@@ -1,0 +1,98 @@
+"""The safety net around a hook: whatever goes wrong, it ends soon, with a valid reply or none."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` builds its enums on every import
+import os
+
+from relight.boot.checkpoint import store
+from relight.boot.checkpoint.steps import mapping, string
+from relight.boot.clients.hooks import turn
+from relight.boot.clients.hooks.call import Call
+from relight.boot.clients.protocol import protocol_of
+from relight.state import quick_json
+from relight.state.errors import BadInput, NoProject
+from relight.state.project import Project, find_project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_INPUT = 64 << 20
+_INPUT_SECONDS = 3
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that no handler on the way up can swallow it."""
+
+
+def answer(client: str, folder: str | None, *, context_only: bool, system: bool) -> dict[str, Any] | None:
+    """The reply to the event on standard input."""
+    _signal.signal(_signal.SIGALRM, _give_up)
+    payload: dict[str, Any] = {}
+    project = call = None
+    try:
+        try:
+            _signal.alarm(_INPUT_SECONDS)
+            payload = _read_payload()
+        finally:
+            project = _locate(folder, string(payload.get("cwd")), context_only)
+        protocol = protocol_of(client)
+        event = protocol.parse(payload)
+        if project and event:
+            if event.step:
+                event.step.place_in(project)
+            call = Call(project, protocol, event, context_only, system)
+            _signal.alarm(turn.seconds_allowed(call))
+            turn.play(call)
+    except (Exception, _OutOfTime) as error:
+        _signal.alarm(0)
+        if project:
+            from relight.boot.clients.hooks.records import log_failure
+
+            log_failure(project, client, string(payload.get("hook_event_name"))[:40], error)
+    _signal.alarm(0)
+    return call.reply if call else None
+
+
+def _give_up(_: int, frame: Any) -> None:
+    raise _OutOfTime(f"it took too long, and gave up in {frame.f_globals['__name__']}")
+
+
+def _read_payload() -> dict[str, Any]:
+    data = bytearray()
+    while chunk := os.read(0, 1 << 16):
+        data += chunk
+        if len(data) > MAX_INPUT:
+            raise BadInput(f"the event has more than {MAX_INPUT:,} bytes")
+    try:
+        payload = mapping(_parsed(bytes(data)))
+    except (ValueError, RecursionError):
+        payload = {}
+    if "hook_event_name" not in payload:
+        raise BadInput("standard input held no hook event")
+    return payload
+
+
+def _parsed(data: bytes) -> object:
+    try:
+        return quick_json.loads(data)
+    except UnicodeDecodeError:
+        # A stray byte in a command must not let it past the validators.
+        return quick_json.loads(data.decode(errors="replace").encode())
+
+
+def _locate(folder: str | None, agents_folder: str, context_only: bool) -> Project | None:
+    try:
+        project = find_project(folder)
+    except NoProject:
+        if folder or not agents_folder:
+            return None
+        project = find_project(agents_folder)
+    if context_only and store.planted_link(project):
+        return None
+    try:
+        os.chdir(agents_folder)  # Commands in the reply must work from where the agent is.
+    except (OSError, ValueError):
+        pass
+    return project

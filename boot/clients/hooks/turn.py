@@ -1,0 +1,136 @@
+"""What one hook does: guard the tool call, resume the services, keep the checkpoint, tell the news."""
+
+from __future__ import annotations
+
+import os
+
+from relight.boot.clients.hooks.conversation import Conversation
+from relight.boot.clients.hooks.delivery import Delivery
+from relight.state.files import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.boot.checkpoint.steps import Step
+    from relight.boot.clients.hooks.call import Call
+    from relight.supervisor.shapes import Resumed
+
+# Both inside the timeout that `connect` wires: past that, a client throws the reply away.
+_SECONDS = 25
+_LONGEST_WAIT = 15.0
+_SECONDS_AT_THE_END = 5
+_WORKING = ("start", "prompt", "before_tool", "after_tool")
+
+
+def seconds_allowed(call: Call) -> int:
+    if call.event.moment == "stop":
+        return _SECONDS + int(call.config["clients"]["stop_timeout"])
+    return _SECONDS if call.event.moment in (*_WORKING, "before_model") else _SECONDS_AT_THE_END
+
+
+def play(call: Call) -> None:
+    """Do what the event asks for, and leave the answer in `call.reply`."""
+    event = call.event
+    warnings = call.attempt(_guard, call) if event.moment == "before_tool" else None
+    if os.environ.get("RELIGHT_UNTRACED"):
+        return  # This agent is memory's summariser, and its prompt is relight's own output.
+    # Before the lock: parallel tool calls must each wait for the services, not for one another.
+    resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
+    with Conversation(call) as conversation:
+        steps = call.attempt(conversation.catch_up) or []
+        if call.protocol.is_delegated(event, conversation.record["cursor"]):
+            own = [event.step] if event.step and event.moment == "after_tool" else []
+            call.attempt(_trace, call, steps + own)
+        elif event.moment == "prompt":
+            # Before the prompt is noted, or a context would hand it back as earlier work.
+            Delivery(call, conversation, resumed).speak(steps)
+            call.attempt(_trace, call, conversation.follow(steps))
+        else:
+            steps = conversation.follow(steps)
+            # A fork starts with a copy of another conversation, which memory would count as a second witness.
+            if not (conversation.is_new and event.moment == "start"):
+                call.attempt(_trace, call, steps)
+            for warning in warnings or ():
+                conversation.queue(digest(warning), warning)
+            Delivery(call, conversation, resumed).speak(steps)
+    if event.moment == "stop":
+        _check_stop(call, conversation.record["stop"])
+    elif event.moment in ("before_compaction", "end") and not event.subagent:
+        _reflect(call)
+
+
+def _guard(call: Call) -> list[str]:
+    """Deny the tool call if a validator says so; else return the validators' warnings."""
+    step = call.event.step
+    if not call.config["validator"] or step is None or step.kind not in ("shell", "edit"):
+        return []
+    from relight.state.validators import check_action
+
+    command = step.text if step.kind == "shell" else ""
+    paths = [call.project.path(path) for path in step.items]
+    verdicts = check_action(call.project, call.config, command=command, paths=paths)
+    if blocking := [verdict for verdict in verdicts if verdict["outcome"] == "block"]:
+        from relight.boot.clients.hooks.news import describe_verdicts
+        from relight.state import trace
+
+        call.reply = call.protocol.deny(call.event, describe_verdicts(blocking, call.protocol.cap))
+        for verdict in blocking:
+            trace.validator(call.project, call.event.session, verdict["name"], False, command)
+        return []
+    return [f"Validator {verdict['name']} warns: {verdict['message']}" for verdict in verdicts]
+
+
+def _resume(call: Call) -> Resumed:
+    from relight.supervisor.control import ensure
+
+    if call.context_only:
+        return ensure.observe(call.project)
+    wait = min(call.config["project"]["boot_wait"], _LONGEST_WAIT)
+    return ensure.ensure(call.project, wait=wait, resident=True)
+
+
+def _trace(call: Call, steps: list[Step]) -> None:
+    project, session, last_words = call.project, call.event.session, call.event.last_words
+    steps = [step for step in steps if step.kind in ("prompt", "shell", "web", "edit")]
+    if not steps and not last_words:
+        return
+    from relight.state import trace
+
+    for step in steps:
+        if step.kind == "prompt":
+            trace.prompt(project, session, step.text)
+        elif step.kind == "shell":
+            trace.command(project, session, step.text, bool(step.ok), step.output)
+        elif step.kind == "web":
+            trace.web(project, session, step.text, step.output)
+        elif step.ok:
+            for path in step.items:
+                trace.edit(project, session, path)
+    if last_words:
+        trace.reply(project, session, last_words)
+
+
+def _check_stop(call: Call, state: str) -> None:
+    """Hold the stop if a handover validator fails, and then not again before the user has spoken."""
+    if call.context_only or state != "unchecked" or call.event.payload.get("stop_hook_active"):
+        return
+    from relight.state.plan import load_plan
+
+    validators, seconds = load_plan(call.project)["validators"], call.config["clients"]["stop_timeout"]
+    if not validators or not seconds:
+        return
+    from relight.boot.clients.hooks.news import reason_to_hold
+
+    reason = reason_to_hold(call, validators, seconds)
+    with Conversation(call) as conversation:
+        if reason and conversation.record["stop"] != "held":
+            call.reply = call.protocol.hold(reason)
+        conversation.record["stop"] = "held" if reason else "passed"
+
+
+def _reflect(call: Call) -> None:
+    if call.context_only:
+        return  # It can run the summariser, and write facts wherever the project's config points.
+    from relight.state.memory.reflect import at_end
+    from relight.supervisor.runtime.install import own_command
+
+    at_end(call.project, call.config, call.event.session, run_command=own_command(call.project))

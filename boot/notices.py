@@ -1,0 +1,183 @@
+"""The frame's lines on the sandbox: what happened to it, and to the services and jobs."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.state import times
+from relight.state.config import current_config
+from relight.state.errors import RelightError
+from relight.state.plan import empty_plan, load_plan, unapplied
+from relight.state.project import quote, shell_line
+from relight.supervisor.life import logs, unmanaged
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.project import Project
+    from relight.state.shapes import Plan
+    from relight.supervisor.shapes import Restart, Resumed, UnitStatus
+
+    #: The text, log lines to show as data, and whether the agent must act on it.
+    Line = tuple[str, list[str], bool]
+
+_MAX_NAMES = 20
+_MAX_DETAILED = 6
+_LOG_LINES = 5
+_HEADINGS = {
+    "started": "Resumed",
+    "adopted": "Still running, and watched again",
+    "kept": "Running",
+    "starting": "Still starting",
+    "stopped": "Stopped on purpose",
+}
+
+
+def describe(project: Project, resumed: Resumed) -> list[Line]:
+    status, relight = resumed["status"], project.command()
+    try:
+        plan = load_plan(project)
+    except (OSError, RelightError):
+        plan = empty_plan()  # `resumed` names the cause.
+    lines = _restart(resumed)
+    for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
+        lines.append(("Trouble: " + " ".join(trouble.split()), [], True))
+    lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
+    lines += _by_hand(project, plan, resumed)
+    if status["others"]:
+        numbers = ", ".join(str(other["life"]["number"]) for other in status["others"])
+        lines.append((f"Another sandbox is alive on this mount (life {numbers}).", [], False))
+    config, broken = current_config(project, remember=False)
+    if not broken and (names := unapplied(plan, config["units"])):
+        lines.append(
+            (f"relight.toml and the plan differ on {_list(names)}; `{relight} up` applies it.", [], False)
+        )
+    return lines
+
+
+def _restart(resumed: Resumed) -> list[Line]:
+    restart, life = resumed["restart"], resumed["status"]["life"]
+    if restart is None:
+        return []
+    evidence = ", ".join(restart["evidence"])
+    if not resumed["restarted"]:
+        began = f"Life {life['number']} of this sandbox began at {times.moment(life['started'] or 0)}"
+        return [(f"{began} ({evidence}).{_heartbeat(restart, ago=False)}", [], False)]
+    text = (
+        f"The sandbox restarted ({evidence}); this is life {life['number']}.{_heartbeat(restart, ago=True)} "
+        "Processes, shell variables and files outside the mount may be gone."
+    )
+    return [(text, [], True)]
+
+
+def _heartbeat(restart: Restart, *, ago: bool) -> str:
+    last = restart["last_heartbeat"]
+    if last is None:
+        return ""
+    since = f", {times.span(time.time() - last)} ago" if ago else ""
+    return f" The last heartbeat before it was at {times.moment(last)}{since}."
+
+
+def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
+    status, relight = resumed["status"], project.command()
+    failed = {name: unit for name, unit in status["steps"].items() if unit["state"] == "failed"}
+    failed |= {name: status["services"][name] for name, how in resumed["services"].items() if how == "failed"}
+    orphans = [name for name, unit in failed.items() if unit["state"] in ("orphan", "stopped")]
+    names = [name for name in failed if name not in orphans]
+    lines: list[Line] = [(f"Not running, though wanted: {_list(orphans)}.", [], True)] if orphans else []
+    for name in names[:_MAX_DETAILED]:
+        kind, detail = "Step" if name in status["steps"] else "Service", failed[name]["detail"]
+        text = f"{kind} {name} failed: {detail or 'it keeps exiting'}. See `{relight} logs {name}`."
+        if failed[name]["state"] == "waiting":
+            text = (
+                f"{kind} {name} cannot start: it {detail}, which is down. `{relight} up {name}` starts both."
+            )
+            lines.append((text, [], True))
+            continue
+        if resumed["restart"] and (lost := _lost_secrets(plan, name)):
+            text += f" It was first run with {_list(lost)}, which relight does not store; use env_file."
+        lines.append((text, logs.last_output(project, name, _LOG_LINES), True))
+    if names[_MAX_DETAILED:]:
+        lines.append((f"Also failed: {_list(names[_MAX_DETAILED:])}. See `{relight} status`.", [], True))
+    return lines
+
+
+def _lost_secrets(plan: Plan, name: str) -> list[str]:
+    entry = plan["units"].get(name)
+    if entry is None or "env_file" in entry["spec"]:
+        return []
+    return [key for key in plan["environments"][entry["environment"]]["secrets"] if key not in os.environ]
+
+
+def _services(resumed: Resumed) -> list[Line]:
+    status = resumed["status"]
+    groups: dict[str, list[str]] = {key: [] for key in _HEADINGS}
+    groups["starting"] += [
+        name for name, unit in status["steps"].items() if unit["state"] in ("waiting", "running")
+    ]
+    for name, how in resumed["services"].items():
+        unit = status["services"][name]
+        if how != "failed" and unit["state"] in ("waiting", "starting"):
+            groups["starting"].append(f"{name} ({unit['detail']})" if unit["detail"] else name)
+        elif how != "failed":
+            groups[how].append(name)
+    return [(f"{_HEADINGS[key]}: {_list(names)}.", [], False) for key, names in groups.items() if names]
+
+
+def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Line]:
+    relight = project.command()
+    lines: list[Line] = []
+    troubled = [name for name, unit in jobs.items() if unit["state"] in ("interrupted", "failed")]
+    troubled.sort(key=lambda name: -(jobs[name]["since"] or 0))
+    for name in troubled[:_MAX_DETAILED]:
+        unit, can_resume = jobs[name], name in plan["units"] and "resume" in plan["units"][name]["spec"]
+        again = f"`{relight} up {name}` {'resumes it' if can_resume else 'runs it again from the start'}."
+        if unit["state"] == "failed":
+            cause = unit["detail"] or f"exited with code {unit['exit_code']}"
+            text = f"Job {name} failed: {cause}. `{relight} up {name}` runs it again."
+        elif unit["detail"].startswith("waits for"):
+            text = f"Job {name} was interrupted, and will resume by itself: it {unit['detail']}."
+        else:
+            text = f"Job {name} was interrupted{': ' + unit['detail'] if unit['detail'] else ''}. {again}"
+        lines.append((text, logs.last_output(project, name, _LOG_LINES), unit["wanted"]))
+    if troubled[_MAX_DETAILED:]:
+        lines.append(
+            (f"Other jobs that failed or were interrupted: {_list(troubled[_MAX_DETAILED:])}.", [], False)
+        )
+    resumed = [name for name, unit in jobs.items() if unit["state"] == "running" and unit["restarts"]]
+    for name in resumed[:_MAX_DETAILED]:
+        text = f"Job {name} was interrupted, and is running again by its `resume` command."
+        lines.append((text, logs.last_output(project, name, 2), False))
+    for state in ("running", "waiting", "done"):
+        names = [name for name, unit in jobs.items() if unit["state"] == state]
+        if names := [name for name in names if name not in resumed[:_MAX_DETAILED]]:
+            lines.append((f"Jobs {state}: {_list(names)}.", [], False))
+    return lines
+
+
+def _by_hand(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
+    status, restart, relight = resumed["status"], resumed["restart"], project.command()
+    lines: list[Line] = []
+    taken = {*status["services"], *status["jobs"], *status["steps"]}
+    lost = unmanaged.last_noted(project, restart["previous"]) if restart else []
+    back = [entry["spec"]["command"] for entry in plan["units"].values()]
+    back += [process["command"] for process in status["unmanaged"]]
+    for process in [process for process in lost if process["command"] not in back][:_MAX_DETAILED]:
+        name = process["name"]
+        while name in taken:
+            name += "-2"
+        taken.add(name)
+        variables = "".join(f" -e {quote(f'{key}={value}')}" for key, value in process["env"].items())
+        command = f"{relight} run {name} --cwd {quote(project.path(process['cwd']))}{variables} -- "
+        text = "Started by hand, and died with the sandbox. If it is a server, bring it back with "
+        lines.append((f"{text}`{command}{shell_line(process['command'])}`", [], True))
+    for process in status["unmanaged"][:_MAX_DETAILED]:
+        text = f"Started by hand, so a restart would end it: `{shell_line(process['command'])[:120]}`. "
+        keep = f"{relight} adopt {process['pid']} {process['name']}"
+        lines.append((f"{text}If it is a server, keep it with `{keep}`.", [], False))
+    return lines
+
+
+def _list(names: list[str]) -> str:
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {more} more" if more > 0 else "")

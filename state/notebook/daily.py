@@ -1,0 +1,103 @@
+"""Daily logs: one Markdown file a day, with a line for each change to the notebook."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files, times
+from relight.state.errors import BadInput
+from relight.state.layout import Places
+from relight.state.notebook.document import LOG_MARK
+from relight.state.redact import redact
+from relight.state.words import without_colours
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.config import Config
+    from relight.state.project import Project
+
+MAX_BYTES = 4 << 20
+#: Follows the author in a line that a notebook command wrote.
+NOTEBOOK_MARK = f": {LOG_MARK} "
+_LINE_LIMIT = 400
+_BULLETS = ("-", "*", "+", "•")
+
+
+def append_daily(project: Project, config: Config, text: str, author: str | None = None) -> None:
+    """Best effort: the change that the line reports is already made."""
+    from relight.state.author import current_author
+
+    instant = times.instant()
+    folder = Places(project, config).daily
+    path = os.path.join(folder, f"{instant[:10]}.md")
+    line = shorten(redact(f"{author or current_author()}: {text}"), _LINE_LIMIT)
+    try:
+        before = files.read_bytes(path, MAX_BYTES) or b""
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+            # Two branches that both log today would otherwise conflict in every merge.
+            files.write_atomic(os.path.join(folder, ".gitattributes"), b"*.md merge=union\n", durable=False)
+        _add_line(path, before, f"- {instant[11:16]} {line}")
+    except (OSError, BadInput):
+        pass
+
+
+def read_entries(path: str) -> list[tuple[int, str]]:
+    """(line number, text) of each list item or paragraph. Raises BadInput for a binary or oversized file."""
+    lines = without_colours(files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", path)).split("\n")
+    blocks: list[tuple[int, bool, list[str]]] = []
+    continues = fenced = False
+    start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
+    for number, line in enumerate(lines[start:], start + 1):
+        text = " ".join(line.split())
+        marker, _, rest = text.partition(" ")
+        is_item = marker in _BULLETS or (marker[-1:] in (".", ")") and marker[:-1].isdecimal() and bool(rest))
+        if text.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif not text or (not fenced and (text.startswith("<!--") or not text.strip("-=*_# "))):
+            continues = continues and fenced
+        elif not fenced and not marker.strip("#"):
+            blocks.append((number, True, [rest if len(marker) > 1 else ""]))  # The title only names the day.
+            continues = False
+        elif continues and (fenced or not (is_item or _is_time(marker))):
+            blocks[-1][2].append(text)
+        else:
+            blocks.append((number, False, [rest if is_item else text]))
+            continues = True
+    return _with_headings([(number, is_heading, " ".join(parts)) for number, is_heading, parts in blocks])
+
+
+def _is_time(word: str) -> bool:
+    """A log without bullets has a line for each time of day."""
+    hours, _, minutes = word.lstrip("[(*").partition(":")
+    return hours.isdecimal() and len(hours) <= 2 and minutes[:2].isdecimal()
+
+
+def _with_headings(blocks: list[tuple[int, bool, str]]) -> list[tuple[int, str]]:
+    """A heading leads the first entry under it. With none, it is an entry if it says more than "Notes"."""
+    entries, heading = [], (0, "")
+    for number, is_heading, text in (*blocks, (0, True, "")):
+        is_under = not is_heading and NOTEBOOK_MARK not in text
+        if not is_under and heading[1].count(" ") >= 2:
+            entries.append(heading)
+        if not is_heading:
+            entries.append((number, f"{heading[1].rstrip(':')}: {text}" if is_under and heading[1] else text))
+        heading = (number, text if is_heading else "")
+    return entries
+
+
+def shorten(text: str, limit: int) -> str:
+    """On one line, and at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def _add_line(path: str, before: bytes, line: str) -> None:
+    mark, codec = files.sniff_encoding(before)
+    text = before[len(mark) :].decode(codec, "replace")
+    end = "\r\n" if "\r\n" in text else "\n"
+    if codec.startswith(("utf-16", "utf-32")):
+        joint = "" if text.endswith("\n") else end
+        files.write_atomic(path, before + (joint + line + end).encode(codec, "replace"))
+    else:
+        files.append(path, (line + end).encode(codec, "replace"))

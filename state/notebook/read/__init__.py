@@ -1,0 +1,1 @@
+"""From Markdown to items, each with its status and role."""

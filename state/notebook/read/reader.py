@@ -1,0 +1,165 @@
+"""Give each block of a file its status and its role, from its own marks and from the headings above it.
+
+Roles: work, later (work for some day), detail (of work), loose end, objective, constraint, decision, lesson
+(its rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative, reference.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from relight.state import files
+from relight.state.notebook.document import UNFINISHED, Item
+from relight.state.notebook.read import lessons, marks
+from relight.state.notebook.read.blocks import HEADINGS, cells, read_blocks
+from relight.state.notebook.read.entries import Entry, find_entries, read_time
+from relight.state.notebook.read.sections import Scope, boxes_below, judge_by_boxes, read_heading
+from relight.state.notebook.read.statements import read_statement
+from relight.state.notebook.read.vocabulary import plain
+from relight.state.redact import redact
+
+_PATH = re.compile(
+    r"(?<![\w/.~$:*@\\{}<>-])(?:\./)?((?:[\w.-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,5})(?![\w/*(<{-])"
+)
+_SOURCE_FILE = re.compile(
+    r".*\.(?:py|[jt]sx?|[mc]js|go|rs|rb|php|java|kt|swift|c|h|cc|cpp|cs|sh|sql|md"
+    r"|toml|ya?ml|json|html|s?css|vue|dart|txt|csv|ini|cfg|conf)"
+)
+_VERIFIED = re.compile(r" ?<!-- relight:verified (\w+) -->")
+_LACKING = re.compile(r"(?i)\W{0,4}not (?:yet )?(?:implemented|started|built|done)\W{0,2}(?:$|[(—–])")
+_FIGURE = re.compile(r"\d+")
+_FEW, _LOOKS_ALIKE = 3, 8  # so many lines of one pattern pass; the doubt of the others
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def read_items(text: str, kind: str, file: str) -> list[Item]:
+    """`touched` is relative here: minus the seconds by which an item's entry precedes the newest one."""
+    items = read_blocks(text)
+    entries = find_entries(items)
+    scopes = {-1: Scope("lessons" if kind == "notes" else "")}
+    planned: list[tuple[Item, Entry]] = []
+    names = []
+    boxes = boxes_below(items)
+    for index, item in enumerate(items):
+        scope = scopes[item.parent]
+        if entry := entries.get(index):
+            scope = replace(scope, entry=entry, age=max(scope.age, entry.age))
+            if scope.section == "history" and not entry.age:
+                scope = replace(scope, section="")
+        item.age, item.touched = scope.age, -int(scope.entry.behind) if scope.entry else 0
+        box = _clean(item)
+        stated, name = _own_status(items, item, box)
+        names.append(name)
+        if item.shape == "heading" and not stated:
+            scope, stated = judge_by_boxes(items, index, scope, boxes)
+        if item.shape in (*HEADINGS, "label"):
+            scope = read_heading(items, index, scope, stated, is_entry=bool(entry and entry.index == index))
+        else:
+            scope = read_statement(item, scope, stated, boxed=bool(box))
+        scopes[index] = scope
+        if item.shape == "label" and any(
+            _is_heading_beside(item, each) for each in items[index + 1 : index + 2]
+        ):
+            scopes[item.parent] = scope  # It introduces the headings that follow.
+        if item.status in UNFINISHED and scope.entry and scope.entry.is_session:
+            # A handover is rewritten as a whole; elsewhere an unticked box is kept up to date.
+            is_kept_up = marks.tagged_status(item.text) or (box and kind != "handover")
+            planned += [] if is_kept_up and scope.entry.age else [(item, scope.entry)]
+    _supersede_old_plans(planned, kind)
+    lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
+    _date_lessons(items)
+    _doubt_look_alikes(items)
+    _name(items, names, file)
+    return items
+
+
+def status_column(header: str, row: list[str]) -> int | None:
+    titles = [plain(title) for title in cells(header)]
+    named = (n for n, title in enumerate(titles[: len(row)]) if marks.STATUS_TITLE.fullmatch(title))
+    # Without such a title, only a cell that holds nothing but a status counts, at either end of the row.
+    ends = (
+        n
+        for n in (len(row) - 1, 0)
+        if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n]))
+    )
+    return next(named, next(ends, None))
+
+
+def _is_heading_beside(item: Item, following: Item) -> bool:
+    return following.shape == "heading" and following.parent == item.parent >= 0
+
+
+def _clean(item: Item) -> str:
+    """Take out of the text what is not for the reader, and return the status of its checkbox."""
+    text = _CONTROL.sub(" ", item.text)
+    if mark := _VERIFIED.search(text):
+        text, item.verified = text.replace(mark[0], ""), mark[1]
+    box, text = marks.split_checkbox(text)
+    item.text = redact(text)
+    if item.shape not in ("code", "comment"):
+        item.pinned = bool(marks.PIN.search(text)) and not (item.shape in HEADINGS and "📌" in text)
+        named = (path for path in _PATH.findall(item.text[:4000]) if _SOURCE_FILE.fullmatch(path))
+        item.paths = list(dict.fromkeys(p for p in named if "/" in p or f"`{p}`" in text or p.islower()))[:8]
+        if item.verified:
+            item.paths = text.split("`")[1:2]
+    return box
+
+
+def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
+    """The status that it states, and its text without that, so that its id outlives a change of status."""
+    if item.shape in ("code", "comment", "columns"):
+        return "", item.text
+    name = marks.PIN.sub("", item.text)
+    if name.endswith(")"):
+        name = marks.TAG.sub("", name)
+    if item.shape != "row":
+        return marks.stated_status(item.text, box), name
+    row = cells(name)
+    column = status_column(items[item.parent].text, row)
+    status = marks.cell_status(row.pop(column)) if column is not None else ""
+    if column is None and any(_LACKING.match(cell) for cell in row[1:]):
+        status = "open"
+    struck = next((marks.stated_status(cell, "") for cell in row[:2] if cell.startswith("~~")), "")
+    return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
+
+
+def _supersede_old_plans(planned: list[tuple[Item, Entry]], kind: str) -> None:
+    """What an earlier session meant to do next is replaced by what the newest one says."""
+    if kind == "handover" or any(not item.age for item, _ in planned):
+        for item, entry in planned:
+            item.status = "superseded" if entry.age else item.status
+
+
+def _date_lessons(items: list[Item]) -> None:
+    """In a list of lessons that each begin or end with their date, that tells which are the newest."""
+    lessons = [item for item in items if item.role == "lesson" and item.shape == "item" and not item.age]
+    times = [read_time(f"{item.text[:24]} … {item.text[-24:]}") for item in lessons]
+    known = [time for time in times if time]
+    if len(known) * 2 > len(lessons):
+        newest, oldest = max(known), min(known)
+        for item, time in zip(lessons, times, strict=True):
+            item.touched = int((time or oldest) - newest)
+
+
+def _doubt_look_alikes(items: list[Item]) -> None:
+    """Of thirty lines that differ only in their figures, the last few stand for the rest."""
+    seen: Counter[str] = Counter()
+    for item in reversed(items):
+        if item.role in ("narrative", "summary", "history") and item.shape == "item":
+            pattern = _FIGURE.sub("", item.text)
+            seen[pattern] += 1
+            item.doubt += _LOOKS_ALIKE * (seen[pattern] > _FEW)
+
+
+def _name(items: list[Item], names: list[str], file: str) -> None:
+    """Ids come from the text, so they outlive edits elsewhere in the file."""
+    taken: set[str] = set()
+    repeats: Counter[str] = Counter()
+    for item, name in zip(items, names, strict=True):
+        while not item.id or item.id in taken:
+            repeats[name] += 1
+            digits = files.digest(f"{file} {repeats[name]} {name}")
+            item.id = "abcdef"[int(digits[-2:], 16) % 6] + digits[:5]  # Never a number: that names a note.
+        taken.add(item.id)

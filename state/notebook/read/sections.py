@@ -1,0 +1,170 @@
+"""What a heading makes of all that stands under it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
+from relight.state.notebook.read import marks
+from relight.state.notebook.read.entries import Entry
+from relight.state.notebook.read.tone import ORDERS, tone_of
+from relight.state.notebook.read.vocabulary import plain, section_of
+
+# Section -> the status and role of an item in it that says nothing of itself.
+MEANING = {
+    "pending": ("open", "work"),
+    "later": ("open", "later"),
+    "blocked": ("blocked", "work"),
+    "waiting": ("waiting", "work"),
+    "completed": ("done", "history"),
+    "cancelled": ("cancelled", "history"),
+    "failed": ("failed", "problem"),
+    "loose ends": ("info", "loose end"),
+    "objectives": ("info", "objective"),
+    "constraints": ("info", "constraint"),
+    "decisions": ("info", "decision"),
+    "dependencies": ("info", "dependency"),
+    "lessons": ("info", "lesson"),
+    "problems": ("info", "problem"),
+    "files": ("info", "file"),
+    "history": ("info", "history"),
+    "summary": ("info", "summary"),
+    "": ("info", "narrative"),
+}
+_SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
+_WORK_SECTIONS = ("pending", "blocked", "waiting", "later")
+_BETWEEN_TOPICS = re.compile(r"(?<=\w)(?:,| &| and| y| und) (?=\w)")
+_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _OF_A_PART = 2, 2, 5, 12  # points of doubt
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an item inherits."""
+
+    section: str = ""
+    status: str = ""  # of the task or heading above, where that has its own
+    entry: Entry | None = None
+    age: int = 0
+    in_task: bool = False
+    doubt: int = 0  # grows with the distance from the heading that named the section
+
+
+def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is_entry: bool) -> Scope:
+    item = items[index]
+    words = plain(item.text).count(" ") + 1
+    section, stated = _heading_says(item, scope, "" if is_entry else section_of(item.text), stated, words)
+    if not section and not stated and scope.section != "lessons":
+        stated = _status_below(items, index)
+    is_overruled = stated == "done" and section in ("pending", "blocked") and words > 3
+    if stated and (not section or is_overruled or marks.tagged_status(item.text)):
+        item.status, item.role = stated, "work" if stated in UNFINISHED else "history"
+        if scope.section == "lessons":
+            return replace(scope, status=stated)
+        section = _SECTION_FOR.get(stated, stated)
+        return replace(scope, section=section, status=stated, in_task=stated in UNFINISHED, doubt=0)
+    if section:
+        is_order = section == "constraints" and words > 4 and tone_of(item.text).name in ORDERS
+        item.role = "constraint" if is_order else "reference"
+        section = "later" if (scope.section, section) == ("later", "pending") else section
+        # In a long or mixed heading, or in the file's title, the telling word may be about something else.
+        topics = {section_of(part) for part in _BETWEEN_TOPICS.split(item.text)}
+        is_mixed = section not in _WORK_SECTIONS and len(topics) > 1
+        doubt = _LONG_HEADING * (words > 8 or is_mixed) + _FROM_TITLE * (
+            item.shape == "title" and section != "lessons"
+        )
+        if section in ("objectives", "summary") and _is_within_topic(items, item, scope):
+            doubt += _OF_A_PART
+        return replace(scope, section=section, status="", in_task=False, doubt=doubt)
+    return _read_subheading(items, index, scope, is_entry=is_entry)
+
+
+def boxes_below(items: list[Item]) -> dict[int, set[str]]:
+    """By index: the statuses of the checkboxes that stand under that item."""
+    boxes: dict[int, set[str]] = defaultdict(set)
+    for index in reversed(range(len(items))):
+        box = marks.split_checkbox(items[index].text)[0]
+        boxes[items[index].parent] |= boxes[index] | ({box} if box else set())
+    return boxes
+
+
+def judge_by_boxes(
+    items: list[Item], index: int, scope: Scope, boxes: dict[int, set[str]]
+) -> tuple[Scope, str]:
+    """Where a task is kept as a checklist, the boxes alone tell what is open in it."""
+    heading = items[index]
+    section = section_of(heading.text)
+    # A short "Pending" stays what it is when its list is done.
+    is_task = section == "pending" and heading.text.count(" ") > 3 if section else scope.section == "pending"
+    if is_task and boxes[index] == {"done"}:
+        return scope, "done"
+    above = items[heading.parent] if heading.parent >= 0 else heading
+    if (
+        is_task
+        and not boxes[index]
+        and boxes[heading.parent]
+        and above.shape == "heading"
+        and above.text.count(" ") > 3
+    ):
+        return replace(scope, section="", in_task=False), ""
+    return scope, ""
+
+
+def _is_within_topic(items: list[Item], item: Item, scope: Scope) -> bool:
+    """The "Goals" or "Overview" of one component are not those of the work."""
+    return not scope.section and not scope.entry and item.parent >= 0 and len(items[item.parent].marker) > 1
+
+
+def _heading_says(item: Item, scope: Scope, section: str, stated: str, words: int) -> tuple[str, str]:
+    """The section and the status that a heading's words and symbols really give it."""
+    is_title = (item.shape == "title" and words > 3) or (item.marker == "#" and words > 6)
+    if is_title and section != "lessons":
+        return "", ""  # "Shop: status and next steps" says nothing about any one part.
+    if scope.section == "lessons" and stated not in WITHDRAWN:
+        # The title of a lesson may hold any word, and its parts are called "Problem" or "Next time".
+        is_plan = item.shape != "label" and words < 4 and section in ("pending", "blocked")
+        return section if is_plan and "time" not in item.text else "", ""
+    if stated == "open" and item.text.lstrip("* ")[:1] in "🔄❌" and "progress" not in item.text.lower():
+        return section, ""  # On a heading these are more often a picture than a status.
+    return section, stated
+
+
+def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: bool) -> Scope:
+    """A heading that says nothing of itself: a task or a decision of its section, or a group of them."""
+    item = items[index]
+    status, item.role = MEANING[scope.section]
+    item.doubt = scope.doubt
+    if item.shape == "heading" and scope.section != "lessons":
+        scope = replace(scope, doubt=scope.doubt + _PER_SUBHEADING)
+    tone = tone_of(item.text).name if not is_entry and scope.section in ("", "summary") else ""
+    is_sentence = item.text.count(" ") > 3
+    if tone in ORDERS:
+        item.role, item.doubt = "constraint" if is_sentence else "reference", 0
+        return replace(
+            scope, section="constraints", doubt=_PER_SUBHEADING if tone == "constraint" else _LONG_HEADING
+        )
+    if tone and is_sentence:
+        item.role, item.doubt = "loose end" if tone == "work" else tone, 0
+        leads_in = item.role == "loose end" and item.text.rstrip("*_").endswith(":")
+        return replace(scope, section="loose ends", doubt=0) if leads_in else scope
+    has_list = any(
+        below.parent == index and below.shape in ("item", "columns") for below in items[index + 1 : index + 2]
+    )
+    if item.shape == "heading" and not has_list and not is_entry:
+        item.status = scope.status or status
+        item.role = "detail" if scope.in_task and status in UNFINISHED else item.role
+        return replace(scope, in_task=status in UNFINISHED)
+    if item.role in ("work", "later", "narrative"):
+        item.role = "reference"
+    return scope
+
+
+def _status_below(items: list[Item], index: int) -> str:
+    """A heading's status from a line such as "**Status:** done" right under it."""
+    if items[index].shape == "heading":
+        for below in items[index + 1 : index + 4]:
+            label = marks.LABEL.match(below.text)
+            if below.parent == index and label and marks.STATUS_TITLE.fullmatch(plain(label[1])):
+                return marks.cell_status(below.text[label.end() :])
+    return ""

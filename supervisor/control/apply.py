@@ -1,0 +1,118 @@
+"""From what relight.toml declares to what the plan wants. Changes the plan in memory only."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from relight.state import environment, files
+from relight.state.config.schema import suggestion
+from relight.state.errors import BadInput
+from relight.state.plan import specs, with_needs
+from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
+    from relight.state.shapes import Entry, Environment, Plan, Spec
+    from relight.supervisor.shapes import Status, UnitStatus
+
+_DOWN_AND_OUT = ("backoff", "failed")
+
+
+def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in names:
+        if name not in known:
+            fix = suggestion(name, known) if known else "add one with `relight run NAME -- COMMAND`"
+            raise BadInput(f"there is no service, step or job called {name!r}", fix=fix)
+
+
+def unit_statuses(status: Status) -> dict[str, UnitStatus]:
+    return status["steps"] | status["services"] | status["jobs"]
+
+
+def put(project: Project, plan: Plan, name: str, spec: Spec, exported: dict[str, str] | None = None) -> Entry:
+    """Enter a unit. It takes the caller's environment if it is new or changed, or is given `exported`."""
+    old = plan["units"].get(name)
+    if old and exported is None and old["spec"] == spec:
+        key = old["environment"]
+    else:
+        earlier = plan["environments"][old["environment"]] if old else None
+        key = _capture(project, plan, os.environ if exported is None else exported, earlier)
+    env_files = [_content_digest(project.path(os.path.expanduser(path))) for path in spec.get("env_file", ())]
+    digest = files.digest(json.dumps([spec, key, env_files], sort_keys=True))
+    entry: Entry = {"spec": spec, "environment": key, "digest": digest, "wanted": False, "request": ""}
+    if old and old["spec"]["kind"] == spec["kind"]:
+        entry = old | {"spec": spec, "environment": key, "digest": digest}
+    plan["units"][name] = entry
+    return entry
+
+
+def apply_file(project: Project, plan: Plan, config: Config, names: list[str]) -> None:
+    """All of the file; or with names, those and what they need, and the entries that are new."""
+    declared = config["units"]
+    for name in with_needs(declared, names) if names else declared:
+        put(project, plan, name, declared[name])
+    for name in declared.keys() - plan["units"].keys():
+        put(project, plan, name, declared[name])
+    if not names:
+        plan["units"] = {name: plan["units"][name] for name in declared}
+    plan["settings"] = config["project"] | {"notify": config["notify"]}
+    plan["validators"] = config.get("validator", {})
+    plan["settings"]["summariser"] = config["memory"].get("summariser")
+
+
+def starts_by_itself(spec: Spec) -> bool:
+    return spec["kind"] != "job" and spec.get("autostart", True)
+
+
+def want(plan: Plan, names: Iterable[str], now: dict[str, UnitStatus]) -> list[str]:
+    """Want these and what they need, and give those that have failed another try. Returns them all."""
+    everything = with_needs(specs(plan), names)
+    for name in everything:
+        entry, unit = plan["units"][name], now.get(name)
+        has_ended = unit is not None and unit["state"] == "stopped" and entry["wanted"] and not unit["wanted"]
+        if entry["spec"]["kind"] != "job" and unit and (unit["state"] in _DOWN_AND_OUT or has_ended):
+            entry["request"] = files.random_id()
+        entry["wanted"] = True
+    plan["active"] = True
+    return everything
+
+
+def ask_for_attempt(project: Project, plan: Plan, name: str, *, from_checkpoint: bool) -> None:
+    from relight.supervisor.life import jobs
+
+    entry, job = plan["units"][name], jobs.latest(project, name)
+    entry["attempt"] = job["attempt"]["number"] + 1 if job else 1
+    entry["request"], entry["from_checkpoint"] = files.random_id(), from_checkpoint
+
+
+def secrets_at_hand(plan: Plan, names: Iterable[str]) -> dict[str, dict[str, str]]:
+    found = {}
+    for name in names:
+        wanted = plan["environments"][plan["units"][name]["environment"]]["secrets"]
+        if secrets := {key: os.environ[key] for key in wanted if key in os.environ}:
+            found[name] = secrets
+    return found
+
+
+def _capture(project: Project, plan: Plan, exported: Mapping[str, str], earlier: Environment | None) -> str:
+    key, kept = _captured_once(project.root, tuple(exported.items()), json.dumps(earlier))
+    plan["environments"][key] = kept
+    return key
+
+
+@lru_cache(maxsize=8)  # A thousand services of one `up` share one environment.
+def _captured_once(root: str, exported: tuple[tuple[str, str], ...], earlier: str) -> tuple[str, Environment]:
+    kept = environment.capture(dict(exported), root, json.loads(earlier))
+    return files.digest(json.dumps(kept)), kept
+
+
+def _content_digest(path: str) -> str:
+    try:
+        return files.digest(files.read_bytes(path, 1 << 20) or b"")
+    except (OSError, BadInput):
+        return ""  # The start says what is wrong with it.

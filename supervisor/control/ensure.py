@@ -1,0 +1,159 @@
+"""`ensure`: resume the plan. With nothing to do it reads a few small files and starts nothing."""
+
+from __future__ import annotations
+
+import time
+
+from relight.state.errors import RelightError, explain
+from relight.state.plan import empty_plan, load_plan
+from relight.supervisor import rules
+from relight.supervisor.life import lives, unmanaged, view
+from relight.supervisor.life.status import report
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.project import Project
+    from relight.supervisor.control.wait import Progress
+    from relight.supervisor.shapes import Resumed, Run, Status
+
+
+def ensure(project: Project, *, wait: float | None = None, resident: bool = False) -> Resumed:
+    """`resident`: the caller is known to outlive this command's sandbox, as a hook is."""
+    return begin(project, resident=resident).finish(wait)
+
+
+def observe(project: Project) -> Resumed:
+    """What `ensure` would find. Starts nothing and writes nothing."""
+    return Resumption(project).finish(0)
+
+
+def begin(project: Project, *, resident: bool = False) -> Resumption:
+    """Start the supervisor if need be, without waiting for it."""
+    resumption = Resumption(project)
+    resumption.start(resident)
+    return resumption
+
+
+class Resumption:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._plan, self._seen = empty_plan(), view.View(None, None, here=False)
+        self._trouble: list[str] = []
+        self._restarted = self._launched = self._may_launch = False
+        try:
+            self._seen = view.look(project)
+            self._plan = load_plan(project)
+        except (OSError, RelightError) as error:
+            self._trouble.append(explain(error))
+        self._before = self._seen.runs if self._seen.here else {}
+
+    def start(self, resident: bool) -> None:
+        if self._trouble:
+            return
+        seen = self._seen
+        is_idle = not self._plan["active"] and not any(map(rules.has_processes, seen.runs.values()))
+        if seen.here and seen.life and is_idle and not seen.is_watched:
+            unmanaged.note_now_and_then(self._project, seen.life, seen.runs)
+        elif seen.here and seen.state == "alive":
+            self._may_launch = resident
+        else:
+            try:
+                self._launch(resident)
+            except (OSError, RelightError) as error:
+                self._trouble.append(explain(error))
+
+    def finish(self, wait: float | None = None, progress: Progress | None = None) -> Resumed:
+        """Wait until the services have started, but no longer than `wait` after the supervisor did."""
+        seconds = self._plan["settings"]["boot_wait"] if wait is None else wait
+        try:
+            self._wait(seconds, progress)
+            status = report(self._project, self._plan, self._seen)
+        except (OSError, RelightError) as error:
+            self._trouble.append(explain(error))
+            status = report(self._project, empty_plan(), view.View(None, None, here=False))
+        life = self._seen.life
+        return {
+            "restarted": self._restarted,
+            "life_id": life["id"] if life and (self._seen.here or self._seen.is_watched) else "",
+            "restart": life["restart"] if life and (self._seen.here or self._seen.is_watched) else None,
+            "services": {name: self._outcome(name, status) for name in status["services"]},
+            "status": status,
+            "trouble": self._trouble,
+        }
+
+    def _launch(self, resident: bool) -> None:
+        from relight.supervisor.control import wait as waiting
+        from relight.supervisor.life import launch
+
+        reason = launch.why_guest(self._project, self._seen, resident=resident)
+        if reason:
+            if self._plan["active"] and not self._seen.is_watched:
+                self._trouble.append(f"no supervisor is alive, and {reason}")
+            return
+        life, is_new = lives.enter(self._project)
+        self._restarted = is_new and life["restart"] is not None
+        self._seen = view.from_inside(self._project, life)
+        if waiting.is_work_left(self._plan, self._seen):
+            self._launched = launch.start_supervisor(self._project, life)
+            self._may_launch = True
+            self._seen = view.from_inside(self._project, life)
+
+    def _wait(self, seconds: float, progress: Progress | None) -> None:
+        seen = self._seen
+        if not seen.here or seen.life is None or not (self._may_launch or seen.state == "alive"):
+            return
+        if seen.state == "alive" and seen.record and not self._launched:
+            seconds -= time.monotonic() - seen.record["supervisor"]["began"]
+            if seconds <= 0 or (seen.record["plan"] and all(map(_is_settled, seen.runs.values()))):
+                return
+        from relight.supervisor.control import wait as waiting
+        from relight.supervisor.life import launch
+
+        waiter = waiting.Waiter(self._project, self._plan, seen, eager=True, may_launch=self._may_launch)
+        try:
+            if self._launched and not launch.await_supervisor(self._project, seen.life, seconds):
+                # On a starved machine: its process is there, and its first beat is late.
+                seen.state = "stale"
+                return
+            waiter.wait(list(self._plan["units"]), seconds, progress)
+        except RelightError as error:
+            self._trouble.append(str(error))
+        self._plan, self._seen = waiter.plan, waiter.seen
+
+    def _outcome(self, name: str, status: Status) -> str:
+        unit = status["services"][name]
+        state = unit["state"]
+        is_looping = state == "starting" and unit["failures"] > 1
+        if state == "stopped" and not unit["wanted"]:
+            return "stopped"
+        if (
+            state not in ("waiting", "starting", "running")
+            or is_looping
+            or (state == "waiting" and self._is_held_up(name, status))
+        ):
+            return "failed"
+        if not self._launched:
+            return "kept"
+        before = self._before.get(name)
+        return "adopted" if before and unit["pid"] and before["pid"] == unit["pid"] else "started"
+
+    def _is_held_up(self, name: str, status: Status) -> bool:
+        """Whether it waits, directly or not, for something that will not come by itself."""
+        units, waiting = status["steps"] | status["services"] | status["jobs"], [name]
+        for waiter in waiting:
+            unit, entry = units.get(waiter), self._plan["units"].get(waiter)
+            if unit is None or entry is None:
+                continue
+            if unit["state"] == "waiting":
+                waiting += [needed for needed in entry["spec"].get("after", ()) if needed not in waiting]
+            elif unit["state"] == "interrupted" and unit["detail"].startswith("waits for"):
+                continue
+            elif unit["state"] in ("failed", "backoff", "stopped", "interrupted"):
+                return True
+        return False
+
+
+def _is_settled(run: Run) -> bool:
+    if run["phase"] == "running" and run["kind"] != "step":
+        return time.monotonic() - (run["began"] or 0) >= rules.SETTLE
+    return run["phase"] in ("done", "failed", "stopped", "backoff")

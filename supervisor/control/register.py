@@ -1,0 +1,194 @@
+"""`run` and `adopt`: write one entry into relight.toml, and apply that entry alone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from relight.state import environment
+from relight.state.config import current_config
+from relight.state.config.edit import ConfigEdit
+from relight.state.config.units import KINDS
+from relight.state.errors import BadInput
+from relight.state.plan import with_needs
+from relight.state.project import Project, shell_line
+from relight.state.redact import looks_secret, redact
+from relight.supervisor.control import apply
+from relight.supervisor.control.transaction import Change, Outcome
+from relight.supervisor.host import membership, mounts, proc, spawn
+from relight.supervisor.life import by_hand, lives
+
+if TYPE_CHECKING:
+    from relight.state.shapes import Command, Entry
+    from relight.supervisor.control.wait import Progress
+
+
+def run(
+    project: Project,
+    name: str,
+    kind: str,
+    values: Mapping[str, Any],
+    *,
+    wait: float | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """`values` are the entry's keys, as in relight.toml."""
+    change = Change(project)
+    with change.editing(f"run {name}", installs=True):
+        old, unit = change.plan["units"].get(name), change.units.get(name)
+        is_job_under_way = bool(old and old["spec"]["kind"] == "job" and unit and unit["state"] == "running")
+        entry = _enter(change, name, kind, values, dict(os.environ), must_not_change=is_job_under_way)
+        is_asked_already = bool(unit and unit["state"] == "waiting")
+        if kind == "job" and not is_job_under_way and not is_asked_already:
+            apply.ask_for_attempt(project, change.plan, name, from_checkpoint=False)
+        entry.pop("adopt", None)
+    return change.finish(wait, progress)
+
+
+def adopt(project: Project, pid: int, name: str) -> Outcome:
+    """Make a running process a service, without restarting it."""
+    from relight.supervisor.host import resources  # It loads psutil, which `run` can do without.
+
+    process = proc.look(pid)
+    command, cwd = by_hand.command_of(pid), proc.working_directory(pid)
+    if process is None or not command:
+        raise BadInput(f"there is no process {pid}", fix="`relight status` lists those started by hand")
+    if cwd is None:
+        raise BadInput(f"process {pid} belongs to another user", fix="run this as that user")
+    if pid in proc.ancestors() or pid == 1 or proc.variable(pid, lives.LIFE_VARIABLE):
+        raise BadInput(f"process {pid} runs this command or a supervisor", fix="name the server's own PID")
+    change = Change(project)
+    with change.editing(f"adopt {pid} {name}", installs=True):
+        if membership.is_marked(pid) or any(unit["pid"] == pid for unit in change.units.values()):
+            raise BadInput(f"process {pid} already belongs to a service", fix="see `relight status`")
+        if name in change.units and change.units[name]["state"] != "stopped":
+            raise BadInput(
+                f"{name} is in use", fix=f"choose another name, or run `relight down {name}` first"
+            )
+        values = {"command": command, "cwd": cwd}
+        if not resources.listens(pid):
+            values["restart"] = "on-failure"
+            change.warnings.append(
+                f"{name} listens on no port. If it is a one-off script, know that a service starts again "
+                f"after a sandbox restart, and may when it ends; `relight run {name} --job` is for those"
+            )
+        entry = _enter(change, name, "service", values, proc.environment(pid) or dict(os.environ))
+        entry["adopt"] = {"life": lives.enter(project)[0]["id"], "pid": pid, "ticks": process.ticks}
+    return change.finish(None, None)
+
+
+def _enter(
+    change: Change,
+    name: str,
+    kind: str,
+    values: Mapping[str, Any],
+    exported: dict[str, str],
+    *,
+    must_not_change: bool = False,
+) -> Entry:
+    project, plan = change.project, change.plan
+    edit = ConfigEdit(project)
+    edit.remove([other for other in KINDS if other != kind], name)
+    edit.put(kind, name, _portable(project, values))
+    config = edit.checked()
+    declared = config["units"]
+    spec = declared[name]
+    dropped = edit.before["units"].get(name, {}).keys() - spec.keys()
+    if dropped:
+        change.warnings.append(f"the entry was replaced, and no longer has {', '.join(sorted(dropped))}")
+    if must_not_change and spec != plan["units"][name]["spec"]:
+        raise BadInput(f"the job {name} is running", fix=f"stop it first with `relight down {name}`")
+    for needed in with_needs(declared, [name])[1:]:
+        apply.put(project, plan, needed, declared[needed])
+    entry = apply.put(project, plan, name, spec, exported)
+    change.warnings += _look_ahead(change, name, entry)
+    plan["settings"] |= {key: value for key, value in config["project"].items() if key != "reload"}
+    change.touched = apply.want(plan, [name], change.units)[::-1]
+    edit.save()
+    current_config(project)
+    return entry
+
+
+def _portable(project: Project, values: Mapping[str, Any]) -> dict[str, Any]:
+    """With the paths inside the project made relative, so that the entry survives a move of the mount."""
+    entry = {key: value for key, value in values.items() if value not in (None, "", [], {}, ())}
+    for key, value in entry.get("env", {}).items():
+        if looks_secret(key, str(value)):
+            raise BadInput(
+                f"{key} looks like a secret, and relight.toml gets committed",
+                fix=f"put {key}=... in a file that git ignores, and name it with --env-file",
+            )
+    cwd = project.path(entry.pop("cwd", "."))
+    if cwd != project.root:
+        entry["cwd"] = project.relative(cwd)
+    if isinstance(entry.get("command"), list | tuple):
+        entry["command"] = [_from_folder(project, cwd, word) for word in entry["command"]]
+    elif isinstance(line := entry.get("command"), str) and not set(line) & set("'\"\\"):
+        entry["command"] = re.sub(
+            rf"(?<![\w./-]){re.escape(project.root)}(?=[/\s]|$)", '"$RELIGHT_PROJECT"', line
+        )
+    return entry
+
+
+def _from_folder(project: Project, cwd: str, word: str) -> str:
+    if not (mounts.is_inside(cwd, project.root) and word.startswith(project.root + "/")):
+        return word
+    relative = os.path.relpath(word, cwd) + ("/" if word.endswith("/") else "")
+    return relative if "/" in relative.rstrip("/") else f"./{relative}"
+
+
+def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
+    """Refuse what cannot start now, and return warnings of what will not start after a restart."""
+    project, spec = change.project, entry["spec"]
+    kept = change.plan["environments"][entry["environment"]]
+    is_prepared = bool(spec.get("after") or spec.get("before"))
+    try:
+        spawn.Launch(project, spec, spec["command"], kept, {})
+    except (spawn.CannotStart, BadInput) as error:
+        if is_prepared:
+            return []  # What runs first may create it.
+        if isinstance(error, BadInput):
+            raise
+        raise BadInput(f"{name} cannot start: {error}", fix=_likely_fix(spec["command"])) from None
+    warnings = []
+    line = shell_line(spec["command"])
+    if redact(line) != line:
+        warnings.append("the command seems to hold a secret, and relight.toml gets committed; use --env-file")
+    if kept["secrets"]:
+        warnings.append(
+            f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them "
+            "until a restart; if it needs them, put them in a file and add --env-file FILE (env_file)"
+        )
+    doomed = doomed_path(project, entry, environment.restore(kept, project.root))
+    if doomed and not is_prepared and spec["kind"] != "step":
+        warnings.append(
+            f"{doomed} is not on the project's mount and may not survive a restart. Move it there, "
+            f"or add a step that recreates it, `relight run {name}-setup --step -- COMMAND`, "
+            f"and run {name} with --after {name}-setup"
+        )
+    return warnings
+
+
+def _likely_fix(command: Command) -> str:
+    if isinstance(command, list) and ("=" in command[0] or {"cd", "&&", "|", ";", "source"} & set(command)):
+        return "put shell syntax in one quoted piece, as in -- 'cd site && PORT=1 ./serve'"
+    return "check the program and --cwd; the form is `relight run NAME -- COMMAND`"
+
+
+def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
+    spec = entry["spec"]
+    words = spec["command"].split() if isinstance(spec["command"], str) else spec["command"]
+    cwd = project.path(spec.get("cwd", "."))
+    search_path = {**variables, **spec.get("env", {})}.get("PATH", spawn.DEFAULT_PATH)
+    program = spawn.find_program(words[0], search_path, cwd)
+    paths = [os.path.normpath(program), os.path.realpath(program)] if program else []
+    paths += [cwd, *(word for word in words[1:] if word.startswith("/") and os.path.isfile(word))]
+    virtualenv = os.path.dirname(os.path.dirname(paths[0]))
+    is_virtualenv = program is not None and os.path.exists(os.path.join(virtualenv, "pyvenv.cfg"))
+    point = mounts.mount_of(project.root)[0]
+    shares_mount = point != "/" and mounts.mount_of(virtualenv)[0] == point
+    if is_virtualenv and not mounts.is_inside(virtualenv, project.root) and not shares_mount:
+        return f"the virtualenv {virtualenv}"
+    return next((path for path in paths if mounts.dies_with_sandbox(path, project.root)), None)

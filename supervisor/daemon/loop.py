@@ -1,0 +1,164 @@
+"""The supervisor's loop: sleep until something happens, reconcile, write down what is."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import time
+
+from relight.state import files
+from relight.state.errors import RelightError, explain
+from relight.state.plan import load_plan, plan_file
+from relight.supervisor import rules
+from relight.supervisor.daemon import recovery
+from relight.supervisor.daemon.exits import Exits
+from relight.supervisor.daemon.ledger import Ledger
+from relight.supervisor.daemon.neighbours import Neighbours
+from relight.supervisor.daemon.runner import Runner
+from relight.supervisor.host import proc
+from relight.supervisor.life import records, wakeup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.supervisor.daemon.mount_guard import Footing
+    from relight.supervisor.shapes import Record
+
+_ENDING = {signal.SIGTERM, signal.SIGINT}
+_FORWARDED = {signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2}
+_NEIGHBOURS_EVERY = 0.5
+_OVERSLEPT = 1.0
+
+
+class Supervisor:
+    def __init__(self, footing: Footing, earlier: Record | None, *, foreground: bool) -> None:
+        self.footing, self.project, self.foreground = footing, footing.project, foreground
+        self.is_first_of_life = earlier is None
+        self.poller = select.poll()
+        self.inbox = wakeup.Inbox(self.project, footing.life, self.poller, _ENDING | _FORWARDED)
+        self.ledger = Ledger(footing, earlier["runs"] if earlier else {}, foreground=foreground)
+        self.exits = Exits(self.poller)
+        self._plan_stamp = files.stamp(plan_file(self.project))
+        self.runner = Runner(footing, self.ledger, self.exits, load_plan(self.project), self.inbox.nudge)
+        self._neighbours = Neighbours(self.project, footing.life)
+        self._next_beat = self._next_look_around = 0.0
+        # In the foreground it waits for work, until a `down` comes.
+        self._idle_plan = self.runner.plan["id"] if foreground else None
+        self._is_ending = False
+
+    def register(self) -> None:
+        """From here on, callers see a live supervisor."""
+        self.pulse()
+        self.ledger.flush()
+
+    def run(self) -> str | None:
+        """Until nothing is left to supervise. Returns the project's folder if it must start anew there."""
+        runner = self.runner
+        for name, entry in runner.plan["units"].items():
+            if entry["spec"]["kind"] == "job":
+                runner.endings.reread_job(name)
+        recovery.recover(runner, is_first_of_life=self.is_first_of_life)
+        self._reconcile()
+        # Only now, so that no service waits for these imports.
+        from relight.supervisor.daemon.repair import Upkeep
+
+        upkeep = Upkeep(self)
+        if restart_at := upkeep.mend(is_poked=False):
+            return restart_at
+        while not self._is_finished():
+            due = min(runner.due, self._next_beat, self._next_look_around, upkeep.due)
+            readable = self._sleep_until(due)
+            signals = self.inbox.signals(readable)
+            now = time.monotonic()
+            is_stirred = bool(readable or self.exits.polled) and self.exits.collect(readable)
+            is_poked, is_beat = wakeup.POKE in signals, now >= self._next_beat
+            if is_poked or is_beat:
+                if restart_at := upkeep.mend(is_poked=is_poked):
+                    return restart_at
+                is_stirred |= self._read_plan(certainly=is_poked)
+            self._obey(signals)
+            if is_stirred or signals or now >= min(runner.due, self._next_look_around):
+                self._reconcile()
+            self.pulse()
+            upkeep.attend(readable, is_beat=is_beat)
+            self.ledger.flush(retry=is_beat)
+        upkeep.end()
+        self.ledger.record["supervisor"]["running"], self.ledger.changed = False, True
+        self.ledger.tell("supervisor", "the supervisor ended")
+        self.ledger.flush()
+        return None
+
+    def pulse(self) -> None:
+        if time.monotonic() >= self._next_beat:
+            self._next_beat = time.monotonic() + records.BEAT_EVERY
+            self.ledger.set_trouble("mount", self.footing.beat())
+
+    def stop_everything(self) -> None:
+        """In order, and without changing what is wanted: the next supervisor starts it all again."""
+        self._is_ending, self._idle_plan = True, None
+        self.runner.plan["active"] = False
+        self.runner.due = 0.0
+
+    def _sleep_until(self, due: float) -> list[int]:
+        """Returns the descriptors that woke it sooner."""
+        began = time.monotonic()
+        readable = [fd for fd, _ in self.poller.poll(max(0.0, due - began) * 1000)]
+        if time.monotonic() - max(due, began) > _OVERSLEPT:
+            self.runner.forgive_pause(time.monotonic() - began)
+        return readable
+
+    def _reconcile(self) -> None:
+        if time.monotonic() >= self._next_look_around:
+            try:
+                has_more = not self.footing.has_mount() or self._neighbours.update(self.runner)
+            except (OSError, RelightError):
+                has_more = True
+            pause = _NEIGHBOURS_EVERY if self.runner.seen.elsewhere else records.BEAT_EVERY
+            self._next_look_around = time.monotonic() + pause if has_more else float("inf")
+        self.runner.reconcile(self.pulse)
+        if self.runner.seen.elsewhere:
+            self._next_look_around = min(self._next_look_around, time.monotonic() + _NEIGHBOURS_EVERY)
+        if self.ledger.record["plan"] != self.runner.plan["id"]:
+            self.ledger.record["plan"], self.ledger.changed = self.runner.plan["id"], True
+        self.ledger.flush()
+
+    def _read_plan(self, *, certainly: bool) -> bool:
+        """Whether there is a new plan. A missing or unreadable one leaves the last in force."""
+        stamp = files.stamp(plan_file(self.project))
+        if self._is_ending or stamp is None or (stamp == self._plan_stamp and not certainly):
+            return False
+        try:
+            plan = load_plan(self.project)
+        except (OSError, RelightError) as error:
+            self.ledger.set_trouble("plan", f"{explain(error)}; the last plan stays in force")
+            return False
+        self._plan_stamp = stamp
+        self.ledger.set_trouble("plan", None)
+        # After the plan, because a command hands its secrets over before it saves that.
+        for name, secrets in self.inbox.secrets():
+            self.runner.starter.secrets.setdefault(name, {}).update(secrets)
+        if plan["id"] in ("", self.runner.plan["id"]):
+            return False
+        self.runner.plan, self._next_look_around = plan, 0.0
+        for name in self.runner.seen.jobs.keys() - plan["units"].keys() - self.runner.runs.keys():
+            del self.runner.seen.jobs[name]
+        return True
+
+    def _obey(self, signals: set[int]) -> None:
+        is_init = os.getpid() == 1
+        if signals & _ENDING or (self.foreground and not is_init and signal.SIGHUP in signals):
+            if not self.foreground:
+                raise SystemExit(0)  # As after SIGKILL: the services go on, and the next call adopts them.
+            self.stop_everything()
+        for number in signals & _FORWARDED if is_init else ():
+            for run in self.runner.runs.values():
+                if run["kind"] == "service" and run["phase"] in ("starting", "running") and run["pid"]:
+                    for pid in (proc.children(run["pid"]) or []) if run.get("wrapped") else [run["pid"]]:
+                        if process := proc.look(pid):
+                            proc.send(pid, process.ticks, number)
+
+    def _is_finished(self) -> bool:
+        plan = self.runner.plan
+        if plan["active"] or plan["id"] == self._idle_plan:
+            return False
+        return not any(rules.has_processes(run) for run in self.runner.runs.values())

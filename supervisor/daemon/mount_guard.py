@@ -1,0 +1,136 @@
+"""What the supervisor stands on: its locks, its local folder and the mount. Any of them may be taken away."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import locks, stored
+from relight.state.errors import RelightError, explain
+from relight.state.plan import plan_file
+from relight.supervisor.host import proc
+from relight.supervisor.life import lives, records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.project import Project
+    from relight.supervisor.shapes import Life
+
+_REMEMBERED_BEATS = 256  # more than a caching mount can be behind
+
+
+class Footing:
+    def __init__(self, project: Project, life: Life, mount_lock: int | None) -> None:
+        self.project, self.life = project, life
+        self._root = os.open(project.root, os.O_RDONLY)
+        self._identity = lives.folder_identity(project)
+        self._lock_path = records.local_file(project, life, "supervisor.lock")
+        self._local_lock: int | None = None
+        self.mount_lock = mount_lock
+        self._beats: list[int] = []
+        self._is_shown = False
+
+    def lock_locally(self, wait: float) -> bool:
+        """False if another supervisor holds the lock."""
+        self.project.make_local()
+        lock = locks.hold(self._lock_path, wait)
+        if lock is None:
+            return False
+        if self._local_lock is not None:
+            os.close(self._local_lock)
+        self._local_lock = lock
+        return True
+
+    def has_local_folder(self) -> bool:
+        return os.path.exists(self._lock_path)
+
+    def rebuild_local_folder(self) -> None:
+        self.lock_locally(0)
+        stored.save(self.project.local("life.json"), self.life)
+
+    def show_life(self) -> None:
+        """Put this life on the mount, with the lock that other namespaces can test."""
+        lives.publish(self.project, self.life)
+        self._is_shown = True
+        path = records.life_file(self.project, self.life["number"], "alive.lock")
+        if self.mount_lock is not None:
+            if _is_open_as(self.mount_lock, path):
+                return
+            os.close(self.mount_lock)
+            self.mount_lock = None
+        try:
+            self.mount_lock = locks.hold(path, 0.2)
+        except OSError:
+            pass  # A mount without locks: the heartbeat alone speaks for this life.
+
+    def has_mount(self) -> bool:
+        """False when the project's path leads elsewhere, so nothing is written under a vanished mount."""
+        try:
+            identity = lives.folder_identity(self.project)
+            if identity == self._identity:
+                return True
+            found = lives.load(self.project, self.life["number"])
+            if found is None or found["id"] != self.life["id"]:
+                return False
+            root = os.open(self.project.root, os.O_RDONLY)
+            self.show_life()
+        except (OSError, RelightError):
+            return False
+        # It has been mounted again.
+        os.close(self._root)
+        self._root, self._identity = root, identity
+        return True
+
+    def has_plan(self) -> bool:
+        return os.path.exists(plan_file(self.project))
+
+    def was_deleted(self) -> bool:
+        try:
+            return os.fstat(self._root).st_nlink == 0
+        except OSError:
+            return False
+
+    def new_address(self) -> str | None:
+        """Where the project is now, if it was renamed."""
+        path = proc.link(f"/proc/self/fd/{self._root}")
+        is_there = path is not None and _is_open_as(self._root, path)
+        return path if is_there and path != self.project.root else None
+
+    def out_of_reach(self) -> str:
+        return f"{self.project.root} is out of reach (the mount is gone)"
+
+    def beat(self) -> str | None:
+        """Write the heartbeat, and return what is wrong with the mount, if anything."""
+        trouble = self.out_of_reach()
+        if self.has_mount():
+            try:
+                self._beat_on_mount()
+            except FileNotFoundError:
+                trouble = ""
+            except OSError as error:
+                self._beats = []  # It may have been written all the same.
+                trouble = f"cannot write the heartbeat: {explain(error)}"
+            else:
+                return None
+        try:
+            records.write_beat(records.local_file(self.project, self.life, "heartbeat"), trouble)
+        except OSError:
+            pass
+        return trouble or None
+
+    def _beat_on_mount(self) -> None:
+        if not self._is_shown:
+            self.show_life()  # The mount was full or read-only when this supervisor began.
+        found = proc.read(records.beat_file(self.project, self.life["number"]))
+        # A clone of a snapshot matches in every other way. Only a heartbeat that is not ours gives it away.
+        if self._beats and found.rstrip().endswith(b"}") and hash(found) not in self._beats:
+            lives.renumber(self.project, self.life, "a clone of this sandbox is alive on the mount")
+            self.show_life()
+        written = records.write_beat(records.beat_file(self.project, self.life["number"]), "")
+        self._beats = [*self._beats[-_REMEMBERED_BEATS:], hash(written)]
+
+
+def _is_open_as(fd: int, path: str) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(fd))
+    except OSError:
+        return False

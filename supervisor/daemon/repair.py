@@ -1,0 +1,100 @@
+"""Keeping the supervisor's own files in place, and its code current, while it runs."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import files
+from relight.state.errors import RelightError, explain
+from relight.state.plan import save_plan
+from relight.supervisor import rules
+from relight.supervisor.daemon.chores import Chores
+from relight.supervisor.life import jobs
+from relight.supervisor.runtime import install
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.supervisor.daemon.loop import Supervisor
+
+# Without relight.toml the project may be in the middle of an `rm -rf`, which must be allowed to finish.
+_BEATS_BEFORE_REWRITING = 5
+
+
+class Upkeep:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor, self._project = supervisor, supervisor.project
+        self._footing, self._ledger = supervisor.footing, supervisor.ledger
+        self._beats_without_plan = 0
+        self._launcher_stamp: object = None
+        #: Open, so that their content outlives a `git clean`.
+        self._runtime_files: dict[str, int] = {}
+        self._chores = Chores(supervisor)
+        self.attend, self.end = self._chores.attend, self._chores.end
+
+    @property
+    def due(self) -> float:
+        return self._chores.due
+
+    def mend(self, *, is_poked: bool) -> str | None:
+        """Returns the project's folder if the supervisor should start anew there."""
+        footing = self._footing
+        try:
+            if not footing.has_local_folder():
+                footing.rebuild_local_folder()
+                self._supervisor.inbox.open_pipe()
+                self._ledger.changed = True
+            if not footing.has_mount() or not footing.has_plan():
+                return self._find_project(is_poked)
+            self._beats_without_plan = 0
+            if self._has_new_code():
+                self._ledger.tell("supervisor", "relight was upgraded, so the supervisor starts anew")
+                return self._project.root
+        except (OSError, RelightError) as error:
+            self._ledger.set_trouble("upkeep", f"cannot put relight's files back: {explain(error)}")
+        else:
+            self._ledger.set_trouble("upkeep", None)
+        return None
+
+    def _find_project(self, is_poked: bool) -> str | None:
+        if self._footing.was_deleted():
+            self._supervisor.stop_everything()
+        elif not self._footing.has_mount():
+            return self._footing.new_address()
+        elif self._supervisor.runner.plan["id"]:
+            self._beats_without_plan += 1
+            is_meant_to_stay = is_poked or os.path.exists(self._project.config_file)
+            if is_meant_to_stay or self._beats_without_plan >= _BEATS_BEFORE_REWRITING:
+                self._write_state_again()
+        return None
+
+    def _write_state_again(self) -> None:
+        runner = self._supervisor.runner
+        self._project.make_state_dir()
+        os.makedirs(install.folder(self._project), exist_ok=True)
+        for path, fd in self._runtime_files.items():
+            if not os.path.exists(path):
+                files.write_atomic(path, os.pread(fd, os.fstat(fd).st_size, 0))
+        for name, job in runner.seen.jobs.items():
+            jobs.save_attempt(self._project, name, job["attempt"])
+            if not job["cut_off"]:
+                jobs.save_end(self._project, name, job["attempt"]["number"], job["exit_code"])
+        for run in runner.runs.values():
+            output = f"/proc/{run['pid']}/fd/1"
+            if rules.has_processes(run) and os.path.isfile(output) and not os.stat(output).st_nlink:
+                run["log"] = output
+        self._footing.show_life()
+        save_plan(self._project, runner.plan)
+        self._ledger.tell("supervisor", ".relight/ had vanished, and was written again")
+        self._ledger.changed, runner.due = True, 0.0
+
+    def _has_new_code(self) -> bool:
+        stamp = files.stamp(self._project.launcher)
+        if stamp is None or stamp == self._launcher_stamp:
+            return False
+        self._launcher_stamp = stamp
+        for fd in self._runtime_files.values():
+            os.close(fd)
+        self._runtime_files = {}
+        for path in install.files_in_use(self._project):
+            self._runtime_files[path] = os.open(path, os.O_RDONLY)
+        return install.is_outdated(self._runtime_files)

@@ -1,0 +1,122 @@
+"""One start of a unit, stage by stage: `unless`, `before`, then the command."""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+
+from relight.state import files, locks
+from relight.supervisor import rules
+from relight.supervisor.host import membership, proc
+from relight.supervisor.host.spawn import CannotStart, Launch
+from relight.supervisor.life import jobs, logs, records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.shapes import Command, Plan, Spec
+    from relight.supervisor.daemon.mount_guard import Footing
+    from relight.supervisor.shapes import Phase, Run
+
+
+class NotOwed(Exception):
+    """Another sandbox has just started this job, or finished it."""
+
+
+def next_phase(spec: Spec, finished: str = "") -> Phase:
+    if "unless" in spec and not finished:
+        return "unless"
+    if "before" in spec and finished != "before":
+        return "before"
+    return "starting" if "ready" in spec else "running"
+
+
+def needs_exit_code(spec: Spec) -> bool:
+    return spec["kind"] != "service" or spec.get("restart", "always") != "always"
+
+
+class Starter:
+    def __init__(self, footing: Footing) -> None:
+        self._footing, self._project, self._life = footing, footing.project, footing.life
+        #: By unit. They live in this process alone.
+        self.secrets: dict[str, dict[str, str]] = {}
+
+    def exit_file(self, name: str) -> str:
+        return records.local_file(self._project, self._life, f"{name}.exit")
+
+    def prepare(self, plan: Plan, name: str, command: Command) -> Launch:
+        entry = plan["units"][name]
+        kept = plan["environments"][entry["environment"]]
+        secrets = {**os.environ, **self.secrets.get(name, {})} if kept["secrets"] else {}
+        return Launch(self._project, entry["spec"], command, kept, secrets)
+
+    def start(self, plan: Plan, name: str, run: Run) -> None:
+        """Start the process for the run's phase, and put its PID in the run."""
+        spec, phase = plan["units"][name]["spec"], run["phase"]
+        is_main = phase not in ("unless", "before")
+        if is_main:
+            command = spec["resume"] if run.get("resuming") and "resume" in spec else spec["command"]
+        else:
+            command = spec["unless"] if phase == "unless" else spec["before"]
+        launch = self.prepare(plan, name, command)
+        has_mount = self._footing.has_mount()
+        lock = None
+        if is_main and spec["kind"] == "job":
+            lock = self._claim(plan, name, run, has_mount)
+            end_file = jobs.attempt_file(self._project, name, run["attempt"], "end.json")
+            launch.record_exit(self.exit_file(name), end_file)
+        elif run.get("wrapped"):
+            launch.record_exit(self.exit_file(name))
+        if is_main and ("ready" in spec or "health" in spec):
+            _refuse_taken_port(spec)
+        verb = ("resumed" if run.get("resuming") else "started") if is_main else f"ran `{phase}`"
+        note = f"{verb} in life {self._life['number']}"
+        output, path = logs.open_for_start(self._project, name, note, on_mount=has_mount)
+        try:
+            if "log" in spec.get("ready", {}):
+                run["output"] = (path, os.fstat(output).st_size)
+            pid = launch.start(membership.mark(self._life["id"], name), output, lock)
+        except OSError as error:
+            if lock is not None:
+                jobs.save_end(self._project, name, run["attempt"], 126)
+            # The program itself was found, so what is missing is its interpreter.
+            causes = {errno.ENOENT: "its #! line names a missing program, or ends in CRLF"}
+            causes[errno.ENOEXEC] = "it has no #! line, or is for another machine"
+            cause = causes.get(error.errno or 0, error.strerror)
+            raise CannotStart(f"cannot run {self._project.relative(launch.argv[0])}: {cause}") from None
+        finally:
+            os.close(output)
+            if lock is not None:
+                os.close(lock)
+        process = proc.look(pid, zombies=True)
+        run["pid"], run["ticks"] = pid, process.ticks if process else 0
+        run["began"], run["since"] = time.monotonic(), time.time()
+
+    def forget_exit(self, name: str) -> None:
+        try:
+            files.remove(self.exit_file(name))
+        except OSError:
+            pass
+
+    def _claim(self, plan: Plan, name: str, run: Run, has_mount: bool) -> int | None:
+        """Claim the job's next attempt, and return the lock that its wrapper will hold."""
+        if not has_mount:
+            raise CannotStart("the mount is gone, and a job that cannot be recorded might run twice")
+        entry, job = plan["units"][name], jobs.latest(self._project, name)
+        attempt = jobs.next_attempt(job, self._life["number"], self._life["id"], entry.get("attempt", 0))
+        is_owed = rules.job_start(entry, job) and not (job and job["state"] == "running")
+        if not is_owed or attempt["number"] != run["attempt"] or not jobs.claim(self._project, name, attempt):
+            raise NotOwed
+        try:
+            return locks.hold(jobs.attempt_file(self._project, name, attempt["number"], "running.lock"), 0.2)
+        except OSError:
+            return None  # A mount without locks.
+
+
+def _refuse_taken_port(spec: Spec) -> None:
+    """Or the stranger would answer the probe, and a dead service would read as ready."""
+    from relight.supervisor.host import ports
+
+    port = ports.declared_port(spec)
+    if port and ports.is_open(port):
+        raise CannotStart(ports.describe_taken(port, ports.holder(port)))

@@ -1,0 +1,43 @@
+"""Which mount a path lies on, and what that says about it."""
+
+from __future__ import annotations
+
+import os
+
+from relight.supervisor.host import proc
+
+IN_MEMORY = ("tmpfs", "ramfs")
+_WITH_EVENTS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", *IN_MEMORY)
+SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/run")
+
+
+def mount_of(path: str) -> tuple[str, str]:
+    """The mount point and the kind of file system; ("/", "") where that cannot be told."""
+    real, best = os.path.realpath(path), ("/", "")
+    for line in proc.read("/proc/self/mountinfo").splitlines():
+        head, _, tail = line.partition(b" - ")
+        escaped = head.split()[4].decode("unicode_escape")
+        point = os.fsdecode(escaped.encode("latin-1"))
+        if is_inside(real, point) and len(point) >= len(best[0]):
+            best = point, tail.split()[0].decode()
+    return best
+
+
+def has_events(path: str) -> bool:
+    """Whether inotify hears of every change there. Network and FUSE mounts stay silent on others' writes."""
+    return mount_of(path)[1] in _WITH_EVENTS
+
+
+def dies_with_sandbox(path: str, root: str) -> bool:
+    """Whether a restart usually wipes this path, which it does not on the mount of the project at `root`."""
+    if is_inside(path, root):
+        return False
+    point = mount_of(path)[0]
+    if point != "/" and point not in SCRATCH and point == mount_of(root)[0]:
+        return False
+    home = os.path.realpath(os.path.expanduser("~"))
+    return any(is_inside(path, folder) for folder in (*SCRATCH, home) if folder != "/")
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

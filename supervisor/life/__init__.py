@@ -1,0 +1,1 @@
+"""What the daemon and the commands both use: lives, their records, jobs and logs."""

@@ -1,0 +1,1 @@
+"""relight's own code on the mount."""
