@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from relight.supervisor.life.jobs import MAX_RESUMES
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -20,6 +18,8 @@ ACTIVE = ("unless", "before", "starting", "running")
 #: A service with no `ready` counts as started once it has lived this long.
 SETTLE = 1.0
 STOP_TIMEOUT = 10.0
+#: A job that was running at this many restarts in a row may be what causes them.
+MAX_RESUMES = 3
 FIRST_BACKOFF = 0.1
 MAX_BACKOFF = 30.0
 STEADY_AFTER = 10.0

@@ -10,10 +10,10 @@ import time
 from relight.state import env_file, files, redact, stored  # noqa: F401
 from relight.state.errors import RelightError, explain
 from relight.state.layout import watched_files
-from relight.supervisor import rules  # noqa: F401
+from relight.supervisor import rules
 from relight.supervisor.host import linux, mounts, ports, sessions  # noqa: F401
 from relight.supervisor.life import by_hand, logs, unmanaged  # noqa: F401
-from relight.supervisor.runtime import install  # noqa: F401
+from relight.supervisor.runtime import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

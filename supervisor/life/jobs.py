@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.supervisor.shapes import Attempt, Job
 
-MAX_RESUMES = 3
-
 
 def folder(project: Project, name: str) -> str:
     return project.state("jobs", name)

@@ -198,5 +198,5 @@ def _add_attempt(
         unit["detail"] = f"in life {attempt['life']}"
     elif job["state"] == "done":
         unit["detail"] = ""
-    elif job["state"] == "interrupted" and job["cut_off"] and attempt["resumes"] >= jobs.MAX_RESUMES:
+    elif job["state"] == "interrupted" and job["cut_off"] and attempt["resumes"] >= rules.MAX_RESUMES:
         unit["detail"] = f"cut off again after {attempt['resumes']} resumes, so it may be the cause"
