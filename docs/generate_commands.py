@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from relight.cli import SECTIONS, cli
+from relight.cli import SECTIONS, WHICH, cli
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
@@ -37,6 +37,9 @@ def described(name: str, command: click.Command, parent: click.Context) -> Itera
 def page() -> str:
     root = click.Context(cli, info_name="relight", terminal_width=100, max_content_width=100)
     parts = [INTRODUCTION]
+    for question, answers in WHICH.items():
+        rows = "".join(f"| `{name}` | {answer} |\n" for name, answer in answers.items())
+        parts.append(f"## {question}\n\n| Command | Use |\n| --- | --- |\n{rows}")
     for heading, names in SECTIONS.items():
         parts.append(f"## {heading}\n")
         for name in names:

@@ -13,17 +13,18 @@ import relight
 SECTIONS = {
     "Every day": {
         "init": "setup",
+        "connect": "clients",
         "run": "running",
         "boot": "context",
         "status": "status",
         "logs": "logs",
+        "down": "services",
         "state": "notebook",
         "note": "notebook",
         "handover": "notebook",
     },
     "Services and jobs": {
         "up": "services",
-        "down": "services",
         "restart": "services",
         "rm": "services",
         "ensure": "services",
@@ -40,7 +41,7 @@ SECTIONS = {
         "check": "validators",
         "enforce": "validators",
     },
-    "Agent clients": {"connect": "clients", "hook": "clients", "mcp": "mcp"},
+    "Agent clients": {"hook": "clients", "mcp": "mcp"},
     "Memory": {
         "remember": "memory",
         "recall": "recall",
@@ -57,6 +58,21 @@ SECTIONS = {
         "serve": "services",
         "systemd": "systemd",
         "completion": "completion",
+    },
+}
+#: Commands that are easily confused, and what each is for.
+WHICH = {
+    "Which command starts things": {
+        "boot": "After a restart, for an agent: resumes, and prints the context.",
+        "ensure": "After a restart, for a script: resumes, and prints only trouble.",
+        "up": "After an edit of relight.toml, or in a fresh clone: applies the file.",
+        "serve": "Under systemd or as PID 1: resumes, and stays in the foreground.",
+    },
+    "Which command writes things down": {
+        "state": "What is open, decided or forbidden in the present work.",
+        "note": "A lesson, which counts at once and outlasts the present work.",
+        "remember": "A fact for the months ahead, which counts once it has passed review.",
+        "journal": "News for the other agents that work on this project.",
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
@@ -89,16 +105,39 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
+        whole = ctx.meta.get("relight.help_all")
+        for heading in SECTIONS if whole else ["Every day"]:
+            commands = {name: self.get_command(ctx, name) for name in SECTIONS[heading]}
             with formatter.section(heading):
                 formatter.write_dl(
                     [(name, command.get_short_help_str(66)) for name, command in commands.items() if command]
                 )
+        if whole:
+            for question, answers in WHICH.items():
+                with formatter.section(question):
+                    formatter.write_dl(list(answers.items()))
+        else:
+            formatter.write_paragraph()
+            formatter.write_text("`relight --help-all` lists every command, and says when to use which.")
+
+
+def _help_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        ctx.meta["relight.help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
 
 
 @click.group("relight", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("-C", "folder", metavar="DIR", help="The project's folder (or set RELIGHT_PROJECT).")
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_help_all,
+    help="List every command.",
+)
 @click.version_option(relight.__version__, message="relight %(version)s")
 def cli(folder: str | None) -> None:
     """Bring back an agent's services and its work after a sandbox restart.

@@ -100,9 +100,11 @@ def test_a_wait_shows_what_it_waits_for_and_leaves_no_trace(box):
     assert "waiting" not in terminal.wait_to_see("db: running")
 
 
-def test_help_starts_with_the_everyday_commands(box):
-    headings = re.findall(r"(?m)^([A-Z][\w ]+):\n  (\w+)", box("--help").stdout)
-    assert headings[0] == ("Every day", "init")
+def test_help_shows_the_everyday_commands_and_the_way_to_the_rest(box):
+    short, whole = box("--help").stdout, box("--help-all").stdout
+    listed = re.findall(r"(?m)^  (\w+)  ", short)
+    assert listed[0] == "init" and len(listed) <= 11 and "relight --help-all" in short
+    assert set(re.findall(r"(?m)^  (\w+)  ", whole)) == set(cli.list_commands(click.Context(cli)))
 
 
 @pytest.mark.parametrize("name", cli.list_commands(click.Context(cli)))
