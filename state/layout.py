@@ -35,7 +35,7 @@ def notebook_dir(project: Project, config: Config) -> str:
 def path_of(project: Project, config: Config, kind: str) -> str:
     """The configured file; else one of the standard name, in any letter case; else where it is to be made."""
     if configured := config["notebook"].get(kind):
-        return _resolve(project, configured)
+        return _resolve(project, str(configured))
     home, name = notebook_dir(project, config), STANDARD_NAMES[kind]
     standard = os.path.join(home, name)
     if os.path.exists(standard):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 Command = str | list[str]
 
@@ -40,6 +40,41 @@ class Spec(TypedDict):
     resume: NotRequired[Command]
 
 
+class ProjectSettings(TypedDict):
+    boot_wait: float
+    log_size: int
+    reload: bool
+    name: NotRequired[str]
+
+
+class NotifySettings(TypedDict, total=False):
+    url: str
+    every: float
+    command: Command
+    on: list[str]
+    env_file: list[str]
+    timeout: float
+
+
+class PlanSettings(ProjectSettings, total=False):
+    """With the commands that relight runs unasked, which count only once they are applied."""
+
+    notify: NotifySettings
+    summariser: Command | None
+
+
+class Validator(TypedDict):
+    """Has either `deny` or `command`."""
+
+    on: str  # command | path | handover | check
+    action: str  # block | warn
+    reason: str
+    timeout: float
+    deny: NotRequired[str]
+    command: NotRequired[Command]
+    note: NotRequired[int]
+
+
 class Environment(TypedDict):
     variables: dict[str, str]
     secrets: list[str]  # names only
@@ -65,7 +100,7 @@ class Entry(TypedDict):
 class Plan(TypedDict):
     id: str  # changes with every save, so a command can tell when the supervisor has acted
     active: bool  # a supervisor should run
-    settings: dict[str, Any]
-    validators: dict[str, Any]
+    settings: PlanSettings
+    validators: dict[str, Validator]
     units: dict[str, Entry]
     environments: dict[str, Environment]

@@ -1,8 +1,4 @@
-"""relight.toml: what the user declares.
-
-A configuration is a plain dict: `units` holds the services, steps and jobs by name, and every
-other table (`project`, `notebook`, `validator`, ...) is always there, with its defaults.
-"""
+"""relight.toml: what the user declares. A configuration is a plain dict; `shapes.Config` lists its keys."""
 
 from __future__ import annotations
 
@@ -14,11 +10,8 @@ from relight.state.errors import BadInput, FormatTooNew, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
+    from relight.state.config.shapes import Config as Config
     from relight.state.project import Project
-
-    Config = dict[str, Any]
 
 MAX_BYTES = 2 << 20
 
@@ -45,7 +38,10 @@ def current_config(project: Project, *, remember: bool = True) -> tuple[Config, 
             return last["config"], None
         config = _parse(project, data)
     except (BadInput, OSError) as error:
-        return _parse(project, b"") | (last["config"] if last else {}), explain(error)
+        config = _parse(project, b"")
+        if last:
+            config.update(last["config"])
+        return config, explain(error)
     if remember:
         try:
             project.make_state_dir()
@@ -56,7 +52,7 @@ def current_config(project: Project, *, remember: bool = True) -> tuple[Config, 
 
 
 def project_name(project: Project, config: Config) -> str:
-    return str(config["project"].get("name") or os.path.basename(project.root))
+    return config["project"].get("name") or os.path.basename(project.root)
 
 
 def _read(project: Project) -> bytes:

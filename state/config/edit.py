@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomlkit
 
@@ -12,6 +12,9 @@ from relight.state.config import MAX_BYTES
 from relight.state.config.parse import parse_config
 from relight.state.errors import BadInput
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 
 class ConfigEdit:
@@ -50,7 +53,7 @@ class ConfigEdit:
                 if name in entries:
                     del entries[name]
 
-    def checked(self) -> dict[str, Any]:
+    def checked(self) -> Config:
         """The configuration that the edit gives. Raises BadInput if it would be a bad one."""
         try:
             return parse_config(tomlkit.dumps(self._document), self._path)
@@ -58,7 +61,7 @@ class ConfigEdit:
             # Its line number is of a file that was never written.
             raise BadInput(error.problem, fix=error.fix) from None
 
-    def save(self) -> dict[str, Any]:
+    def save(self) -> Config:
         config = self.checked()
         text = tomlkit.dumps(self._document).replace("\n", self._newline)
         try:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 import tomllib
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from relight.state.config import clients, memory, notebook, notify, schema, units
 from relight.state.errors import BadInput
+
+if TYPE_CHECKING:
+    from relight.state.config.shapes import Config
 
 _SETTINGS = {
     "project": units.PROJECT,
@@ -22,7 +25,7 @@ _HEADER = re.compile(rf"\s*\[\[?((?:{_KEY_PART}\.)*{_KEY_PART})\]")
 _ASSIGNMENT = re.compile(rf"((?:{_KEY_PART}\.)*{_KEY_PART})=")
 
 
-def parse_config(text: str, file: str) -> dict[str, Any]:
+def parse_config(text: str, file: str) -> Config:
     """Every table of settings, with its defaults, and `units`: the services, steps and jobs by name."""
     try:
         document = tomllib.loads(text)
@@ -36,7 +39,7 @@ def parse_config(text: str, file: str) -> dict[str, Any]:
     except schema.Invalid as error:
         problem = f"{'.'.join(error.keys)} {error.problem}"
         raise BadInput(problem, file=file, line=_line_of(error.keys, text), fix=error.fix) from None
-    return {key: check({}) for key, check in _SETTINGS.items()} | config
+    return cast("Config", {key: check({}) for key, check in _SETTINGS.items()} | config)
 
 
 def _syntax_error(message: str, text: str, file: str) -> BadInput:
