@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from relight.state.project import Project
-    from relight.state.shapes import Plan, Spec
+    from relight.state.shapes import Plan, PlanSettings, Spec
 
-DEFAULT_SETTINGS = {"boot_wait": 5.0, "log_size": 5 << 20, "reload": False}
+DEFAULT_SETTINGS: PlanSettings = {"boot_wait": 5.0, "log_size": 5 << 20, "reload": False}
 
 
 def plan_file(project: Project) -> str:
@@ -22,7 +22,7 @@ def empty_plan() -> Plan:
     return {
         "id": "",
         "active": False,
-        "settings": dict(DEFAULT_SETTINGS),
+        "settings": DEFAULT_SETTINGS.copy(),
         "validators": {},
         "units": {},
         "environments": {},

@@ -1,7 +1,9 @@
 """What the groups of tools share: the project argument, the caller's name, and the annotations."""
 
+from __future__ import annotations
+
 import os
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mcp.server.mcpserver import Context
 from mcp.types import ToolAnnotations
@@ -12,6 +14,9 @@ from relight.mcp.projects import Projects
 from relight.state.author import current_author
 from relight.state.config import current_config
 from relight.state.project import Project
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 Caller = Context[Any, Any]
 ProjectName = Annotated[str, Field(description="A project's name or path. Default: the current project.")]
@@ -35,7 +40,7 @@ class Toolset:
     def offered(self) -> dict[str, ToolAnnotations]:
         raise NotImplementedError
 
-    def open(self, wanted: str) -> tuple[Project, dict[str, Any]]:
+    def open(self, wanted: str) -> tuple[Project, Config]:
         project = self.projects.find(wanted)
         return project, current_config(project, remember=False)[0]
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from relight.state import files
 from relight.state.config import current_config, project_name
@@ -15,6 +15,9 @@ from relight.state.errors import RelightError
 from relight.state.project import Project
 from relight.supervisor.life.status import read_status
 from relight.supervisor.shapes import Status
+
+if TYPE_CHECKING:
+    from relight.state.config import Config
 
 #: What reading a project can raise: a damaged or newer file, a dead mount.
 UNREADABLE = (RelightError, OSError)
@@ -32,7 +35,7 @@ class Watched:
     def __post_init__(self) -> None:
         self.project.keeps_caches = False
 
-    def config(self) -> dict[str, Any]:
+    def config(self) -> Config:
         return current_config(self.project, remember=False)[0]
 
     def status(self) -> Status:

@@ -60,9 +60,9 @@ def apply_file(project: Project, plan: Plan, config: Config, names: list[str]) -
         put(project, plan, name, declared[name])
     if not names:
         plan["units"] = {name: plan["units"][name] for name in declared}
-    plan["settings"] = config["project"] | {"notify": config["notify"]}
+    summariser = config["memory"].get("summariser")
+    plan["settings"] = {**config["project"], "notify": config["notify"], "summariser": summariser}
     plan["validators"] = config.get("validator", {})
-    plan["settings"]["summariser"] = config["memory"].get("summariser")
 
 
 def starts_by_itself(spec: Spec) -> bool:

@@ -104,7 +104,7 @@ def _enter(
         apply.put(project, plan, needed, declared[needed])
     entry = apply.put(project, plan, name, spec, exported)
     change.warnings += _look_ahead(change, name, entry)
-    plan["settings"] |= {key: value for key, value in config["project"].items() if key != "reload"}
+    plan["settings"] = {**plan["settings"], **config["project"], "reload": plan["settings"]["reload"]}
     change.touched = apply.want(plan, [name], change.units)[::-1]
     edit.save()
     current_config(project)

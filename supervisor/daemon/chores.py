@@ -18,6 +18,7 @@ from relight.supervisor.runtime import install
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from relight.state.config import Config
     from relight.supervisor.daemon.loop import Supervisor
@@ -118,7 +119,7 @@ class Chores:
             if self._notify_settings:
                 from relight.supervisor.daemon.notify import Notifier
 
-                config = {"project": plan["settings"], "notify": self._notify_settings}
+                config: Any = {"project": plan["settings"], "notify": self._notify_settings}
                 self._notifier = Notifier(self._project, config)
             self._ledger.notify = self._notifier.event if self._notifier else None
         globs = {

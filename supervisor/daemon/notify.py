@@ -22,6 +22,7 @@ from relight.supervisor.host import sessions
 from relight.supervisor.life.status import is_well
 
 if TYPE_CHECKING:
+    from relight.state.config import Config
     from relight.supervisor.shapes import Status
 
 _DEFAULTS = {"every": 30.0, "on": ["restart", "failure"], "timeout": 30.0, "env_file": []}
@@ -37,12 +38,10 @@ _DELIVER = (
 
 
 class Notifier:
-    def __init__(
-        self, project: Project, config: dict[str, Any], clock: Callable[[], float] = time.monotonic
-    ) -> None:
+    def __init__(self, project: Project, config: Config, clock: Callable[[], float] = time.monotonic) -> None:
         self._project, self._clock = project, clock
         self._name = project_name(project, config)
-        self._settings: dict[str, Any] = _DEFAULTS | config["notify"]
+        self._settings: dict[str, Any] = {**_DEFAULTS, **config["notify"]}
         self._next_push = clock()
         self._quiet_until: dict[tuple[str, str], float] = {}
         self._waiting: dict[tuple[str, str], dict[str, str]] = {}
