@@ -1,17 +1,20 @@
-"""Folds a conversation's steps into a checkpoint: small, redacted, and the same however long it ran."""
+"""Folds a conversation's actions into a checkpoint: small, redacted, and the same however long it ran."""
 
 from __future__ import annotations
 
 import time
 
-from relight.boot.checkpoint.steps import Step
+from relight.boot.checkpoint.actions import Action
 from relight.state.files import digest
 from relight.state.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal
 
+    from relight.boot.checkpoint.shapes import Checkpoint, Failure
+
+_KEPT: dict[Literal["todos", "files", "failures", "running", "seen"], int]
 _KEPT = {"todos": 40, "files": 40, "failures": 12, "running": 4, "seen": 96}
 # What opens a conversation sets its terms, so the first of these are kept as well as the last.
 _FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS, _LAST_REQUESTS = 10, 16, 5
@@ -28,46 +31,57 @@ _ASSENT = frozenset(
 ) | {"proceed", "go", "going", "ahead", "on", "carry", "keep", "do", "it"}
 
 
-def new_checkpoint() -> dict[str, Any]:
-    lists: dict[str, Any] = {name: [] for name in ("requests", "instructions", *_KEPT)}
-    return {"started": time.time(), "time": 0.0, "reply": "", "pending": {}} | lists
+def new_checkpoint() -> Checkpoint:
+    return {
+        "started": time.time(),
+        "time": 0.0,
+        "requests": [],
+        "instructions": [],
+        "reply": "",
+        "todos": [],
+        "files": [],
+        "failures": [],
+        "running": [],
+        "pending": {},
+        "seen": [],
+    }
 
 
-def has_content(checkpoint: dict[str, Any]) -> bool:
-    return any(checkpoint[name] for name in ("requests", "todos", "files", "failures", "running"))
+def has_content(checkpoint: Checkpoint) -> bool:
+    return any(map(checkpoint.get, ("requests", "todos", "files", "failures", "running")))
 
 
-def take(checkpoint: dict[str, Any], step: Step, *, live: bool = False) -> Step | None:
-    """Apply the step and return it, unless it is unfinished or was applied before.
+def take(checkpoint: Checkpoint, action: Action, *, live: bool = False) -> Action | None:
+    """Apply the action and return it, unless it is unfinished or was applied before.
 
-    Most steps come twice: `live` from a hook, and from the transcript.
+    Most actions come twice: `live` from a hook, and from the transcript.
     """
-    if step.kind == "reply":
-        checkpoint["reply"] = one_line(step.text, 300) or checkpoint["reply"]
+    if action.kind == "reply":
+        checkpoint["reply"] = one_line(action.text, 300) or checkpoint["reply"]
         return None
-    if step.kind == "result":
-        call = checkpoint["pending"].pop(step.id, None)
-        if call is None or step.ok is None:
+    if action.kind == "result":
+        call = checkpoint["pending"].pop(action.id, None)
+        if call is None or action.ok is None:
             return None
-        step = Step(*call).ended(step.ok, step.output)
-    if step.kind == "prompt" and not step.text:
+        action = Action(*call).ended(action.ok, action.output)
+    if action.kind == "prompt" and not action.text:
         return None
-    if step.kind != "prompt" and step.ok is None:
-        if step.id and step.id not in checkpoint["seen"]:
-            _await_result(checkpoint["pending"], step)
+    if action.kind != "prompt" and action.ok is None:
+        if action.id and action.id not in checkpoint["seen"]:
+            _await_result(checkpoint["pending"], action)
         return None
-    checkpoint["pending"].pop(step.id, None)
-    if not _is_new(checkpoint["seen"], step, live):
+    checkpoint["pending"].pop(action.id, None)
+    if not _is_new(checkpoint["seen"], action, live):
         return None
-    _apply(checkpoint, step)
+    _apply(checkpoint, action)
     for name, kept in _KEPT.items():
         del checkpoint[name][:-kept]
     checkpoint["time"] = time.time()
-    return step
+    return action
 
 
-def note_running(checkpoint: dict[str, Any], command: str, running: bool) -> None:
-    """A command that the sandbox's death cuts short gets no later hook, so it is noted as it starts."""
+def note_running(checkpoint: Checkpoint, command: str, running: bool) -> None:
+    """Note that a command starts or has ended. One that the sandbox's death cuts short stays noted."""
     commands = checkpoint["running"]
     if running and "relight boot" not in command:  # That one would find itself in what it prints.
         _put_last(commands, one_line(command, 300))
@@ -77,8 +91,8 @@ def note_running(checkpoint: dict[str, Any], command: str, running: bool) -> Non
         commands.remove(line)
 
 
-def is_lookup(failure: dict[str, Any]) -> bool:
-    command: str = failure["command"]
+def is_lookup(failure: Failure) -> bool:
+    command = failure["command"]
     return command.startswith(_LOOKUPS) and not any(joint in command for joint in ("&&", ";", " | "))
 
 
@@ -92,7 +106,7 @@ def _both_ends(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-limit // 3 :]}"
 
 
-def _await_result(pending: dict[str, Any], call: Step) -> None:
+def _await_result(pending: dict[str, Any], call: Action) -> None:
     items = call.items[: _KEPT["todos"]]
     if call.kind in ("todos", "task"):
         items = [[task_id, one_line(text, 200), status] for task_id, text, status in items]
@@ -101,15 +115,15 @@ def _await_result(pending: dict[str, Any], call: Step) -> None:
         del pending[next(iter(pending))]
 
 
-def _is_new(seen: list[str], step: Step, live: bool) -> bool:
-    if step.id in seen:
+def _is_new(seen: list[str], action: Action, live: bool) -> bool:
+    if action.id in seen:
         return False
-    if step.id:
-        seen.append(step.id)
+    if action.id:
+        seen.append(action.id)
         if live:
             return True
     # Prompts, and Gemini's hooks, have no id: the hook leaves a mark, which the transcript's copy uses up.
-    mark = "~" + digest(f"{step.text.split()}{step.items}")[:8]
+    mark = "~" + digest(f"{action.text.split()}{action.items}")[:8]
     if live:
         seen.append(mark)
     elif mark in seen:
@@ -118,23 +132,23 @@ def _is_new(seen: list[str], step: Step, live: bool) -> bool:
     return True
 
 
-def _apply(checkpoint: dict[str, Any], step: Step) -> None:
-    if step.kind == "prompt":
-        _note_prompt(checkpoint, step.text)
-    elif step.kind == "shell":
-        _note_command(checkpoint["failures"], step)
-    elif not step.ok:
+def _apply(checkpoint: Checkpoint, action: Action) -> None:
+    if action.kind == "prompt":
+        _note_prompt(checkpoint, action.text)
+    elif action.kind == "shell":
+        _note_command(checkpoint["failures"], action)
+    elif not action.ok:
         return
-    elif step.kind == "edit":
-        for path in step.items:
+    elif action.kind == "edit":
+        for path in action.items:
             _put_last(checkpoint["files"], one_line(path, 1000))
-    elif step.kind == "todos":
+    elif action.kind == "todos":
         checkpoint["todos"].clear()
-        for _, text, status in step.items[::-1]:
+        for _, text, status in action.items[::-1]:
             if text and status not in _CLOSED:
                 checkpoint["todos"].insert(0, ["", one_line(text, 200), status[:20]])
-    elif step.kind == "task":
-        _note_task(checkpoint["todos"], step)
+    elif action.kind == "task":
+        _note_task(checkpoint["todos"], action)
 
 
 def _put_last(items: list[str], item: str) -> None:
@@ -143,7 +157,7 @@ def _put_last(items: list[str], item: str) -> None:
     items.append(item)
 
 
-def _note_prompt(checkpoint: dict[str, Any], prompt: str) -> None:
+def _note_prompt(checkpoint: Checkpoint, prompt: str) -> None:
     from relight.boot.checkpoint.instructions import standing_instructions
 
     checkpoint["reply"] = ""
@@ -161,12 +175,12 @@ def _only_assents(request: str) -> bool:
     return all(word.strip(".,!") in _ASSENT for word in request.lower().split())
 
 
-def _note_command(failures: list[dict[str, Any]], step: Step) -> None:
-    if step.ok and (step.in_background or not failures):
+def _note_command(failures: list[Failure], action: Action) -> None:
+    if action.ok and (action.in_background or not failures):
         return
-    command = one_line(step.text, 300).removesuffix(" 2>&1")
+    command = one_line(action.text, 300).removesuffix(" 2>&1")
     earlier = next((failure for failure in failures if failure["command"] == command), None)
-    if step.ok:
+    if action.ok:
         if earlier:
             earlier["passed"] = True
         return
@@ -177,10 +191,10 @@ def _note_command(failures: list[dict[str, Any]], step: Step) -> None:
         failures.remove(next(filter(is_lookup, failures), failures[0]))
 
 
-def _note_task(todos: list[list[str]], step: Step) -> None:
-    """Claude Code changes its list one task at a time, and names a new task only in the result."""
-    task_id, text, status = step.items[0]
-    task_id = task_id or step.output.partition("#")[2].partition(" ")[0]
+def _note_task(todos: list[list[str]], action: Action) -> None:
+    """Add, change or close one to-do. A new one's id is known only from the tool's result."""
+    task_id, text, status = action.items[0]
+    task_id = task_id or action.output.partition("#")[2].partition(" ")[0]
     todo = next((todo for todo in todos if todo[0] == task_id), None) if task_id else None
     if todo is None:
         todo = [task_id[:40], "", "pending"]

@@ -9,8 +9,7 @@ from relight.state.memory import facts, sayings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
+    from relight.boot.checkpoint.shapes import Checkpoint
     from relight.state.project import Project
 
 _MARK = "[forgotten]"
@@ -18,8 +17,8 @@ _MARK = "[forgotten]"
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) |(?<=。)| [-*•] ")
 
 
-def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[dict[str, Any]]) -> None:
-    """Changes the loaded checkpoints and not their files, so an approved memory brings its words back."""
+def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[Checkpoint]) -> None:
+    """Edit the checkpoints in memory. Their files stay, so approving the memory again restores the words."""
     forgotten = [
         (os.path.getmtime(project.path(fact["file"])), _wording(text))
         for fact in facts.read_from(project, rejected_folder)
@@ -32,7 +31,7 @@ def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[d
             _strike(checkpoint, wordings)
 
 
-def _strike(checkpoint: dict[str, Any], wordings: set[str]) -> None:
+def _strike(checkpoint: Checkpoint, wordings: set[str]) -> None:
     rules = [rule for rule in checkpoint["instructions"] if _says(rule, wordings)]
 
     def struck(text: str) -> str:
@@ -47,7 +46,10 @@ def _strike(checkpoint: dict[str, Any], wordings: set[str]) -> None:
 
 
 def _says(sentence: str, wordings: set[str]) -> bool:
-    """The whole of it, less an opening like "No, ": to forget "Use npm" is not to forget "Never use npm"."""
+    """Whether the sentence is one of the wordings, apart from an opening like "No, ".
+
+    A part is not enough: to forget "Use npm" is not to forget "Never use npm".
+    """
     spelled = _wording(sentence)
     if spelled in wordings:
         return True

@@ -9,8 +9,7 @@ from relight.state.times import moment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
+    from relight.boot.checkpoint.shapes import Checkpoint, Record
     from relight.state.config import Config
     from relight.state.git import GitCall
     from relight.state.project import Project
@@ -22,6 +21,10 @@ _LOOKED_AT = 20
 _OLDER_INSTRUCTIONS = 8
 # A command that was still running when the sandbox died changed files after the last hook.
 _AFTERMATH = 600
+
+
+class Binding(str):
+    """A line that still binds the agent: a standing instruction, or an open to-do."""
 
 
 class AutomaticHandover:
@@ -69,7 +72,7 @@ class AutomaticHandover:
             sections.append(("Automatic handover of older conversations", rules[:_OLDER_INSTRUCTIONS]))
         return sections
 
-    def _ask_git(self, checkpoint: dict[str, Any]) -> None:
+    def _ask_git(self, checkpoint: Checkpoint) -> None:
         from relight.state.git import GitCall, work_tree
 
         if work_tree(self._project.root):
@@ -82,7 +85,7 @@ class AutomaticHandover:
                 GitCall(self._project.root, "status", "--porcelain", "-z", "--no-renames", "."),
             ]
 
-    def _changes(self, checkpoint: dict[str, Any], log: str, status: str) -> list[str]:
+    def _changes(self, checkpoint: Checkpoint, log: str, status: str) -> list[str]:
         from relight.boot.checkpoint.activity import one_line
 
         edited = checkpoint["files"][::-1]
@@ -91,7 +94,7 @@ class AutomaticHandover:
         lines = [f"Files changed: {one_line(', '.join(paths[:12]), 600)}{more}"] if paths else []
         return lines + [f"Commit: {one_line(line, 120)}" for line in log.splitlines()]
 
-    def _touched(self, checkpoint: dict[str, Any], status: str) -> list[str]:
+    def _touched(self, checkpoint: Checkpoint, status: str) -> list[str]:
         """Uncommitted files that changed while the conversation ran: shell commands name none."""
         from relight.state.git import work_tree
 
@@ -108,7 +111,7 @@ class AutomaticHandover:
         return touched
 
 
-def _latest(project: Project, own: str) -> list[tuple[str, dict[str, Any]]]:
+def _latest(project: Project, own: str) -> list[tuple[str, Record]]:
     from relight.boot.checkpoint.activity import has_content
 
     found = []
@@ -121,20 +124,20 @@ def _latest(project: Project, own: str) -> list[tuple[str, dict[str, Any]]]:
     return sorted(found, key=lambda entry: (entry[0] != own, -entry[1]["checkpoint"]["time"]))
 
 
-def _account(checkpoint: dict[str, Any], rules: list[str], changes: list[str]) -> list[str]:
+def _account(checkpoint: Checkpoint, rules: list[str], changes: list[str]) -> list[str]:
     requests, failing = _requests(checkpoint), _failures(checkpoint, passed=False)
     said = [f'The agent last said: "{checkpoint["reply"]}"'] if checkpoint["reply"] else []
     urgent = requests[:1] + said + requests[1:2] + rules[:8] + _unfinished(checkpoint) + failing[:3] + changes
     return urgent + requests[2:] + rules[8:] + failing[3:] + _failures(checkpoint, passed=True)
 
 
-def _untold_rules(checkpoint: dict[str, Any], told: set[str]) -> list[str]:
+def _untold_rules(checkpoint: Checkpoint, told: set[str]) -> list[str]:
     rules = [rule for rule in reversed(checkpoint["instructions"]) if rule not in told]
     told.update(rules)
-    return [f'Standing instruction: "{rule}"' for rule in rules]
+    return [Binding(f'Standing instruction: "{rule}"') for rule in rules]
 
 
-def _failures(checkpoint: dict[str, Any], passed: bool) -> list[str]:
+def _failures(checkpoint: Checkpoint, passed: bool) -> list[str]:
     from relight.boot.checkpoint.activity import is_lookup
 
     outcome = "later passed" if passed else "not passed since"
@@ -147,16 +150,16 @@ def _failures(checkpoint: dict[str, Any], passed: bool) -> list[str]:
     ]
 
 
-def _requests(checkpoint: dict[str, Any]) -> list[str]:
+def _requests(checkpoint: Checkpoint) -> list[str]:
     return [
         f'{"Earlier" if age else "Latest"} request: "{request}"'
         for age, request in enumerate(reversed(checkpoint["requests"]))
     ]
 
 
-def _unfinished(checkpoint: dict[str, Any]) -> list[str]:
+def _unfinished(checkpoint: Checkpoint) -> list[str]:
     running = [f"Started, and not seen to end: `{command}`" for command in checkpoint["running"]]
     return running + [
-        f"To do{' (in progress)' if status == 'in_progress' else ''}: {text}"
+        Binding(f"To do{' (in progress)' if status == 'in_progress' else ''}: {text}")
         for _, text, status in checkpoint["todos"]
     ]

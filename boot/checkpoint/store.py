@@ -10,8 +10,8 @@ from relight.state.errors import FormatTooNew
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
+    from relight.boot.checkpoint.shapes import Record
     from relight.state.project import Project
 
 FOLDER = "conversations"
@@ -19,18 +19,18 @@ _KEPT = 100  # of conversations, and as many again of subagents
 
 
 def conversation_key(client: str, session: str, subagent: str = "") -> str:
-    """Ids come from outside, so only their digests go into a file name."""
+    """The name of a conversation's file. Ids come from outside, so only their digests go into it."""
     key = f"{client}-{files.digest(session)}"
     return f"{key}+{files.digest(subagent)}" if subagent else key
 
 
-def load(project: Project, key: str) -> dict[str, Any] | None:
+def load(project: Project, key: str) -> Record | None:
     name = key + ".json"
-    document: dict[str, Any] | None = stored.load_or_none(project.local(FOLDER, name))
+    document: Record | None = stored.load_or_none(project.local(FOLDER, name))
     return document or stored.load_or_none(project.state(FOLDER, name))
 
 
-def save(project: Project, key: str, document: dict[str, Any]) -> None:
+def save(project: Project, key: str, document: Record) -> None:
     name = key + ".json"
     try:
         project.make_state_dir()
@@ -43,7 +43,7 @@ def save(project: Project, key: str, document: dict[str, Any]) -> None:
     files.remove(project.local(FOLDER, name))
 
 
-def newest_first(project: Project, client: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+def newest_first(project: Project, client: str = "") -> Iterator[tuple[str, Record]]:
     """The key and document of each conversation, without subagents. Loads them only as they are asked for."""
     for name in _by_age(project, subagents=False):
         if name.startswith(client):

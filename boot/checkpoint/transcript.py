@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, BinaryIO
 
+    from relight.boot.checkpoint.shapes import Cursor
+
 LONGEST_LINE = 4 << 20
 #: Of a longer backlog, all but this much is only skimmed for the user's words.
 READ_IN_FULL = 16 << 20
 _SKIM_SECONDS = 2.0
 
 
-def new_records(
-    path: str, cursor: dict[str, Any], wanted: Callable[[bytes, bool], bool]
-) -> Iterator[dict[str, Any]]:
+def new_records(path: str, cursor: Cursor, wanted: Callable[[bytes, bool], bool]) -> Iterator[dict[str, Any]]:
     """The records after `cursor`, which moves on. `wanted(line, skimming)` spares most lines the parse."""
     try:
         info = os.stat(path)
@@ -60,7 +60,7 @@ def started_at(path: str) -> float | None:
         return None
 
 
-def _lines(file: BinaryIO, cursor: dict[str, Any], size: int) -> Iterator[tuple[bytes, bool]]:
+def _lines(file: BinaryIO, cursor: Cursor, size: int) -> Iterator[tuple[bytes, bool]]:
     skim_until, deadline = size - READ_IN_FULL, time.monotonic() + _SKIM_SECONDS
     position = cursor["offset"]
     while position < size:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import (
-    Step,
-    call_step,
+from relight.boot.checkpoint.actions import (
+    Action,
+    call_action,
     mapping,
     mappings,
-    prompt_step,
-    reply_step,
+    prompt_action,
+    reply_action,
     string,
     text_of,
 )
@@ -20,13 +20,24 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from relight.boot.checkpoint.shapes import Cursor
     from relight.boot.clients.protocol import Event
 
+_TOOLS = {"monitor": "watch", "taskcreate": "task", "taskupdate": "task"}
 _NEVER_RAN = ("PreToolUse:", "The user doesn't want to", "[Request interrupted")
 
 
 class Claude(Protocol):
     name = "claude"
+    aliases = ("claude-code",)
+    hooks_file, system_file = ".claude/settings.json", "/etc/claude-code/managed-settings.json"
+    mcp_files = (".mcp.json",)
+    trust = "Claude Code asks once whether to trust this folder and its MCP server; `claude -p` does not ask."
+    # It runs hooks where the agent last went, which may be outside the project.
+    hook_prefix = 'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; '
+    switch = (".claude/settings.local.json", ".claude/settings.json"), ("disableAllHooks",), True
+
+    tools = _TOOLS
     moments = Protocol.moments | {"PostToolUseFailure": "after_tool"}
 
     def outcome(self, event: Event) -> tuple[bool | None, str]:
@@ -38,7 +49,7 @@ class Claude(Protocol):
             return True, f"Task #{mapping(fields['task']).get('id')}"
         return True, text_of(response) or string(fields.get("stdout") or fields.get("result"))
 
-    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterator[Step]:
+    def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
         if event.subagent:
             return  # Its events name the parent's transcript.
         for record in new_records(event.transcript, cursor, _wanted):
@@ -46,14 +57,14 @@ class Claude(Protocol):
                 continue
             content = mapping(record.get("message")).get("content")
             if record.get("type") == "user":
-                yield from _user_steps(record, content)
+                yield from _user_actions(record, content)
             elif (attachment := mapping(record.get("attachment"))).get("commandMode") == "prompt":
-                yield prompt_step(attachment.get("prompt"))  # Typed while the agent was working.
+                yield prompt_action(attachment.get("prompt"))  # Typed while the agent was working.
             elif record.get("type") == "assistant":
-                yield reply_step("" if record.get("isApiErrorMessage") else content)
+                yield reply_action("" if record.get("isApiErrorMessage") else content)
                 for block in mappings(content):
                     if block.get("type") == "tool_use":
-                        yield call_step(block.get("name"), block.get("input"), block.get("id"))
+                        yield call_action(_TOOLS, block.get("name"), block.get("input"), block.get("id"))
 
 
 def _wanted(line: bytes, skimming: bool) -> bool:
@@ -64,15 +75,15 @@ def _wanted(line: bytes, skimming: bool) -> bool:
     return b'"user"' in line or b'"assistant"' in line
 
 
-def _user_steps(record: dict[str, Any], content: object) -> Iterator[Step]:
+def _user_actions(record: dict[str, Any], content: object) -> Iterator[Action]:
     results = [block for block in mappings(content) if block.get("type") == "tool_result"]
     if not results:
-        yield prompt_step(content)
+        yield prompt_action(content)
     for block in results:
         output = text_of(block.get("content"))
         never_ran = record.get("toolDenialKind") or output.startswith(_NEVER_RAN)
         ok = None if never_ran else not block.get("is_error")
-        yield Step("result", id=string(block.get("tool_use_id"))).ended(ok, output)
+        yield Action("result", id=string(block.get("tool_use_id"))).ended(ok, output)
 
 
 PROTOCOL = Claude()

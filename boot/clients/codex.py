@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import Step, call_step, mapping, prompt_step, reply_step, string, text_of
+from relight.boot.checkpoint.actions import (
+    Action,
+    call_action,
+    mapping,
+    prompt_action,
+    reply_action,
+    string,
+    text_of,
+)
 from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
 
@@ -11,30 +19,47 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from relight.boot.checkpoint.shapes import Cursor
     from relight.boot.clients.protocol import Event
 
+_TOOLS = {"exec_command": "shell", "shell_command": "shell", "update_plan": "todos"}
 _PLAN_CALL = "tools.update_plan("
 
 
 class Codex(Protocol):
     name = "codex"
+    aliases = ("codex-cli",)
+    hooks_file, system_file = ".codex/hooks.json", "/etc/codex/hooks.json"
+    mcp_files, mcp_key = (".codex/config.toml",), "mcp_servers"
+    trust = (
+        "Codex skips hooks without a word until you trust them: trust this project, then approve them in"
+        " /hooks. It keeps that trust in $HOME/.codex/config.toml; where a restart wipes $HOME, run"
+        " `relight connect codex --system` in the sandbox's image, which needs no approval."
+    )
+    switch = (".codex/config.toml",), ("features.hooks", "features.codex_hooks"), False
+
+    tools = _TOOLS
+
+    def mcp_entry(self, command: list[str]) -> dict[str, Any]:
+        # Codex passes a server few variables, and after a restart the SDK must first be unpacked.
+        return super().mcp_entry(command) | {"env_vars": ["RELIGHT_AGENT"], "startup_timeout_sec": 60}
 
     def outcome(self, event: Event) -> tuple[bool | None, str]:
         response = event.payload.get("tool_response")
         output = text_of(response) or text_of(mapping(response).get("content"))
-        if event.step and event.step.kind == "shell":
+        if event.action and event.action.kind == "shell":
             return None, output
         return not output.startswith("Exit code: ") or output.startswith("Exit code: 0"), output
 
-    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterator[Step]:
+    def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
         for record in new_records(event.transcript, cursor, _wanted):
             payload = mapping(record.get("payload"))
             if payload.get("type") == "item_completed":
-                step = _item_step(mapping(payload.get("item")))
+                action = _item_action(mapping(payload.get("item")))
             else:
-                step = _plan_step(payload)
-            if step and not (event.subagent and step.kind == "prompt"):
-                yield step
+                action = _plan_action(payload)
+            if action and not (event.subagent and action.kind == "prompt"):
+                yield action
 
 
 def _wanted(line: bytes, skimming: bool) -> bool:
@@ -43,23 +68,25 @@ def _wanted(line: bytes, skimming: bool) -> bool:
     return b'"item_completed"' in line or b"update_plan" in line
 
 
-def _item_step(item: dict[str, Any]) -> Step | None:
+def _item_action(item: dict[str, Any]) -> Action | None:
     kind, status = item.get("type"), item.get("status")
     if kind == "UserMessage":
-        return prompt_step(item.get("content"))
+        return prompt_action(item.get("content"))
     if kind == "AgentMessage":
-        return reply_step(item.get("content"))
+        return reply_action(item.get("content"))
     if kind == "CommandExecution" and status in ("completed", "failed"):
         ok = status == "completed" and not item.get("exit_code")
-        return call_step("Bash", item, item.get("id")).ended(ok, string(item.get("aggregated_output")))
+        return call_action(_TOOLS, "Bash", item, item.get("id")).ended(
+            ok, string(item.get("aggregated_output"))
+        )
     if kind == "FileChange":
         paths = list(mapping(item.get("changes")))
-        return Step("edit", "apply_patch", paths, string(item.get("id"))).ended(status == "completed")
+        return Action("edit", "apply_patch", paths, string(item.get("id"))).ended(status == "completed")
     return None
 
 
-def _plan_step(payload: dict[str, Any]) -> Step | None:
-    """A plan leaves no item, only the call: direct, or inside a script where it may not be JSON."""
+def _plan_action(payload: dict[str, Any]) -> Action | None:
+    """The plan in an `update_plan` call, which leaves no item. In a script its argument may not be JSON."""
     if payload.get("name") == "update_plan":
         arguments = string(payload.get("arguments"))
     elif payload.get("name") == "exec":
@@ -71,7 +98,7 @@ def _plan_step(payload: dict[str, Any]) -> Step | None:
     import json
 
     try:
-        return call_step("update_plan", json.JSONDecoder().raw_decode(arguments)[0]).ended(True)
+        return call_action(_TOOLS, "update_plan", json.JSONDecoder().raw_decode(arguments)[0]).ended(True)
     except (ValueError, RecursionError):
         return None
 

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import Step, call_step, mapping, mappings, prompt_step, string, text_of
+from relight.boot.checkpoint.actions import (
+    Action,
+    call_action,
+    mapping,
+    mappings,
+    prompt_action,
+    string,
+    text_of,
+)
 from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
 
@@ -11,14 +19,32 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, ClassVar
 
+    from relight.boot.checkpoint.shapes import Cursor
     from relight.boot.clients.protocol import Event
 
+_TOOLS = {
+    **dict.fromkeys(("write_file", "replace"), "edit"),
+    **dict.fromkeys(("web_fetch", "google_web_search"), "web"),
+    "run_shell_command": "shell",
+    "write_todos": "todos",
+}
 _DELEGATE = "invoke_agent"
 _OWN_PROMPTS = ("Please continue.", "System: Please continue.")
 
 
 class Gemini(Protocol):
     name = "gemini"
+    aliases = ("gemini-cli",)
+    hooks_file, system_file = ".gemini/settings.json", "/etc/gemini-cli/settings.json"
+    mcp_files = (hooks_file,)
+    trust = (
+        "Gemini CLI runs hooks only in a folder that you trust. It keeps that trust in"
+        " $HOME/.gemini/trustedFolders.json, which a restart may wipe."
+    )
+    json_allows = ("comments",)
+    switch = (hooks_file,), ("hooksConfig.enabled",), False
+
+    tools = _TOOLS
     cap = 60_000
     # PreCompress fires before every model turn, compaction or not, so BeforeModel serves for both.
     moments: ClassVar[dict[str, str]] = {
@@ -32,6 +58,9 @@ class Gemini(Protocol):
     }
     # Text from SessionStart makes a resumed run drop the user's prompt.
     heard = ("prompt", "after_tool")
+
+    def hook_entry(self, command: str, seconds: int) -> dict[str, Any]:
+        return super().hook_entry(command, seconds * 1000)  # Its unit is the millisecond.
 
     def parse(self, payload: dict[str, Any]) -> Event | None:
         if payload.get("hook_event_name") == "PreCompress":
@@ -47,28 +76,28 @@ class Gemini(Protocol):
         output = text_of(response.get("llmContent"))
         if response.get("error"):
             return False, string(mapping(response["error"]).get("message")) or output
-        return _read_output(output, bool(event.step and event.step.kind == "shell"))
+        return _read_output(output, bool(event.action and event.action.kind == "shell"))
 
-    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterator[Step]:
+    def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
         # A compaction writes its summary and the kept messages as if the user had just sent them.
-        unconfirmed: list[Step] = []
+        unconfirmed: list[Action] = []
         for record in new_records(event.transcript, cursor, _wanted):
             if mapping(record.get("$patch")).get("removeIds"):
                 unconfirmed.clear()
-                yield Step("compaction")
+                yield Action("compaction")
             elif record.get("type") == "user":
-                step = prompt_step(record.get("displayContent") or record.get("content"))
-                if step.text not in _OWN_PROMPTS and "<state_snapshot>" not in step.text:
-                    unconfirmed.append(step)
+                action = prompt_action(record.get("displayContent") or record.get("content"))
+                if action.text not in _OWN_PROMPTS and "<state_snapshot>" not in action.text:
+                    unconfirmed.append(action)
             elif "$set" in record or "tokens" in record:
                 yield from unconfirmed
                 unconfirmed.clear()
                 yield from _finished_calls(record, cursor)
         yield from unconfirmed
 
-    def is_delegated(self, event: Event, cursor: dict[str, Any]) -> bool:
+    def is_delegated(self, event: Event, cursor: Cursor) -> bool:
         running = 0 if event.moment in ("start", "prompt", "stop") else cursor.get("delegated", 0)
-        if event.step and event.step.text == _DELEGATE:
+        if event.action and event.action.text == _DELEGATE:
             cursor["delegated"] = running + 1 if event.moment == "before_tool" else max(running - 1, 0)
             return False
         cursor["delegated"] = running
@@ -93,24 +122,24 @@ def _wanted(line: bytes, skimming: bool) -> bool:
     return b'"user"' in line
 
 
-def _finished_calls(record: dict[str, Any], cursor: dict[str, Any]) -> Iterator[Step]:
+def _finished_calls(record: dict[str, Any], cursor: Cursor) -> Iterator[Action]:
     for call in mappings(record.get("toolCalls")):
         if call.get("status") not in ("success", "error"):
             continue
-        step = call_step(call.get("name"), call.get("args"), call.get("id"))
+        action = call_action(_TOOLS, call.get("name"), call.get("args"), call.get("id"))
         result = next(iter(mappings(call.get("result"))), {})
         response = mapping(mapping(result.get("functionResponse")).get("response"))
         error = string(response.get("error"))
         if call["status"] == "success":
-            yield step.ended(*_read_output(string(response.get("output")), step.kind == "shell"))
-        elif step.text == _DELEGATE:
+            yield action.ended(*_read_output(string(response.get("output")), action.kind == "shell"))
+        elif action.text == _DELEGATE:
             cursor["delegated"] = 0  # A refused call gets no AfterTool.
         elif not error.startswith("Tool execution blocked"):
-            yield step.ended(False, error)
+            yield action.ended(False, error)
 
 
 def _read_output(text: str, of_shell: bool) -> tuple[bool, str]:
-    """A failed command counts as a success, with its exit code among the last lines."""
+    """Whether it succeeded, and what it printed. Only the last lines of the text tell of a failed command."""
     lines = text.partition("<hook_context>")[0].strip().split("\n")
     lines = [line for line in lines if not line.endswith("untrusted_context>")]
     ok = True

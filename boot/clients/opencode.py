@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.steps import call_step, mapping, prompt_step, string
+from relight.boot.checkpoint.actions import call_action, mapping, prompt_action, string
 from relight.boot.clients.protocol import Protocol
 from relight.state import quick_json
 
@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from relight.boot.checkpoint.steps import Step
+    from relight.boot.checkpoint.actions import Action
+    from relight.boot.checkpoint.shapes import Cursor
     from relight.boot.clients.protocol import Event
 
+_TOOLS = {"patch": "edit"}
 _LATEST_PARTS = """
 SELECT part, message FROM (
     SELECT part.data AS part, message.data AS message, part.time_created AS created
@@ -27,14 +29,24 @@ SELECT part, message FROM (
 
 class OpenCode(Protocol):
     name = "opencode"
+    aliases = ("open-code",)
+    hooks_file, system_file = ".opencode/plugins/relight.js", "/etc/opencode/plugins/relight.js"
+    mcp_files, mcp_key = ("opencode.json", "opencode.jsonc"), "mcp"
+    json_allows = ("comments", "trailing commas")
+    plugin, system_plugin_list = "opencode.js", "/etc/opencode/opencode.json"
+
+    tools = _TOOLS
     cap = 60_000
     heard = ("start", "prompt", "after_tool")
+
+    def mcp_entry(self, command: list[str]) -> dict[str, Any]:
+        return {"type": "local", "command": command}
 
     def outcome(self, event: Event) -> tuple[bool | None, str]:
         return _outcome(mapping(event.payload.get("tool_response")))
 
-    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterator[Step]:
-        """The plugin reports every step, so the database is read once, for what came before it."""
+    def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
+        """The plugin reports every action, so the database is read once, for what came before it."""
         if cursor.get("read") or event.subagent:
             return
         cursor["read"] = True
@@ -48,13 +60,13 @@ class OpenCode(Protocol):
         database = sqlite3.connect(f"file:{quote(path)}?mode=ro", uri=True, timeout=1)
         try:
             for part, message in database.execute(_LATEST_PARTS, [event.session]):
-                if step := _part_step(part, message):
-                    yield step
+                if action := _part_action(part, message):
+                    yield action
         finally:
             database.close()
 
 
-def _part_step(part_json: str, message_json: str) -> Step | None:
+def _part_action(part_json: str, message_json: str) -> Action | None:
     try:
         part, message = (
             mapping(quick_json.loads(part_json.encode())),
@@ -63,10 +75,12 @@ def _part_step(part_json: str, message_json: str) -> Step | None:
     except (ValueError, RecursionError):
         return None
     if part.get("type") == "text" and message.get("role") == "user" and not part.get("synthetic"):
-        return prompt_step(part.get("text"))
+        return prompt_action(part.get("text"))
     state = mapping(part.get("state"))
     if part.get("type") == "tool" and state.get("status") == "completed":
-        return call_step(part.get("tool"), state.get("input"), part.get("callID")).ended(*_outcome(state))
+        return call_action(_TOOLS, part.get("tool"), state.get("input"), part.get("callID")).ended(
+            *_outcome(state)
+        )
     return None
 
 

@@ -1,19 +1,22 @@
-"""The hook protocol that the clients share. Each client's module overrides what it does differently."""
+"""How a client is wired and how it speaks: the common way, which each client's file overrides in part."""
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import Step, call_step, prompt_step, string
+from relight.boot.checkpoint.actions import Action, call_action, prompt_action, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, ClassVar
 
-CLIENTS = ("claude", "codex", "gemini", "opencode")
+    from relight.boot.checkpoint.shapes import Cursor
 
 
 class Event:
-    """Moments: start, prompt, before_model, before_tool, after_tool, before_compaction, stop, end."""
+    """One payload, parsed.
+
+    Moments: start, prompt, before_model, before_tool, after_tool, before_compaction, stop, end.
+    """
 
     def __init__(self, name: str, moment: str, payload: dict[str, Any]) -> None:
         self.name, self.moment, self.payload = name, moment, payload
@@ -22,11 +25,32 @@ class Event:
         self.source = string(payload.get("source"))
         self.transcript = string(payload.get("transcript_path"))
         self.last_words = string(payload.get("last_assistant_message") or payload.get("prompt_response"))
-        self.step: Step | None = None
+        self.action: Action | None = None
 
 
 class Protocol:
     name = ""
+
+    # What `connect` and `doctor` need. Paths are relative to the project.
+    aliases: tuple[str, ...] = ()
+    hooks_file = system_file = ""
+    #: The first that exists is used, or else the first.
+    mcp_files: tuple[str, ...] = ()
+    mcp_key = "mcpServers"
+    #: What the user must do before the client runs the hooks.
+    trust = ""
+    #: What its JSON files may hold beyond the standard: "comments", "trailing commas".
+    json_allows: tuple[str, ...] = ()
+    #: Shell text in front of the hook's command.
+    hook_prefix = ""
+    #: For a client without hooks: the template of its plugin, and the file that lists machine-wide plugins.
+    plugin = system_plugin_list = ""
+    #: The files that can turn hooks off (the one that wins first), the setting's names, the value for off.
+    switch: tuple[tuple[str, ...], tuple[str, ...], bool] = ((), (), False)
+
+    # What a hook needs.
+    #: The kind of each tool that only this client has (see Action), by its name in lower case.
+    tools: ClassVar[dict[str, str]] = {}
     #: In UTF-8 bytes. Claude Code and Codex replace a longer text with a part of it and a file's path.
     cap = 9_900
     moments: ClassVar[dict[str, str]] = {
@@ -42,30 +66,36 @@ class Protocol:
     #: The moments whose text reaches the model and stays in its history.
     heard: tuple[str, ...] = ("start", "prompt", "before_tool", "after_tool")
 
+    def hook_entry(self, command: str, seconds: int) -> dict[str, Any]:
+        return {"type": "command", "command": command, "timeout": seconds}
+
+    def mcp_entry(self, command: list[str]) -> dict[str, Any]:
+        return {"command": command[0], "args": command[1:]}
+
     def parse(self, payload: dict[str, Any]) -> Event | None:
         name = string(payload.get("hook_event_name"))
         if name not in self.moments:
             return None
         event = Event(name, self.moments[name], payload)
         if event.moment == "prompt" and not event.subagent:
-            event.step = prompt_step(payload.get("prompt"))
+            event.action = prompt_action(payload.get("prompt"))
         elif event.moment in ("before_tool", "after_tool"):
-            event.step = call_step(
-                payload.get("tool_name"), payload.get("tool_input"), payload.get("tool_use_id")
+            event.action = call_action(
+                self.tools, payload.get("tool_name"), payload.get("tool_input"), payload.get("tool_use_id")
             )
             if event.moment == "after_tool":
-                event.step.ended(*self.outcome(event))
+                event.action.ended(*self.outcome(event))
         return event
 
     def outcome(self, event: Event) -> tuple[bool | None, str]:
         """Whether the tool call succeeded (None if the payload does not say), and what it printed."""
         raise NotImplementedError
 
-    def recorded_steps(self, event: Event, cursor: dict[str, Any]) -> Iterable[Step]:
+    def recorded_actions(self, event: Event, cursor: Cursor) -> Iterable[Action]:
         """What the client's own record holds after `cursor`, which moves on."""
         raise NotImplementedError
 
-    def is_delegated(self, event: Event, cursor: dict[str, Any]) -> bool:
+    def is_delegated(self, event: Event, cursor: Cursor) -> bool:
         """Whether a subagent sent this event under its parent's name."""
         return False
 
@@ -82,6 +112,6 @@ class Protocol:
 
 
 def protocol_of(client: str) -> Protocol:
-    """Each client's module is imported alone: a hook pays for one."""
+    """The protocol of a client in the table. Only its module is imported, which keeps a hook quick."""
     protocol: Protocol = __import__(f"relight.boot.clients.{client}", fromlist=["PROTOCOL"]).PROTOCOL
     return protocol

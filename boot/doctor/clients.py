@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from relight.boot.checkpoint import store
 from relight.boot.clients.connect.config_file import ConfigFile
 from relight.boot.clients.connect.switches import switched_off
-from relight.boot.clients.connect.wiring import WIRED
 from relight.boot.clients.hooks import records
+from relight.boot.clients.protocol import protocol_of
+from relight.state.clients import CLIENTS
 from relight.state.errors import BadInput, explain
 from relight.state.project import Project
 from relight.state.times import span
@@ -22,7 +24,7 @@ _FAILURES_MATTER_FOR = 7 * 86400
 
 def findings(project: Project) -> list[Finding]:
     """(level, text, fix) for each client that is wired or has fired."""
-    found = [finding for client in WIRED for finding in _of_client(project, client)]
+    found = [finding for client in CLIENTS for finding in _of_client(project, client)]
     if not found:
         found.append(("ok", "no agent client is connected (`relight connect claude` connects one)", ""))
     for failure in records.failures(project)[-5:]:
@@ -56,14 +58,14 @@ def _of_client(project: Project, client: str) -> list[Finding]:
         )
         return [("ok", f"{client}: a hook last fired {_ago(fired)} ({fired['event']}); {delivered}", "")]
     if wiring:
-        fix = f"start {WIRED[client].title} in this folder. {WIRED[client].trust}".strip()
+        fix = f"start {CLIENTS[client].title} in this folder. {protocol_of(client).trust}".strip()
         return [("warn", f"{client}: connected, but no hook has fired", fix)]
     return []
 
 
 def _wiring_text(project: Project, client: str) -> str:
     """The text of the files that wire this client's hooks."""
-    paths = (WIRED[client].hooks_file, WIRED[client].system_file)
+    paths = (protocol_of(client).hooks_file, protocol_of(client).system_file)
     files = (ConfigFile(project.path(path), client) for path in paths)
     wired = [file for file in files if f"relight hook {client}" in file.text]
     for file in wired:
@@ -72,5 +74,5 @@ def _wiring_text(project: Project, client: str) -> str:
     return "".join(file.text for file in wired)
 
 
-def _ago(record: dict[str, Any]) -> str:
+def _ago(record: Mapping[str, Any]) -> str:
     return f"{span(time.time() - record['time'])} ago"

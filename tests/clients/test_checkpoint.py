@@ -10,7 +10,8 @@ from clients.agent import Agent
 from relight.boot.checkpoint import store, transcript
 from relight.boot.checkpoint.handover import AutomaticHandover
 from relight.boot.checkpoint.instructions import standing_instructions
-from relight.boot.clients.protocol import CLIENTS, protocol_of
+from relight.boot.clients.protocol import protocol_of
+from relight.state.clients import CLIENTS
 from support import shared
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -198,7 +199,7 @@ def test_a_200_mb_transcript_is_read_once_in_bounded_memory(box, monkeypatch):
     event = protocol.parse(json.loads(agent.payload("Stop")))
     tracemalloc.start()
     try:
-        prompts = [step.text for step in protocol.recorded_steps(event, cursor) if step.kind == "prompt"]
+        prompts = [one.text for one in protocol.recorded_actions(event, cursor) if one.kind == "prompt"]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -7,9 +7,9 @@ import tomllib
 import pytest
 from clients.agent import Agent
 
-from relight.boot.clients.connect.wiring import WIRED
-from relight.boot.clients.protocol import CLIENTS
+from relight.boot.clients.protocol import protocol_of
 from relight.boot.doctor.clients import findings
+from relight.state.clients import CLIENTS
 from support import BARE_PATH
 from support.sandbox import Sandbox
 
@@ -39,7 +39,9 @@ def users_files(box):
 
 
 def wired_command(box, client="codex"):
-    return json.loads(box.read(WIRED[client].hooks_file))["hooks"]["SessionStart"][-1]["hooks"][0]["command"]
+    return json.loads(box.read(protocol_of(client).hooks_file))["hooks"]["SessionStart"][-1]["hooks"][0][
+        "command"
+    ]
 
 
 def fire(box, command, cwd, installed):
@@ -271,7 +273,7 @@ def test_context_only_is_refused_through_the_launcher(box):
 def test_system_writes_the_machine_wide_config_from_outside_any_project(box, client):
     with Sandbox(box, installed=True, setup="mount -t tmpfs tmpfs /etc") as life:
         life("connect", client, "--system", cwd="/")
-        assert f"relight hook {client}" in life.run(["cat", WIRED[client].system_file]).stdout
+        assert f"relight hook {client}" in life.run(["cat", protocol_of(client).system_file]).stdout
         life("connect", client, "--system", "--remove", cwd="/")
         assert life.run(["find", "/etc", "-type", "f"]).stdout == ""
 

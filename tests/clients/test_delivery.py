@@ -10,8 +10,8 @@ import pytest
 from clients.agent import Agent
 
 from relight.boot.clients.hooks.news import background_hint, describe_events
-from relight.boot.clients.protocol import CLIENTS
 from relight.boot.doctor.clients import findings
+from relight.state.clients import CLIENTS
 from support import REPO, shared, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")

@@ -3,7 +3,7 @@
 import pytest
 from clients.agent import Agent
 
-from relight.boot.clients.protocol import CLIENTS
+from relight.state.clients import CLIENTS
 
 pytestmark = pytest.mark.usefixtures("project")
 

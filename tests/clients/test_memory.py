@@ -3,8 +3,8 @@
 import pytest
 from clients.agent import Agent
 
-from relight.boot.clients.protocol import CLIENTS
 from relight.state import trace
+from relight.state.clients import CLIENTS
 from relight.state.config import load_config
 from relight.state.memory import review
 from relight.state.memory.remember import remember

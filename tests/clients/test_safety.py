@@ -12,8 +12,9 @@ from clients.agent import Agent
 from relight.boot.checkpoint import store
 from relight.boot.clients.hooks import records, turn
 from relight.boot.clients.hooks.call import Call
-from relight.boot.clients.protocol import CLIENTS, protocol_of
+from relight.boot.clients.protocol import protocol_of
 from relight.boot.doctor.clients import findings
+from relight.state.clients import CLIENTS
 from support import RELIGHT
 from support.sandbox import Sandbox
 

@@ -14,13 +14,12 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from relight.boot.clients.connect import json_text
+from relight.boot.clients.protocol import protocol_of
 from relight.state import files
 from relight.state.errors import BadInput
 
 MAX_BYTES = 2 << 20
 MAX_DEPTH = 100
-_ALLOW_COMMENTS = ("gemini", "opencode")
-_ALLOW_TRAILING_COMMAS = ("opencode",)
 _UNTOUCHED = "; nothing was changed"
 
 
@@ -28,7 +27,8 @@ class ConfigFile:
     """Change `text`, then `save`. A file whose text becomes empty is removed."""
 
     def __init__(self, path: str, client: str = "") -> None:
-        self.path, self._client = path, client
+        self.path = path
+        self._allows = protocol_of(client).json_allows if client else ()
         self._is_json = path.endswith((".json", ".jsonc"))
         data = files.read_bytes(path, MAX_BYTES) or b""
         self._mark, self._codec = files.sniff_encoding(data)
@@ -39,9 +39,9 @@ class ConfigFile:
             raise self.refusal(f"has bytes that are not {self._codec}", "save it as UTF-8", line)
 
     def read_json(self) -> dict[str, Any]:
-        """Only as lenient as the file's own client, which ignores the hooks in a file that it refuses."""
-        text = json_text.without_comments(self.text) if self._client in _ALLOW_COMMENTS else self.text
-        if self._client in _ALLOW_TRAILING_COMMAS:
+        """Parse it as strictly as its client does, which ignores all hooks in a file that it refuses."""
+        text = json_text.without_comments(self.text) if "comments" in self._allows else self.text
+        if "trailing commas" in self._allows:
             text = json_text.without_trailing_commas(text)
         if not text.strip():
             return {}
@@ -73,7 +73,7 @@ class ConfigFile:
             raise self.refusal(f"is not TOML: {error}", "correct it", int(line[1]) if line else 0) from None
 
     def write_toml(self, document: dict[str, Any], table: str, name: str) -> None:
-        """`document` differs from the file in [table.name] alone."""
+        """Change [table.name] to what `document` has there. The rest of `document` must equal the file."""
         if document == self.read_toml():
             return
         entry = document.get(table, {}).get(name)

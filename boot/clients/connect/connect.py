@@ -15,13 +15,14 @@ from typing import Any
 import relight
 from relight.boot.clients.connect.config_file import ConfigFile
 from relight.boot.clients.connect.switches import switched_off
-from relight.boot.clients.connect.wiring import WIRED, Wiring, is_own_hook
+from relight.boot.clients.connect.wiring import Wiring, is_own_hook
+from relight.boot.clients.protocol import protocol_of
+from relight.state.clients import CLIENTS
 from relight.state.errors import BadInput
 from relight.state.locks import Writing
 from relight.state.project import Project
 from relight.supervisor.runtime import install
 
-_ALIASES = {"claude-code": "claude", "codex-cli": "codex", "gemini-cli": "gemini", "open-code": "opencode"}
 _BEGIN, _END = "<!-- relight:begin -->", "<!-- relight:end -->"
 _AGENTS_BLOCK = """\
 ## relight
@@ -49,8 +50,8 @@ class Connected:
 def client_named(name: str) -> str:
     """One of the wired clients, or any other agent's name. A near miss is more likely a typing error."""
     word = name.strip().lower().replace("_", "-").replace(" ", "-")
-    word = _ALIASES.get(word, word)
-    if word not in WIRED and (near := difflib.get_close_matches(word, WIRED, n=1, cutoff=0.8)):
+    word = next((client for client in CLIENTS if word in protocol_of(client).aliases), word)
+    if word not in CLIENTS and (near := difflib.get_close_matches(word, CLIENTS, n=1, cutoff=0.8)):
         raise BadInput(
             f"no client is called {name!r}",
             fix=f"did you mean {near[0]!r}? For any other agent, run `relight connect other`",
@@ -66,7 +67,7 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
         if not (remove or dry_run or wiring.context_only):
             install.install(project)
         report = _report(edits, project, dry_run)
-    if not remove and wiring.client in WIRED:
+    if not remove and wiring.client in CLIENTS:
         report.notices = _notices(wiring)
         if problem := switched_off(project, wiring.client):
             report.notices.insert(0, f"Warning: {problem}. Take that setting out.")
@@ -75,13 +76,13 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
 
 def connect_system(wiring: Wiring, *, remove: bool = False, dry_run: bool = False) -> Connected:
     """Machine-wide hooks, for a sandbox image. They stay silent outside a project."""
-    if wiring.client not in WIRED:
+    if wiring.client not in CLIENTS:
         raise BadInput(f"{wiring.client} has no machine-wide hooks", fix="leave out --system")
-    file = ConfigFile(WIRED[wiring.client].system_file, wiring.client)
+    file = ConfigFile(wiring.protocol.system_file, wiring.client)
     _edit_hooks(file, wiring, remove)
     edits = [file]
-    if wiring.client == "opencode":
-        edits.append(_system_plugin_entry(file.path, remove))
+    if wiring.protocol.system_plugin_list:
+        edits.append(_system_plugin_entry(wiring, remove))
     try:
         report = _report(edits, None, dry_run)
     except PermissionError:
@@ -92,15 +93,13 @@ def connect_system(wiring: Wiring, *, remove: bool = False, dry_run: bool = Fals
 
 
 def _project_edits(project: Project, wiring: Wiring, remove: bool) -> list[ConfigFile]:
-    """Every file is read and checked before any is written."""
-    client = WIRED.get(wiring.client)
-    if client is None:
+    """The edited files, not yet saved: all are read and checked before any is written."""
+    if wiring.client not in CLIENTS:
         return [_edit_agents_file(ConfigFile(project.path("AGENTS.md")), wiring, remove)]
-    mcp_file = client.mcp_file
-    if wiring.client == "opencode" and not os.path.exists(project.path(mcp_file)):
-        mcp_file = "opencode.jsonc" if os.path.exists(project.path("opencode.jsonc")) else mcp_file
-    opened = {name: ConfigFile(project.path(name), wiring.client) for name in (client.hooks_file, mcp_file)}
-    _edit_hooks(opened[client.hooks_file], wiring, remove)
+    hooks_file, choices = wiring.protocol.hooks_file, wiring.protocol.mcp_files
+    mcp_file = next((name for name in choices if os.path.exists(project.path(name))), choices[0])
+    opened = {name: ConfigFile(project.path(name), wiring.client) for name in (hooks_file, mcp_file)}
+    _edit_hooks(opened[hooks_file], wiring, remove)
     _edit_mcp(opened[mcp_file], wiring, remove)
     return list(opened.values())
 
@@ -120,7 +119,7 @@ def _report(edits: list[ConfigFile], project: Project | None, dry_run: bool) -> 
 
 
 def _edit_hooks(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
-    if wiring.client == "opencode":
+    if wiring.protocol.plugin:
         _edit_plugin(file, wiring, remove)
         return
     document = file.read_json()
@@ -155,15 +154,15 @@ def _place_hook(groups: list[Any], wanted: dict[str, Any] | None, client: str) -
 
 
 def _edit_plugin(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
-    template = (pkgutil.get_data(__package__, "opencode.js") or b"").decode()
-    if file.text and "`relight connect opencode`" not in file.text.partition("\n")[0]:
+    template = (pkgutil.get_data(__package__, wiring.protocol.plugin) or b"").decode()
+    if file.text and f"`relight connect {wiring.client}`" not in file.text.partition("\n")[0]:
         raise file.refusal("was not written by relight", "rename it", 1)
     file.text = "" if remove else template.replace('"@COMMAND@"', json.dumps(wiring.hook_line()))
 
 
-def _system_plugin_entry(plugin: str, remove: bool) -> ConfigFile:
-    file = ConfigFile("/etc/opencode/opencode.json", "opencode")
-    document, address = file.read_json(), f"file://{plugin}"
+def _system_plugin_entry(wiring: Wiring, remove: bool) -> ConfigFile:
+    file = ConfigFile(wiring.protocol.system_plugin_list, wiring.client)
+    document, address = file.read_json(), f"file://{wiring.protocol.system_file}"
     plugins = file.expect(document, "plugin", list)
     if (address in plugins) == remove:
         plugins[:] = [entry for entry in plugins if entry != address] if remove else [*plugins, address]
@@ -172,8 +171,7 @@ def _system_plugin_entry(plugin: str, remove: bool) -> ConfigFile:
 
 
 def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
-    is_toml = wiring.client == "codex"
-    key = {"codex": "mcp_servers", "opencode": "mcp"}.get(wiring.client, "mcpServers")
+    is_toml, key = file.path.endswith(".toml"), wiring.protocol.mcp_key
     document = file.read_toml() if is_toml else file.read_json()
     servers = file.expect(document, key, dict)
     entry = servers.get("relight")
@@ -189,7 +187,7 @@ def _edit_mcp(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
     else:
         # What the user set in the entry, such as an approval mode or a timeout, stays.
         entry = file.expect(servers, "relight", dict)
-        for name, value in wiring.mcp_server().items():
+        for name, value in wiring.protocol.mcp_entry(wiring.command("mcp")).items():
             if name not in entry or (name in ("type", "command", "args") and entry[name] != value):
                 entry[name] = value
     if is_toml:
@@ -227,7 +225,7 @@ def _require_outside(project: Project) -> None:
 
 
 def _notices(wiring: Wiring) -> list[str]:
-    notices = [WIRED[wiring.client].trust]
+    notices = [wiring.protocol.trust]
     if wiring.context_only:
         notices.append(
             f"Context only: hooks run the relight of {sys.executable}, and start no service, command"

@@ -51,7 +51,7 @@ class _Source:
         self._syntax = without_comments(text)
         self._strict = without_trailing_commas(self._syntax)
         indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
-        self._step = indent[0] if indent else "  "
+        self._action = indent[0] if indent else "  "
 
     def skip_space(self, position: int) -> int:
         space = _SPACE.match(self._syntax, position)
@@ -69,7 +69,7 @@ class _Source:
         closing = self._text[tail : end - 1]
         if not members and "\n" not in closing:
             closing += "\n" + margin
-        body = self._body(members, new, margin + self._step, closing)
+        body = self._body(members, new, margin + self._action, closing)
         return self._text[start] + (body if body.strip() else "") + self._text[end - 1]
 
     def _body(self, members: list[_Member], new: Any, margin: str, closing: str) -> str:
@@ -117,7 +117,7 @@ class _Source:
         return members, lead
 
     def _spelled(self, value: Any, margin: str) -> str:
-        return json.dumps(value, indent=self._step, ensure_ascii=False).replace("\n", "\n" + margin)
+        return json.dumps(value, indent=self._action, ensure_ascii=False).replace("\n", "\n" + margin)
 
 
 def _paired(members: list[_Member], new: Any) -> list[tuple[_Member | None, str | None, Any]]:

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.steps import mapping
+from relight.boot.checkpoint.actions import mapping
 from relight.boot.clients.connect.config_file import ConfigFile
+from relight.boot.clients.protocol import protocol_of
 from relight.state.errors import BadInput
 from relight.state.project import Project
-
-# Client -> its files, the one that wins first; the names of its switch; the value that means off.
-_SWITCHES = {
-    "claude": ((".claude/settings.local.json", ".claude/settings.json"), ("disableAllHooks",), True),
-    "codex": ((".codex/config.toml",), ("features.hooks", "features.codex_hooks"), False),
-    "gemini": ((".gemini/settings.json",), ("hooksConfig.enabled",), False),
-}
 
 
 def switched_off(project: Project, client: str) -> str | None:
     """Says which setting turns this client's hooks off, if one does."""
-    names, keys, off = _SWITCHES.get(client, ((), (), False))
+    names, keys, off = protocol_of(client).switch
     for name in names:
         try:
             file = ConfigFile(project.path(name), client)

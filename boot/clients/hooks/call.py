@@ -1,4 +1,4 @@
-"""One call of a hook: its project, client and event. Each part of its work fails alone."""
+"""One call of a hook: its project, client and event. `attempt` keeps a failing part from ending the rest."""
 
 from __future__ import annotations
 

@@ -6,15 +6,14 @@ import os
 import time
 
 from relight.boot.checkpoint import activity, store
-from relight.boot.checkpoint.steps import reply_step
+from relight.boot.checkpoint.actions import reply_action
 from relight.state import events, locks
 from relight.state.errors import FormatTooNew
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from relight.boot.checkpoint.steps import Step
+    from relight.boot.checkpoint.actions import Action
+    from relight.boot.checkpoint.shapes import Fired, Record, Window
     from relight.boot.clients.hooks.call import Call
 
 _LOCK_SECONDS = 1.5
@@ -22,7 +21,7 @@ _ECHO_SECONDS = 30
 _KEPT_TOLD = 1000
 _KEPT_WAITING = 20
 # Of a long backlog, only the end is handed on to the trace.
-_KEPT_STEPS = 100
+_KEPT_ACTIONS = 100
 
 
 class Conversation:
@@ -43,7 +42,8 @@ class Conversation:
             self._call.report(error)
             found, self._writable = None, False
         self.is_new = found is None
-        self.record: dict[str, Any] = found or {
+        fired: Fired = {"time": time.time(), "event": self._event.name}
+        self.record: Record = found or {
             "client": self._protocol.name,
             "checkpoint": activity.new_checkpoint(),
             "cursor": {},
@@ -54,9 +54,10 @@ class Conversation:
             "start": None,
             "life": "",
             "restart_untold": False,
-            "stop": "unchecked",  # or passed, or held
+            "stop": "unchecked",
+            "fired": fired,
         }
-        self.record["fired"] = {"time": time.time(), "event": self._event.name}
+        self.record["fired"] = fired
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,9 +75,8 @@ class Conversation:
             self._call.report(error)
 
     @property
-    def window(self) -> dict[str, Any]:
-        window: dict[str, Any] = self.record["window"]
-        return window
+    def window(self) -> Window:
+        return self.record["window"]
 
     def compacted(self) -> None:
         self.record["window"] = _new_window(owed=True)
@@ -96,17 +96,17 @@ class Conversation:
         self.window["told"] = [*self.window["told"], key][-_KEPT_TOLD:]
         return True
 
-    def catch_up(self) -> list[Step]:
+    def catch_up(self) -> list[Action]:
         """Apply what is new in the transcript, and return it."""
         checkpoint, fresh = self.record["checkpoint"], []
         was_empty = not checkpoint["time"]
-        for recorded in self._protocol.recorded_steps(self._event, self.record["cursor"]):
+        for recorded in self._protocol.recorded_actions(self._event, self.record["cursor"]):
             if recorded.kind == "compaction":
                 if not self.is_new:
                     self.compacted()
-            elif step := activity.take(checkpoint, recorded.place_in(self._project)):
-                fresh.append(step)
-                del fresh[:-_KEPT_STEPS]
+            elif action := activity.take(checkpoint, recorded.place_in(self._project)):
+                fresh.append(action)
+                del fresh[:-_KEPT_ACTIONS]
         if was_empty and fresh:
             from relight.boot.checkpoint.transcript import started_at
 
@@ -114,43 +114,43 @@ class Conversation:
             checkpoint["started"] = min(now, started_at(self._event.transcript) or now)
         return fresh
 
-    def follow(self, recorded: list[Step]) -> list[Step]:
-        """Apply the hook's own event. Returns the new steps: the transcript's, and the event's if it is not
+    def follow(self, recorded: list[Action]) -> list[Action]:
+        """Apply the hook's own event. Returns the new actions: the transcript's, and the event's if it is not
         among them."""
-        steps = recorded + self._take_live(recorded)
+        actions = recorded + self._take_live(recorded)
         event, record = self._event, self.record
         if event.moment == "start" and not self._is_echo():
-            record["start"] = [time.time(), event.source, self._call.system]
+            record["start"] = (time.time(), event.source, self._call.system)
             if event.source == "compact":
                 self.compacted()
             self.window["owed"] = True
         if event.last_words:
-            activity.take(record["checkpoint"], reply_step(event.last_words))
+            activity.take(record["checkpoint"], reply_action(event.last_words))
         if event.moment in ("prompt", "stop"):
             record["checkpoint"]["running"].clear()  # The client refused these, or the user broke them off.
-        elif event.step and event.step.kind == "shell" and not self._call.reply:
-            activity.note_running(record["checkpoint"], event.step.text, event.moment == "before_tool")
+        elif event.action and event.action.kind == "shell" and not self._call.reply:
+            activity.note_running(record["checkpoint"], event.action.text, event.moment == "before_tool")
         # A stop that was held is checked again once the user has spoken; one that passed, after more work.
-        if any(record["stop"] == ("held" if step.kind == "prompt" else "passed") for step in steps):
+        if any(record["stop"] == ("held" if action.kind == "prompt" else "passed") for action in actions):
             record["stop"] = "unchecked"
-        return steps
+        return actions
 
     def _is_echo(self) -> bool:
-        """With hooks both in the project and machine-wide, each start comes twice."""
+        """Whether this start came before: the project's and the machine's hooks both send it."""
         when, source, system = self.record["start"] or (0, "", False)
         is_recent = 0 <= time.time() - when < _ECHO_SECONDS
         return bool(is_recent and source == self._event.source and system != self._call.system)
 
-    def _take_live(self, recorded: list[Step]) -> list[Step]:
-        step = self._event.step
-        if step is None or self._event.moment == "before_tool":
+    def _take_live(self, recorded: list[Action]) -> list[Action]:
+        action = self._event.action
+        if action is None or self._event.moment == "before_tool":
             return []
-        if step.kind == "prompt" and recorded and recorded[-1].text == step.text:
+        if action.kind == "prompt" and recorded and recorded[-1].text == action.text:
             return []
-        return [step] if activity.take(self.record["checkpoint"], step, live=True) else []
+        return [action] if activity.take(self.record["checkpoint"], action, live=True) else []
 
     def _wait_for_turn(self) -> int | None:
-        """A stuck lock is passed over: saying something twice is better than losing the context."""
+        """Take the conversation's lock, or go on without it: a repeat is better than a lost context."""
         path = os.path.join(self._project.make_local(), f"{self.key}.lock")
         lock = locks.hold(path, _LOCK_SECONDS)
         if lock is None:
@@ -158,5 +158,5 @@ class Conversation:
         return lock
 
 
-def _new_window(owed: bool) -> dict[str, Any]:
+def _new_window(owed: bool) -> Window:
     return {"owed": owed, "since": 0.0, "events": None, "told": [], "waiting": [], "crashes": {}}

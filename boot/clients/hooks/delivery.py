@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from relight.boot.checkpoint.actions import OWN_MARK, mapping
 from relight.boot.checkpoint.activity import one_line
-from relight.boot.checkpoint.steps import OWN_MARK, mapping
 from relight.state import events
 from relight.state.files import digest
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from relight.boot.checkpoint.steps import Step
+    from relight.boot.checkpoint.actions import Action
     from relight.boot.clients.hooks.call import Call
     from relight.boot.clients.hooks.conversation import Conversation
     from relight.supervisor.shapes import Resumed
@@ -31,7 +31,7 @@ class Delivery:
         self._project, self._event, self._window = call.project, call.event, conversation.window
         self._agent = os.environ.get("RELIGHT_AGENT") or call.protocol.name
 
-    def speak(self, steps: list[Step]) -> None:
+    def speak(self, actions: list[Action]) -> None:
         call, event, window = self._call, self._event, self._window
         self._notice_restart()
         if call.reply:
@@ -49,14 +49,14 @@ class Delivery:
         if context is None:
             self._conversation.queue("no context", _NO_CONTEXT)
         call.attempt(self._gather_changes)
-        call.attempt(self._gather_notes, steps)
+        call.attempt(self._gather_notes, actions)
         if not event.subagent:
             call.attempt(self._gather_journal, context)
         if context or window["waiting"]:
             self._deliver(context or "")
 
     def _notice_restart(self) -> None:
-        """It is news to this conversation whoever saw it first, even a hook whose text goes nowhere."""
+        """Owe the context again in a new life. The record keeps that, as this hook may not be heard."""
         record, resumed = self._conversation.record, self._resumed
         if not resumed or not resumed["life_id"]:
             return
@@ -82,13 +82,13 @@ class Delivery:
         )
 
     def _open_window(self) -> str:
-        """The full context. It tells how things stand, so all that came before it is no longer news."""
+        """Compile the full context, and mark as told all that it covers and all that happened before it."""
         cursor = events.end(self._project)
         booted = self._compile()
         for told in (*booted["shown"], *map(digest, self._problems())):
             self._conversation.first_time(told)
         self._conversation.record["restart_untold"] = False
-        self._window.update(owed=False, since=time.time(), events=cursor)
+        self._window.update({"owed": False, "since": time.time(), "events": cursor})
         return str(booted["context"])
 
     def _problems(self) -> list[str]:
@@ -106,32 +106,32 @@ class Delivery:
 
             window["waiting"] += describe_events(happened, window["crashes"], self._resumed)
 
-    def _gather_notes(self, steps: list[Step]) -> None:
-        step, config = self._event.step, self._call.config
-        if step is None or self._event.moment == "before_tool":
+    def _gather_notes(self, actions: list[Action]) -> None:
+        action, config = self._event.action, self._call.config
+        if action is None or self._event.moment == "before_tool":
             return
-        # Where only the transcript knows the outcome, its copy of the step has it.
-        step = next((other for other in steps if step.id and other.id == step.id), step)
-        if step.ok or not (step.output or step.ok is False or step.kind == "prompt"):
+        # Where only the transcript knows the outcome, its copy of the action has it.
+        action = next((other for other in actions if action.id and other.id == action.id), action)
+        if action.ok or not (action.output or action.ok is False or action.kind == "prompt"):
             return
         from relight.state.notebook.match import match_notes
 
-        text = step.text if step.kind == "prompt" else f"{step.text[:500]}\n{step.output[-4000:]}"
+        text = action.text if action.kind == "prompt" else f"{action.text[:500]}\n{action.output[-4000:]}"
         for note in match_notes(self._project, config, text):
             # A failure shows that having the note in the context was not enough.
-            if step.kind != "prompt" or note["id"] not in self._window["told"]:
+            if action.kind != "prompt" or note["id"] not in self._window["told"]:
                 name = f"Field note {note['number']}" if note["number"] else "Field note"
                 line = f"{name} ({note['file']}:{note['line']}): {note['rule']}"
                 self._conversation.queue(f"note {note['id']}", line)
-        if step.ok is False:
+        if action.ok is False:
             from relight.state.memory.lessons import for_failure
 
-            for line in for_failure(self._project, config, self._event.session, step.text, step.output):
+            for line in for_failure(self._project, config, self._event.session, action.text, action.output):
                 self._conversation.queue(digest(line), line)
 
     def _gather_journal(self, context: str | None) -> None:
-        """A conversation starts from what its agent has read. After that it keeps its own place, so that
-        one running beside it cannot take its news."""
+        """Queue the journal's new entries. A conversation starts where its agent stopped reading, and then
+        keeps a place of its own, so that one running beside it cannot take its news."""
         config, record = self._call.config, self._conversation.record
         if not os.path.isdir(self._project.path(config["notebook"]["dir"], "journal")):
             record["reads_journal"] = True
@@ -148,15 +148,15 @@ class Delivery:
                 self._conversation.queue(digest(line), line)
 
     def _hint(self) -> None:
-        step, arguments = self._event.step, mapping(self._event.payload.get("tool_input"))
-        if step is None or step.kind != "shell" or self._call.context_only:
+        action, arguments = self._event.action, mapping(self._event.payload.get("tool_input"))
+        if action is None or action.kind != "shell" or self._call.context_only:
             return
         flagged = bool(arguments.get("run_in_background") or arguments.get("is_background"))
-        command = step.text.replace("&&", "").replace(">&", "")
+        command = action.text.replace("&&", "").replace(">&", "")
         if flagged or any(sign in command for sign in _BACKGROUND_SIGNS):
             from relight.boot.clients.hooks.news import background_hint
 
-            if hint := background_hint(step.text, flagged):
+            if hint := background_hint(action.text, flagged):
                 self._conversation.queue("background", hint)
 
     def _deliver(self, context: str) -> None:
@@ -168,8 +168,8 @@ class Delivery:
         text = compose(self._project, context, self._window["waiting"], protocol.cap)
         self._call.reply = protocol.say(event, text)
         what = "the context" if context else one_line(text.replace(OWN_MARK, ""), 120)
-        delivered = {"time": time.time(), "event": event.name, "bytes": len(text.encode()), "what": what}
-        self._conversation.record["delivered"] = delivered
+        record, size = self._conversation.record, len(text.encode())
+        record["delivered"] = {"time": time.time(), "event": event.name, "bytes": size, "what": what}
         trace.delivered(self._project, event.session, text)
         if context and not event.subagent:
             save_delivery(self._project, protocol.name, event.name, text)

@@ -6,7 +6,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` builds its enums on
 import os
 
 from relight.boot.checkpoint import store
-from relight.boot.checkpoint.steps import mapping, string
+from relight.boot.checkpoint.actions import mapping, string
 from relight.boot.clients.hooks import turn
 from relight.boot.clients.hooks.call import Call
 from relight.boot.clients.protocol import protocol_of
@@ -40,8 +40,8 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
         protocol = protocol_of(client)
         event = protocol.parse(payload)
         if project and event:
-            if event.step:
-                event.step.place_in(project)
+            if event.action:
+                event.action.place_in(project)
             call = Call(project, protocol, event, context_only, system)
             _signal.alarm(turn.seconds_allowed(call))
             turn.play(call)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from relight.boot.checkpoint.actions import OWN_MARK
 from relight.boot.checkpoint.activity import one_line
-from relight.boot.checkpoint.steps import OWN_MARK
 from relight.boot.clients.hooks.call import Call
 from relight.state import trace
 from relight.state.project import Project

@@ -15,7 +15,7 @@ _KEPT_FAILURES = 20
 
 
 def log_failure(project: Project, client: str, event: str, error: BaseException) -> None:
-    """Never raises. A full mount is a likely cause, so local storage takes what the mount refuses."""
+    """Record a hook's failure, on local storage if the mount refuses it. Never raises."""
     failure = {"time": time.time(), "client": client, "event": event, "text": redact(_describe(error))[:500]}
     for prepare, place in ((project.make_state_dir, project.state), (project.make_local, project.local)):
         try:

@@ -10,7 +10,7 @@ from relight.state.files import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.boot.checkpoint.steps import Step
+    from relight.boot.checkpoint.actions import Action
     from relight.boot.clients.hooks.call import Call
     from relight.supervisor.shapes import Resumed
 
@@ -36,22 +36,22 @@ def play(call: Call) -> None:
     # Before the lock: parallel tool calls must each wait for the services, not for one another.
     resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
     with Conversation(call) as conversation:
-        steps = call.attempt(conversation.catch_up) or []
+        actions = call.attempt(conversation.catch_up) or []
         if call.protocol.is_delegated(event, conversation.record["cursor"]):
-            own = [event.step] if event.step and event.moment == "after_tool" else []
-            call.attempt(_trace, call, steps + own)
+            own = [event.action] if event.action and event.moment == "after_tool" else []
+            call.attempt(_trace, call, actions + own)
         elif event.moment == "prompt":
             # Before the prompt is noted, or a context would hand it back as earlier work.
-            Delivery(call, conversation, resumed).speak(steps)
-            call.attempt(_trace, call, conversation.follow(steps))
+            Delivery(call, conversation, resumed).speak(actions)
+            call.attempt(_trace, call, conversation.follow(actions))
         else:
-            steps = conversation.follow(steps)
+            actions = conversation.follow(actions)
             # A fork starts with a copy of another conversation, which memory would count as a second witness.
             if not (conversation.is_new and event.moment == "start"):
-                call.attempt(_trace, call, steps)
+                call.attempt(_trace, call, actions)
             for warning in warnings or ():
                 conversation.queue(digest(warning), warning)
-            Delivery(call, conversation, resumed).speak(steps)
+            Delivery(call, conversation, resumed).speak(actions)
     if event.moment == "stop":
         _check_stop(call, conversation.record["stop"])
     elif event.moment in ("before_compaction", "end") and not event.subagent:
@@ -60,13 +60,13 @@ def play(call: Call) -> None:
 
 def _guard(call: Call) -> list[str]:
     """Deny the tool call if a validator says so; else return the validators' warnings."""
-    step = call.event.step
-    if not call.config["validator"] or step is None or step.kind not in ("shell", "edit"):
+    action = call.event.action
+    if not call.config["validator"] or action is None or action.kind not in ("shell", "edit"):
         return []
     from relight.state.validators import check_action
 
-    command = step.text if step.kind == "shell" else ""
-    paths = [call.project.path(path) for path in step.items]
+    command = action.text if action.kind == "shell" else ""
+    paths = [call.project.path(path) for path in action.items]
     verdicts = check_action(call.project, call.config, command=command, paths=paths)
     if blocking := [verdict for verdict in verdicts if verdict["outcome"] == "block"]:
         from relight.boot.clients.hooks.news import describe_verdicts
@@ -88,22 +88,22 @@ def _resume(call: Call) -> Resumed:
     return ensure.ensure(call.project, wait=wait, resident=True)
 
 
-def _trace(call: Call, steps: list[Step]) -> None:
+def _trace(call: Call, actions: list[Action]) -> None:
     project, session, last_words = call.project, call.event.session, call.event.last_words
-    steps = [step for step in steps if step.kind in ("prompt", "shell", "web", "edit")]
-    if not steps and not last_words:
+    actions = [action for action in actions if action.kind in ("prompt", "shell", "web", "edit")]
+    if not actions and not last_words:
         return
     from relight.state import trace
 
-    for step in steps:
-        if step.kind == "prompt":
-            trace.prompt(project, session, step.text)
-        elif step.kind == "shell":
-            trace.command(project, session, step.text, bool(step.ok), step.output)
-        elif step.kind == "web":
-            trace.web(project, session, step.text, step.output)
-        elif step.ok:
-            for path in step.items:
+    for action in actions:
+        if action.kind == "prompt":
+            trace.prompt(project, session, action.text)
+        elif action.kind == "shell":
+            trace.command(project, session, action.text, bool(action.ok), action.output)
+        elif action.kind == "web":
+            trace.web(project, session, action.text, action.output)
+        elif action.ok:
+            for path in action.items:
                 trace.edit(project, session, path)
     if last_words:
         trace.reply(project, session, last_words)

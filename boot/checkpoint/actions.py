@@ -6,6 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
     from relight.state.project import Project
@@ -15,14 +16,12 @@ OWN_MARK = "[relight]"
 
 _CONTEXT_TITLE = ": your context, from relight\n"
 
-_KINDS = {
-    **dict.fromkeys(("bash", "shell", "run_shell_command", "exec_command"), "shell"),
-    **dict.fromkeys(
-        ("write", "edit", "multiedit", "notebookedit", "write_file", "replace", "apply_patch"), "edit"
-    ),
-    **dict.fromkeys(("todowrite", "write_todos", "update_plan"), "todos"),
-    **dict.fromkeys(("taskcreate", "taskupdate"), "task"),
-    **dict.fromkeys(("webfetch", "websearch", "web_fetch", "google_web_search"), "web"),
+# The names that several clients give their tools.
+_COMMON_TOOLS = {
+    **dict.fromkeys(("bash", "shell", "powershell"), "shell"),
+    **dict.fromkeys(("write", "edit", "multiedit", "notebookedit", "apply_patch"), "edit"),
+    **dict.fromkeys(("webfetch", "websearch"), "web"),
+    "todowrite": "todos",
 }
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _CLIENT_TAGS = (
@@ -47,11 +46,13 @@ _CLIENT_COMMANDS = (
 _NOT_THE_USERS = ("[Request interrupted", "Stop hook feedback:", "<hook_prompt")
 
 
-class Step:
-    """Kinds: prompt, reply, shell, edit, todos, task, web, tool (any other), result (of `id`), compaction.
+class Action:
+    """One thing that the user or the agent did.
+
+    Kinds: prompt, reply, shell, edit, todos, task, web, tool (any other), result (of `id`), compaction.
 
     `text` is the prompt, the command, or a tool's name; `items` are paths, or [id, text, status] of
-    to-dos. `ok` is None until the outcome is known; `in_background`, it tells only that the command began.
+    to-dos. `ok` is None until the outcome is known; of a command `in_background` it says only that it began.
     """
 
     def __init__(
@@ -67,18 +68,18 @@ class Step:
         self.ok: bool | None = None
         self.output = ""
 
-    def ended(self, ok: bool | None, output: str = "") -> Step:
+    def ended(self, ok: bool | None, output: str = "") -> Action:
         self.ok, self.output = ok, output
         return self
 
-    def place_in(self, project: Project) -> Step:
+    def place_in(self, project: Project) -> Action:
         """Spell edited paths from the project's root, which may be mounted elsewhere in the next life."""
         if self.kind in ("edit", "shell"):
             self.items = [_from_the_root(project, path) for path in self.items if "\0" not in path]
         return self
 
 
-def prompt_step(content: object) -> Step:
+def prompt_action(content: object) -> Action:
     """The user's own words in a message: empty if the client or relight wrote all of it."""
     text = text_of(content)
     if "<" in text:
@@ -89,37 +90,41 @@ def prompt_step(content: object) -> Step:
     text = _without_context(text) if _CONTEXT_TITLE in text else text
     text = (_without_own_lines(text) if OWN_MARK in text else text).strip()
     if text.startswith(_NOT_THE_USERS) or (text[:1] == "/" and text.split()[0] in _CLIENT_COMMANDS):
-        return Step("prompt")
+        return Action("prompt")
     is_quoted = text[:1] == text[-1:] == '"' and text.count('"') == 2  # as `opencode run` sends it
-    return Step("prompt", text[1:-1] if is_quoted else text)
+    return Action("prompt", text[1:-1] if is_quoted else text)
 
 
-def reply_step(content: object) -> Step:
+def reply_action(content: object) -> Action:
     """What the agent said, less what it quotes of relight."""
-    return Step("reply", prompt_step(content).text)
+    return Action("reply", prompt_action(content).text)
 
 
-def call_step(name: object, arguments: object, call_id: object = "") -> Step:
+def call_action(kinds: Mapping[str, str], name: object, arguments: object, call_id: object = "") -> Action:
+    """A tool call. `kinds` gives the kind of the client's own tools, by its name in lower case."""
     tool, given = string(name), mapping(arguments)
-    step = Step(_KINDS.get(tool.lower(), "tool"), tool, id=string(call_id))
-    if tool == "Monitor" and given.get("command"):  # Claude Code's, which may watch a socket instead.
-        step.kind, step.text, step.in_background = "shell", string(given["command"]), True
-    elif step.kind == "shell":
-        step.text = _command_line(given.get("command") or given.get("cmd"))
-        step.in_background = bool(given.get("run_in_background") or given.get("is_background"))
-        if step.text.lstrip().startswith("apply_patch"):  # Codex also has that tool as a command.
-            step.items = _edited_paths({"command": step.text})
-    elif step.kind == "edit":
-        step.items = _edited_paths(given)
-    elif step.kind == "todos":
-        step.items = [_todo(entry) for entry in mappings(given.get("todos") or given.get("plan"))]
-    elif step.kind == "task":
-        step.items = [_todo(given)]
-    elif step.kind == "web":
-        step.text = string(given.get("url") or given.get("query")) or tool
+    action = Action(
+        kinds.get(tool.lower()) or _COMMON_TOOLS.get(tool.lower(), "tool"), tool, id=string(call_id)
+    )
+    if action.kind == "shell":
+        action.text = _command_line(given.get("command") or given.get("cmd"))
+        action.in_background = bool(given.get("run_in_background") or given.get("is_background"))
+        if action.text.lstrip().startswith("apply_patch"):  # That tool also exists as a command.
+            action.items = _edited_paths({"command": action.text})
+    elif action.kind == "watch":  # A command in the background, unless it watches a socket.
+        command = string(given.get("command"))
+        action = Action("shell" if command else "tool", command or tool, id=action.id, in_background=True)
+    elif action.kind == "edit":
+        action.items = _edited_paths(given)
+    elif action.kind == "todos":
+        action.items = [_todo(entry) for entry in mappings(given.get("todos") or given.get("plan"))]
+    elif action.kind == "task":
+        action.items = [_todo(given)]
+    elif action.kind == "web":
+        action.text = string(given.get("url") or given.get("query")) or tool
     elif tool.startswith("mcp_") and not tool.startswith(("mcp__relight__", "mcp_relight_")):
-        step.kind = "web"
-    return step
+        action.kind = "web"
+    return action
 
 
 def string(value: object) -> str:
@@ -148,7 +153,7 @@ def _without(text: str, tag: str) -> str:
 
 
 def _without_context(text: str) -> str:
-    """A script may put `relight boot` into the prompt. Having no end mark, it ends with its last list."""
+    """Cut out a context that a script put into the prompt. It has no end mark, so its last list ends it."""
     before, _, rest = text.partition(_CONTEXT_TITLE)
     lines = rest.rpartition("\n##")[2].split("\n")[1:]
     while lines and lines[0].startswith(("- ", "  ", "| ", "Left out")):
@@ -157,7 +162,7 @@ def _without_context(text: str) -> str:
 
 
 def _without_own_lines(text: str) -> str:
-    """relight's messages: a line with its mark, and the indented lines under it."""
+    """Cut out relight's messages: each line with its mark, and the indented lines under it."""
     kept, own = [], False
     for line in text.split("\n"):
         own = line.startswith(OWN_MARK) or (own and line.startswith("  "))
