@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from relight.state.clients import CLIENTS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -20,7 +22,7 @@ _OF_THE_CALLER = (
     r"_|PWD|OLDPWD|SHLVL|PS[0-4]|PROMPT_COMMAND|LINES|COLUMNS|LS_COLORS|(COLOR)?TERM(_.*)?|TMUX(_PANE)?|STY"
     r"|WINDOWID|MAIL|MAKEFLAGS|MAKELEVEL|MFLAGS|GPG_TTY|(SSH|SUDO|BASH_FUNC|XDG_SESSION|VSCODE|RELIGHT)_.*"
     r"|NOTIFY_SOCKET|WATCHDOG_.*|LISTEN_(PID|FDS|FDNAMES)|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID"
-    r"|CLAUDECODE|CLAUDE_(CODE_.*|PROJECT_DIR|ENV_FILE)|CODEX_(SANDBOX.*|THREAD_ID|CI)|GEMINI_CLI.*|OPENCODE"
+    + "".join(f"|{client.variables}" for client in CLIENTS.values() if client.variables)
 )
 
 

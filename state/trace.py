@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files, quick_json, stored, times
+from relight.state import clients, files, quick_json, stored, times
 from relight.state.errors import FormatTooNew
 from relight.state.redact import redact
 
@@ -87,7 +87,7 @@ def current_session(project: Project) -> str:
 
     Without hooks, nothing tells conversations apart, so a day counts as one.
     """
-    for variable in ("RELIGHT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"):
+    for variable in ("RELIGHT_SESSION", *clients.session_variables()):
         if os.environ.get(variable):
             return os.environ[variable]
     recently = times.instant(_CONVERSATION_GAP)

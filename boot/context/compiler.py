@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.handover import AutomaticHandover
+from relight.boot.checkpoint.handover import AutomaticHandover, Binding
 from relight.boot.context import omissions, ranks
 from relight.boot.context.fit import fit
 from relight.boot.context.frame import Frame
@@ -124,7 +124,7 @@ class Compiler:
             group = offers.group("active", f"### {frame.safe(heading)}")
             for number, line in enumerate(lines):
                 is_first = number < (2 if position else _CHECKPOINT_LINES)
-                rank = 95.0 if is_first else 86.0 if line.startswith(("Standing", "To do")) else 68.0
+                rank = 95.0 if is_first else 86.0 if isinstance(line, Binding) else 68.0
                 offers.under(group, f"- {frame.safe(line)}", rank - position - number / 10)
 
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.boot.context import ranks
+from relight.state.clients import manuals_of
 from relight.state.config import project_name
 from relight.state.notebook.document import clip
 from relight.state.project import quote, shell_line
@@ -30,12 +31,6 @@ _ADVICE_ON_NOTES = (
     " `relight handover TEXT` before you stop."
 )
 _ADVICE_ON_SERVICES = "Start servers with `relight run NAME -- COMMAND`, or they die with the sandbox."
-_LOADED_BY = {
-    "claude": ("CLAUDE.md",),
-    "codex": ("AGENTS.md",),
-    "gemini": ("GEMINI.md",),
-    "opencode": ("AGENTS.md",),
-}
 _LINE_LIMIT, _LOG_LINE_LIMIT = 700, 200
 # So many lines of a kind come before the notebook; a hundred failed services must not push the work out.
 _SURE_LINES, _SURE_LOG_LINES = 8, 4
@@ -111,7 +106,7 @@ class Frame:
 
     def without_loaded(self, documents: Sequence[Document], client: str | None) -> list[Document]:
         """Leave out the manual's files that the client loads itself, and say so."""
-        names = _LOADED_BY.get(client or "", ("AGENTS.md", "CLAUDE.md", "GEMINI.md"))
+        names = manuals_of(client)
         kept = []
         for document in documents:
             if document.kind in ranks.MANUAL_KINDS and document.items and self._is_loaded(document, names):

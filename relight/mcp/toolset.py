@@ -9,9 +9,9 @@ from mcp.server.mcpserver import Context
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from relight.boot.clients.protocol import CLIENTS
 from relight.mcp.projects import Projects
 from relight.state.author import current_author
+from relight.state.clients import CLIENTS
 from relight.state.config import current_config
 from relight.state.project import Project
 

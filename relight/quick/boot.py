@@ -6,7 +6,7 @@ import sys
 
 from relight.boot import sequence
 from relight.output import print_json
-from relight.state.author import current_client
+from relight.state.clients import current_client
 from relight.state.project import Project, find_project
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from relight.boot.clients.hooks.hook import answer
-from relight.boot.clients.protocol import CLIENTS
 from relight.output import tell
 from relight.state import quick_json
+from relight.state.clients import CLIENTS
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
