@@ -1,0 +1,1 @@
+"""What a restart would take outside the mount: finding it, keeping it, and putting it back."""

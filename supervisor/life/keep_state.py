@@ -1,0 +1,94 @@
+"""How far keeping has got in this life. Hooks ask on every turn, so this reads local files only."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from relight.state import files, locks, stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.project import Project
+    from relight.state.shapes import KeepSettings, Plan
+    from relight.supervisor.shapes import KeepProgress, KeepState
+
+
+def settings_of(plan: Plan) -> KeepSettings | None:
+    """The [keep] table that was applied, or None."""
+    return plan["settings"].get("keep")
+
+
+def read(project: Project, life_id: str) -> KeepProgress | None:
+    """None until this life's restore is over, or has been found needless."""
+    progress: KeepProgress | None = stored.load_or_none(project.local("keep.json"))
+    return progress if progress and progress["life"] == life_id else None
+
+
+def blank(life_id: str) -> KeepProgress:
+    return {"life": life_id, "reviving": False, "restore_trouble": [], "save_trouble": []}
+
+
+def write(project: Project, progress: KeepProgress) -> None:
+    project.make_local()
+    stored.save(project.local("keep.json"), progress)
+
+
+def is_restoring(project: Project, plan: Plan, life_id: str) -> bool:
+    """While this holds, nothing may start that could need an install or a data folder."""
+    return settings_of(plan) is not None and read(project, life_id) is None
+
+
+def await_restore(project: Project, life_id: str, seconds: float) -> bool:
+    """Whether all was back in time, servers included."""
+    deadline = time.monotonic() + seconds
+    while (progress := read(project, life_id)) is None or progress["reviving"]:
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def state(project: Project, plan: Plan, life_id: str | None) -> KeepState:
+    """`life_id` is None for a caller that is in no recorded life."""
+    if settings_of(plan) is None:
+        return "off"
+    progress = read(project, life_id) if life_id else None
+    if life_id is None:
+        summary = stored.load_or_none(summary_file(project))
+        return "failed" if summary and summary["trouble"] else "current"
+    if progress is None or progress["reviving"]:
+        return "restoring"
+    if os.path.exists(project.local("keep.due")) or locks.is_held(lock_file(project)):
+        return "saving"
+    return "failed" if progress["restore_trouble"] or progress["save_trouble"] else "current"
+
+
+def mark_due(project: Project) -> None:
+    """Note that something has changed, and is not yet on the mount."""
+    project.make_local()
+    os.close(os.open(project.local("keep.due"), os.O_WRONLY | os.O_CREAT, 0o600))
+
+
+def take_due(project: Project) -> bool:
+    was_due = os.path.exists(project.local("keep.due"))
+    files.remove(project.local("keep.due"))
+    return was_due
+
+
+def lock_file(project: Project) -> str:
+    """Held by whoever saves or restores."""
+    return project.local("keep.lock")
+
+
+def summary_file(project: Project) -> str:
+    return project.state("keep.json")
+
+
+def give_up(project: Project, life_id: str, cause: str) -> None:
+    """Record a failure of the process that saves and restores, which cannot do so itself."""
+    progress = read(project, life_id) or blank(life_id)
+    progress["reviving"] = False
+    progress["save_trouble"] = [f"keeping has stopped: {cause}"]
+    write(project, progress)
+    take_due(project)
