@@ -61,6 +61,7 @@ class PlanSettings(ProjectSettings, total=False):
 
     notify: NotifySettings
     summariser: Command | None
+    keep: NotRequired[KeepSettings | None]
 
 
 class Validator(TypedDict):
@@ -95,6 +96,17 @@ class Entry(TypedDict):
     attempt: NotRequired[int]  # the number of the job's attempt that was asked for
     from_checkpoint: NotRequired[bool]  # that request is for a job's `resume` command
     adopt: NotRequired[HandStarted]
+
+
+class KeepSettings(TypedDict):
+    """The [keep] table."""
+
+    installs: bool
+    servers: bool
+    conversations: bool
+    paths: NotRequired[list[str]]
+    skip: NotRequired[list[str]]
+    limit: NotRequired[int]
 
 
 class Plan(TypedDict):

@@ -39,6 +39,8 @@ class Observed:
         self.elsewhere: set[str] = set()
         #: Exclusive services that an older live sandbox does run.
         self.yielded: set[str] = set()
+        #: Installs and data folders are being put back, and any unit may need them.
+        self.restoring = False
 
 
 def decide(plan: Plan, seen: Observed, now: float) -> dict[str, Decision]:
@@ -190,6 +192,8 @@ def _idle(name: str, units: Mapping[str, Entry], seen: Observed, now: float) -> 
     unmet = [needed for needed in entry["spec"].get("after", ()) if not _is_met(needed, units, seen)]
     if name in seen.elsewhere:
         unmet.append(f"the heartbeat of {ELSEWHERE} to stop")
+    if seen.restoring:
+        unmet.append("what was kept to be restored")
     if not unmet:
         return action, ""
     reason = "waits for " + ", ".join(unmet)

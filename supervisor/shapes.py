@@ -150,6 +150,22 @@ class OtherSandbox(TypedDict):
     services: dict[str, UnitStatus]
 
 
+KeepState = Literal["off", "current", "saving", "restoring", "failed"]
+
+
+class KeepStatus(TypedDict):
+    state: KeepState
+
+
+class KeepProgress(TypedDict):
+    """On local storage, from the moment that this life's installs and files are back."""
+
+    life: str
+    reviving: bool  # the servers that were started by hand are still to come
+    restore_trouble: list[str]
+    save_trouble: list[str]
+
+
 class Status(TypedDict):
     """`relight status --json`."""
 
@@ -160,6 +176,7 @@ class Status(TypedDict):
     jobs: dict[str, UnitStatus]
     unmanaged: list[Unmanaged]
     others: list[OtherSandbox]  # other live sandboxes on this mount
+    keep: KeepStatus
 
 
 class LifeSummary(TypedDict):

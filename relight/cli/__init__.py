@@ -14,6 +14,7 @@ SECTIONS = {
     "Every day": {
         "init": "setup",
         "connect": "clients",
+        "keep": "keep",
         "run": "running",
         "boot": "context",
         "status": "status",

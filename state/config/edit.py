@@ -47,6 +47,22 @@ class ConfigEdit:
             if key not in entry or entry[key] != value:
                 entry[key] = _item(value)
 
+    def set(self, table: str, values: Mapping[str, Any]) -> None:
+        """Give these keys of [table] these values, and leave its other keys. None removes a key."""
+        if not self._tables(table):
+            self._document[table] = tomlkit.table()
+        entry = self._tables(table)[0]
+        for key, value in values.items():
+            spelled = next((found for found in entry if found.lower() == key), key)
+            if value is None:
+                entry.pop(spelled, None)
+            else:
+                entry[spelled] = _item(value)
+
+    def drop(self, table: str) -> None:
+        for key in [key for key in self._document if key.lower() == table]:
+            del self._document[key]
+
     def remove(self, groups: Iterable[str], name: str) -> None:
         for group in groups:
             for entries in self._tables(group):

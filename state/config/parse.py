@@ -6,7 +6,7 @@ import re
 import tomllib
 from typing import TYPE_CHECKING, Any, cast
 
-from relight.state.config import clients, memory, notebook, notify, schema, units
+from relight.state.config import clients, keep, memory, notebook, notify, schema, units
 from relight.state.errors import BadInput
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _SETTINGS = {
     **memory.TABLES,
     **notify.TABLES,
 }
-_DOCUMENT = schema.table(_SETTINGS | units.KINDS)
+_DOCUMENT = schema.table(_SETTINGS | units.KINDS | {"keep": keep.TABLE})  # [keep] is off when absent
 _KEY_PART = r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*"""
 _HEADER = re.compile(rf"\s*\[\[?((?:{_KEY_PART}\.)*{_KEY_PART})\]")
 _ASSIGNMENT = re.compile(rf"((?:{_KEY_PART}\.)*{_KEY_PART})=")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NotRequired, TypedDict
 
-from relight.state.shapes import Command, NotifySettings, ProjectSettings, Spec, Validator
+from relight.state.shapes import Command, KeepSettings, NotifySettings, ProjectSettings, Spec, Validator
 
 
 class NotebookSettings(TypedDict):
@@ -55,3 +55,4 @@ class Config(TypedDict):
     clients: ClientSettings
     mcp: McpSettings
     notify: NotifySettings
+    keep: NotRequired[KeepSettings]  # off when absent

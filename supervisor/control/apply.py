@@ -61,7 +61,12 @@ def apply_file(project: Project, plan: Plan, config: Config, names: list[str]) -
     if not names:
         plan["units"] = {name: plan["units"][name] for name in declared}
     summariser = config["memory"].get("summariser")
-    plan["settings"] = {**config["project"], "notify": config["notify"], "summariser": summariser}
+    plan["settings"] = {
+        **config["project"],
+        "notify": config["notify"],
+        "summariser": summariser,
+        "keep": config.get("keep"),
+    }
     plan["validators"] = config.get("validator", {})
 
 

@@ -13,6 +13,7 @@ from relight.state.plan import load_plan, plan_file
 from relight.supervisor import rules
 from relight.supervisor.daemon import recovery
 from relight.supervisor.daemon.exits import Exits
+from relight.supervisor.daemon.keeper import Keeper
 from relight.supervisor.daemon.ledger import Ledger
 from relight.supervisor.daemon.neighbours import Neighbours
 from relight.supervisor.daemon.runner import Runner
@@ -57,6 +58,8 @@ class Supervisor:
         for name, entry in runner.plan["units"].items():
             if entry["spec"]["kind"] == "job":
                 runner.endings.reread_job(name)
+        keeper = Keeper(self.project, self.footing.life["id"], self.poller, self.exits, runner)
+        keeper.attend([], is_beat=False)
         recovery.recover(runner, is_first_of_life=self.is_first_of_life)
         self._reconcile()
         # Only now, so that no service waits for these imports.
@@ -66,7 +69,7 @@ class Supervisor:
         if restart_at := upkeep.mend(is_poked=False):
             return restart_at
         while not self._is_finished():
-            due = min(runner.due, self._next_beat, self._next_look_around, upkeep.due)
+            due = min(runner.due, self._next_beat, self._next_look_around, upkeep.due, keeper.due)
             readable = self._sleep_until(due)
             signals = self.inbox.signals(readable)
             now = time.monotonic()
@@ -77,6 +80,7 @@ class Supervisor:
                     return restart_at
                 is_stirred |= self._read_plan(certainly=is_poked)
             self._obey(signals)
+            keeper.attend(readable, is_beat=is_beat)
             if is_stirred or signals or now >= min(runner.due, self._next_look_around):
                 self._reconcile()
             self.pulse()

@@ -8,7 +8,7 @@ from relight.state.errors import Damaged
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
 from relight.supervisor.host import proc
-from relight.supervisor.life import jobs, unmanaged, view
+from relight.supervisor.life import jobs, keep_state, unmanaged, view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,6 +66,9 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
             }
             for other in others
         ],
+        "keep": {
+            "state": keep_state.state(project, plan, seen.life["id"] if seen.here and seen.life else None)
+        },
     }
     for name, unit in status["jobs"].items():
         job = jobs.latest(project, name)
