@@ -1,4 +1,4 @@
-"""Read a folder of small files, parsing only those that changed since the last time."""
+"""Results of parsing, kept on the mount so that even the first call of a new life needs no parser."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import time
 
 import relight
 from relight.state import files, stored
-from relight.state.errors import BadInput, FormatTooNew, explain
-from relight.state.layout import markdown_names
+from relight.state.code_version import CODE_VERSION
+from relight.state.errors import BadInput, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,38 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 _COARSEST_CLOCK_NS = 2 * 10**9
+_LARGEST_COMPARED = 1 << 20
+
+
+class Cache:
+    """One document under .relight/. It holds while its key, and the code that made it, stay the same.
+
+    Nothing here fails: the mount may be full or read-only, and a later release's cache is left as it is.
+    """
+
+    def __init__(self, project: Project, *name: str, remember: bool = True) -> None:
+        self._project, self._path = project, project.state(*name)
+        self.remember = remember and project.keeps_caches
+        #: What was put last, under whichever key and by whichever release.
+        self.last: dict[str, Any] = {}
+        try:
+            self.last = stored.load_or_none(self._path) or {}
+        except (BadInput, OSError):
+            self.remember = False
+
+    def get(self, key: str) -> dict[str, Any]:
+        """What was put under this key, or an empty dict."""
+        return self.last if self.last.get("key") == _versioned(key) else {}
+
+    def put(self, key: str, fields: dict[str, Any]) -> dict[str, Any]:
+        self.last = {"key": _versioned(key), **fields}
+        if self.remember:
+            try:
+                self._project.make_state_dir()
+                stored.save(self._path, self.last)
+            except OSError:
+                pass
+        return self.last
 
 
 def settled_stamp(path: str) -> str:
@@ -32,36 +64,33 @@ def read_folder(
     project: Project, folder: str, parse: Callable[[str, str], Any], cache_name: str = ""
 ) -> tuple[list[Any], list[str]]:
     """`parse(path, relative path)` of each Markdown file, and a message for each that is damaged."""
+    from relight.state.layout import markdown_names
+
     names = markdown_names(folder)
     if not names:
         return [], []
-    # On the mount, because the first boot of a new life must be quick too.
-    cache = _cache_file(project, cache_name) if cache_name else ""
-    key = f"{relight.__version__} {project.relative(folder)}"
-    known = _load(cache, key)
-    parsed, problems, settled = [], [], {}
+    cache = Cache(project, "memory", f"{cache_name}.cache.json") if cache_name else None
+    key = project.relative(folder)
+    known = cache.get(key).get("files", {}) if cache else {}
+    parsed, problems, kept = [], [], {}
     for name in names:
         path = os.path.join(folder, name)
         stamp = settled_stamp(path) if cache else ""
+        old_stamp, value, old_digest = known.get(name) or ("", None, "")
+        digest = old_digest
         try:
-            value = (
-                known[name][1]
-                if name in known and known[name][0] == stamp
-                else parse(path, project.relative(path))
-            )
+            if not stamp or stamp != old_stamp:
+                digest = _digest_with_time(path) if cache else ""
+                if not digest or digest != old_digest:
+                    value = parse(path, project.relative(path))
         except (BadInput, OSError) as error:
             if os.path.lexists(path):
                 problems.append(problem_line(project, error))
             continue
         parsed.append(value)
-        if stamp:
-            settled[name] = [stamp, value]
-    may_write = cache and project.keeps_caches and known is not _TOO_NEW
-    if may_write and settled != known and os.path.isdir(project.state_dir):
-        try:
-            stored.save(cache, {"key": key, "files": settled})
-        except OSError:
-            pass  # Only a cache; the mount may be full or read-only.
+        kept[name] = [stamp, value, digest]
+    if cache and kept != known and os.path.isdir(project.state_dir):
+        cache.put(key, {"files": kept})
     return parsed, problems
 
 
@@ -71,20 +100,19 @@ def problem_line(project: Project, error: Exception) -> str:
 
 
 def drop_cache(project: Project, cache_name: str) -> None:
-    files.remove(_cache_file(project, cache_name))
+    files.remove(project.state("memory", f"{cache_name}.cache.json"))
+
+
+def _digest_with_time(path: str) -> str:
+    """Stands in for the stamp of a file that is too fresh to have one; "" for a large file."""
+    stamp = files.stamp(path)
+    if stamp is None or stamp[1] > _LARGEST_COMPARED:
+        return ""
+    return f"{stamp[2]} {files.digest(files.read_bytes(path) or b'')}"
+
+
+def _versioned(key: str) -> str:
+    return f"{relight.__version__} {CODE_VERSION} {key}"
 
 
 _TOO_NEW: dict[str, Any] = {}
-
-
-def _load(cache: str, key: str) -> dict[str, Any]:
-    try:
-        document = stored.load_or_none(cache) if cache else None
-    except FormatTooNew:
-        return _TOO_NEW
-    known: dict[str, Any] = document["files"] if document and document["key"] == key else {}
-    return known
-
-
-def _cache_file(project: Project, name: str) -> str:
-    return project.state("memory", f"{name}.cache.json")

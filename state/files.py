@@ -11,12 +11,6 @@ from relight.state.errors import BadInput
 
 # Some network and FUSE mounts cannot sync a folder or set a mode.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
-_BYTE_ORDER_MARKS = (
-    (b"\xef\xbb\xbf", "utf-8"),
-    (b"\xff\xfe\x00\x00", "utf-32-le"),
-    (b"\xff\xfe", "utf-16-le"),
-    (b"\xfe\xff", "utf-16-be"),
-)
 
 
 def digest(data: bytes | str) -> str:
@@ -46,39 +40,6 @@ def read_bytes(path: str, limit: int | None = None) -> bytes | None:
             return file.readall()
     finally:
         os.close(fd)
-
-
-def sniff_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark (or b"") and the codec of what follows it, in a file that a person saved."""
-    for mark, codec in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return mark, codec
-    for codec in ("utf-8", "cp1252"):
-        try:
-            data.decode(codec)
-        except UnicodeDecodeError:
-            continue
-        return b"", codec
-    return b"", "latin-1"
-
-
-def decode_text(data: bytes, path: str) -> str:
-    """A person's file as text with LF line ends, whichever way it was saved."""
-    mark, codec = sniff_encoding(data)
-    text = data[len(mark) :].decode(codec, "replace")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise BadInput("is binary, not text", file=path, line=line, fix="save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def decode_argument(typed: str) -> str:
-    """Text from the command line, also where the locale did not know its bytes."""
-    try:
-        typed.encode()
-    except UnicodeEncodeError:
-        return decode_text(os.fsencode(typed), "the command line")
-    return typed
 
 
 def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:

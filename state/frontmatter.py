@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 
 from relight.state import files
+from relight.state.encoding import decode_text
 from relight.state.errors import BadInput, FormatTooNew
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ class Document:
         self.values: dict[str, Any] = {}
         self.line_of: dict[str, int] = {}
         self.other_lines: list[str] = []
-        text = files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", shown_as)
+        text = decode_text(files.read_bytes(path, MAX_BYTES) or b"", shown_as)
         lines = text.split("\n")
         for number, line in enumerate(lines, 1):
             if line.startswith("<<<<<<< "):

@@ -1,4 +1,4 @@
-"""Which files make up the notebook and the manual."""
+"""Where the files of the notebook, the manual and memory lie."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ STANDARD_NAMES = {
     "manual": "MANUAL.md",
     "truth": "SOURCE_OF_TRUTH.md",
 }
+ARCHIVE = "archive"
 WORK_KINDS = ("state", "handover", "notes", "memory")
 _KIND_BY_NAME_PART = (
     ("handover", ("handover", "handoff")),
@@ -30,6 +31,10 @@ _KIND_BY_NAME_PART = (
 
 def notebook_dir(project: Project, config: Config) -> str:
     return _resolve(project, config["notebook"]["dir"])
+
+
+def journal_dir(project: Project, config: Config) -> str:
+    return os.path.join(notebook_dir(project, config), "journal")
 
 
 def path_of(project: Project, config: Config, kind: str) -> str:
@@ -67,12 +72,11 @@ def sources(project: Project, config: Config) -> list[tuple[str, str]]:
 
 def watched_files(project: Project, config: Config) -> list[str]:
     """The files and folders whose change makes BOOT.md stale."""
-
     return [path for _, path in sources(project, config)] + list(Places(project, config).watched())
 
 
 def handover_archive(project: Project, config: Config) -> str:
-    return os.path.join(notebook_dir(project, config), "archive")
+    return os.path.join(notebook_dir(project, config), ARCHIVE)
 
 
 def kind_by_name(path: str) -> str:
@@ -84,17 +88,16 @@ def _resolve(project: Project, name: str) -> str:
     return project.path(os.path.expanduser(name))
 
 
-ARCHIVE = "archive"
-
-
 class Places:
+    """Memory's folders: those in the notebook, and those under .relight/ that git does not see."""
+
     def __init__(self, project: Project, config: Config) -> None:
         self._project, self._config = project, config
-        self._notebook = project.path(config["notebook"]["dir"])
+        self._notebook = notebook_dir(project, config)
         self.facts = os.path.join(self._notebook, "facts")
         self.retired = os.path.join(self.facts, ARCHIVE)
         self.episodes = os.path.join(self._notebook, "episodes")
-        self.journal = os.path.join(self._notebook, "journal")
+        self.journal = journal_dir(project, config)
         self.candidates = project.state("memory", "candidates")
         self.rejected = project.state("memory", "rejected")
         self.lapsed = project.state("memory", "lapsed")
@@ -104,14 +107,13 @@ class Places:
     @property
     def index(self) -> str:
         """MEMORY.md."""
-
         return path_of(self._project, self._config, "memory")
 
     @property
     def daily(self) -> str:
         """The folder of daily logs: the configured one, else one that the project already keeps."""
         if "daily" in self._config["memory"]:
-            return self._project.path(self._config["memory"]["daily"])
+            return _resolve(self._project, self._config["memory"]["daily"])
         own = os.path.join(self._notebook, "daily")
         for folder in (own, *map(self._project.path, ("memory", "daily", "memory/daily"))):
             if dated_logs(folder) or dated_logs(os.path.join(folder, ARCHIVE)):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files, stored
+from relight.state import files
+from relight.state.cache import Cache
 from relight.state.errors import BadInput
 from relight.state.git import GitCall, work_tree
 
@@ -79,22 +80,16 @@ class Repository:
         return [Commit(line.rstrip("\0")) if line else None for line in self._history[1:]]
 
     def _ask_history(self, paths: Sequence[str], remember: bool) -> list[str]:
-        cache, key = self._project.state("notebook", "git.json"), [self.head, *paths]
-        try:
-            known = stored.load_or_none(cache)
-        except (BadInput, OSError):
-            known, remember = None, False
-        if known and known["key"] == key:
+        cache = Cache(self._project, "notebook", "git.json", remember=remember)
+        key = "\0".join([self.head, *paths])
+        if known := cache.get(key):
             return list(known["history"])
         log = ("--literal-pathspecs", "log", "-z", "--no-show-signature", "--format=%H %ct %s", self.head)
         calls = [GitCall(self._project.root, *log, f"-{COMMITS_READ}", "--")]
         calls += [GitCall(self._project.root, *log, "-1", "--", path) for path in paths]
         history = [call.output() or "" for call in calls]
-        if remember and history[0]:
-            try:
-                stored.save(cache, {"key": key, "history": history})
-            except OSError:
-                pass  # Only a cache.
+        if history[0]:
+            cache.put(key, {"history": history})
         return history
 
     def _read_own_files(self) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from relight.state.text import without_escapes
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -42,16 +44,11 @@ _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()
 
 def words(text: str) -> list[str]:
     """Lower case, without accents. `readTimeout` gives itself and its parts; unspaced scripts give pairs."""
-    text = without_colours(text)
+    text = without_escapes(text)
     if any(word[1:] != word[1:].lower() for word in text.split()):
         text = _substitute(_CAMEL_CASE, _with_parts, text)
     found = text.lower().translate(_ASCII_SEPARATORS).split() if text.isascii() else _unicode_words(text)
     return [_BASE_FORMS.get(word, word) for word in found]
-
-
-def without_colours(text: str) -> str:
-    """A terminal's colour code ends in a letter, which would stick to the next word."""
-    return _substitute(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
 
 
 def stems(text: str) -> list[str]:

@@ -18,7 +18,7 @@ from relight.state.memory import (
     remember,
     why,
 )
-from relight.state.notebook.daily import shorten
+from relight.state.text import shorten
 
 if TYPE_CHECKING:
     pass

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-import relight
-from relight.state import files, stored
-from relight.state.errors import BadInput, FormatTooNew, explain
+from relight.state import files
+from relight.state.cache import Cache
+from relight.state.errors import BadInput, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,29 +26,16 @@ def current_config(project: Project, *, remember: bool = True) -> tuple[Config, 
 
     While the file is unchanged this costs no TOML parse. `remember=False` writes nothing.
     """
-    path = project.state("config.json")
-    try:
-        last = stored.load_or_none(path)
-    except FormatTooNew:
-        last, remember = None, False
+    cache = Cache(project, "config.json", remember=remember)
     try:
         data = _read(project)
-        key = f"{relight.__version__} {files.digest(data)}"
-        if last and last["key"] == key:
-            return last["config"], None
-        config = _parse(project, data)
+        key = files.digest(data)
+        known = cache.get(key) or cache.put(key, {"config": _parse(project, data)})
     except (BadInput, OSError) as error:
         config = _parse(project, b"")
-        if last:
-            config.update(last["config"])
+        config.update(cache.last.get("config", {}))
         return config, explain(error)
-    if remember:
-        try:
-            project.make_state_dir()
-            stored.save(path, {"key": key, "config": config})
-        except OSError:
-            pass  # Only a cache; the mount may be full or read-only.
-    return config, None
+    return known["config"], None
 
 
 def project_name(project: Project, config: Config) -> str:
@@ -64,5 +51,6 @@ def _read(project: Project) -> bytes:
 
 def _parse(project: Project, data: bytes) -> Config:
     from relight.state.config.parse import parse_config
+    from relight.state.encoding import decode_text
 
-    return parse_config(files.decode_text(data, project.config_file), project.config_file)
+    return parse_config(decode_text(data, project.config_file), project.config_file)

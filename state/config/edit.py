@@ -10,6 +10,7 @@ import tomlkit
 from relight.state import files
 from relight.state.config import MAX_BYTES
 from relight.state.config.parse import parse_config
+from relight.state.encoding import SavedText
 from relight.state.errors import BadInput
 from relight.state.project import Project
 
@@ -23,9 +24,8 @@ class ConfigEdit:
     def __init__(self, project: Project) -> None:
         self._path = project.config_file
         data = files.read_bytes(self._path, MAX_BYTES) or b""
-        self._mark, self._codec = files.sniff_encoding(data)
-        self._newline = "\r\n" if "\r\n".encode(self._codec) in data else "\n"
-        text = files.decode_text(data, self._path)
+        self._saved = SavedText(data, self._path)
+        text = self._saved.read()
         self.before = parse_config(text, self._path)
         self._document: Any = tomlkit.parse(text)
 
@@ -79,14 +79,7 @@ class ConfigEdit:
 
     def save(self) -> Config:
         config = self.checked()
-        text = tomlkit.dumps(self._document).replace("\n", self._newline)
-        try:
-            data = self._mark + text.encode(self._codec)
-        except UnicodeEncodeError as error:
-            raise BadInput(
-                f"cannot hold {text[error.start]!r} in {self._codec}", file=self._path, fix="use UTF-8"
-            ) from None
-        files.write_atomic(self._path, data)
+        files.write_atomic(self._path, self._saved.rewritten(tomlkit.dumps(self._document)))
         return config
 
     def _tables(self, group: str) -> list[Any]:

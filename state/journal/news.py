@@ -6,6 +6,8 @@ import os
 import time
 
 from relight.state import files, stored
+from relight.state.cache import settled_stamp
+from relight.state.layout import journal_dir, markdown_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +23,9 @@ def take_news(project: Project, config: Config, agent: str, reader: str = "") ->
 
     `reader` tells apart the conversations of one agent, so that none consumes another's news.
     """
-    # Not through Places: most turns end here, and each import would cost more than the stat.
-    folder = project.path(config["notebook"]["dir"], "journal")
+    folder = journal_dir(project, config)
     if not os.path.isdir(folder):
         return []
-    from relight.state.cache import settled_stamp
-    from relight.state.layout import markdown_names
-
     key = files.digest(f"{agent} {reader}")
     cursor_file = project.state("journal", f"{key}.json")
     cursor = stored.load_or_none(cursor_file)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from relight.state import files, times
-from relight.state.errors import BadInput, explain
+from relight.state.errors import explain
 from relight.state.layout import Places, dated_logs, markdown_names
 from relight.state.notebook.document import STATUSES
+from relight.state.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +69,6 @@ def describe(fact: Fact) -> str:
 def _fact_lines(project: Project, places: Places, query: str, problems: list[str]) -> list[Line]:
     from relight.state.memory.lessons import living_facts
     from relight.state.memory.strength import is_held
-    from relight.state.notebook.daily import shorten
 
     living, damaged = living_facts(project, places)
     problems += damaged
@@ -126,16 +126,17 @@ def _log_lines(
     lines: list[Line] = []
     # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
     first, last = times.day(1), times.day(-1)
-    for name in reversed([name for name in dated_logs(folder) if first <= name[:10] <= last]):
-        from relight.state.notebook.daily import read_entries, shorten
+    names = [name for name in reversed(dated_logs(folder)) if first <= name[:10] <= last]
+    if not names:
+        return []
+    from relight.state.notebook.daily import cached_entries
 
-        path = os.path.join(folder, name)
-        file = project.relative(path)
-        try:
-            entries = read_entries(path)
-        except (BadInput, OSError) as error:
-            problems.append(project.relative(explain(error)).partition("\n")[0])
+    paths = [os.path.join(folder, name) for name in names]
+    for name, path, entries in zip(names, paths, cached_entries(project, paths), strict=True):
+        if isinstance(entries, Exception):
+            problems.append(project.relative(explain(entries)).partition("\n")[0])
             continue
+        file = project.relative(path)
         told = _worth_telling(entries, notebook)
         if len(told) < len(entries):
             told.append((1, f"({len(entries) - len(told)} more in {file})"))
@@ -147,7 +148,7 @@ def _log_lines(
 
 def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document]) -> list[tuple[int, str]]:
     """Newest first. Changes to the notebook are few and short, since the context has their items too."""
-    from relight.state.notebook.daily import NOTEBOOK_MARK, shorten
+    from relight.state.notebook.daily import NOTEBOOK_MARK
 
     written = [(number, text) for number, text in entries if NOTEBOOK_MARK not in text]
     changes = []

@@ -15,6 +15,7 @@ from relight.state.memory.store import Store
 from relight.state.notebook import daily
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.text import shorten
 from relight.state.words import stems
 
 _HIGHLIGHTS, _HIGHLIGHT_LENGTH = 3, 160
@@ -83,7 +84,7 @@ def _highlights(entries: list[str]) -> str:
         chosen.add(best)
         for word in words[best]:
             untold[word] = 0
-    told = "; ".join(daily.shorten(entries[index], _HIGHLIGHT_LENGTH).rstrip(".") for index in sorted(chosen))
+    told = "; ".join(shorten(entries[index], _HIGHLIGHT_LENGTH).rstrip(".") for index in sorted(chosen))
     return told and told + (f" (and {len(entries) - len(chosen)} more)." if entries[_HIGHLIGHTS:] else ".")
 
 
@@ -95,7 +96,7 @@ def _activity(project: Project, day: str) -> str:
     failed = sum(not event["ok"] for event in commands)
     parts = [f"Commands: {len(commands)}, failed: {failed}."] if commands else []
     if edited:
-        parts.append(f"Edited {', '.join(daily.shorten(path, 80) for path, _ in edited.most_common(5))}.")
+        parts.append(f"Edited {', '.join(shorten(path, 80) for path, _ in edited.most_common(5))}.")
     return " ".join(parts)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.state import frontmatter, times
-from relight.state.cache import read_folder
+from relight.state.cache import drop_cache, read_folder
 from relight.state.errors import BadInput
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ SOURCES = ("user", "agent", "tool", "web")
 UNTRUSTED = ("tool", "web")
 HOLDS = ("pin", "commitment")
 APPROVED_CONFIDENCE = 0.8
-CACHE = "facts"
 
 _KEYS = (
     *("kind", "source", "shelf", "hold", "confidence", "created", "assessed", "consolidated"),
@@ -30,7 +29,17 @@ _EVIDENCE_KEYS = ("how", "time", "session", "ref", "quote")
 
 def read_facts(project: Project, places: Places) -> tuple[list[Fact], list[str]]:
     """The durable facts as their files have them, and a message for each damaged file."""
-    return read_folder(project, places.facts, parse, CACHE)
+    return read_folder(project, places.facts, parse, "facts")
+
+
+def read_candidates(project: Project, places: Places) -> tuple[list[Fact], list[str]]:
+    return read_folder(project, places.candidates, parse, "candidates")
+
+
+def drop_caches(project: Project) -> None:
+    """So that no copy of a forgotten fact's words stays behind."""
+    for name in ("facts", "candidates", "daily"):
+        drop_cache(project, name)
 
 
 def read_from(project: Project, folder: str) -> list[Fact]:

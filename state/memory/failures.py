@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from relight.state.memory.shapes import Event
-from relight.state.notebook.daily import shorten
-from relight.state.words import without_colours
+from relight.state.text import shorten, without_escapes
 
 _MOST_STEPS = 40
 _SIMILAR = 0.6
@@ -92,7 +91,7 @@ def action(event: Event) -> str:
 
 
 def error_line(event: Event) -> str:
-    lines = [line.strip() for line in without_colours(event.get("output", "")).splitlines() if line.strip()]
+    lines = [line.strip() for line in without_escapes(event.get("output", "")).splitlines() if line.strip()]
     named = [line for line in lines if re.search(r"\w(?:Error|Exception)\b", line)]
     return (named or [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""])[-1]
 

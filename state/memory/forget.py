@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from relight.state.cache import drop_cache
 from relight.state.memory import facts
 from relight.state.memory.compare import SAME
 from relight.state.memory.shapes import Fact
@@ -27,7 +26,7 @@ def forget(project: Project, config: Config, memory_id: str) -> str:
             store.reject(each, "forgotten")
             store.lines.append(f"Forgot {each['id']}.")
         store.refresh_index()
-    drop_cache(project, facts.CACHE)
+    facts.drop_caches(project)
     with Searcher(project, config, semantic=False) as searcher:
         searcher.scrub()
         places = _still_said(searcher, fact["text"])

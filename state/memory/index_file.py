@@ -6,14 +6,14 @@ import os
 import re
 from urllib.parse import quote
 
-from relight.state import files
+from relight.state.encoding import SavedText
 from relight.state.memory.context import describe
 from relight.state.memory.facts import KINDS
 from relight.state.memory.shapes import Fact
 from relight.state.memory.strength import is_held
-from relight.state.notebook.daily import shorten
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.text import shorten
 
 LIMIT = 10_000
 LARGEST_READ = 4 << 20
@@ -26,25 +26,18 @@ _FRAME_BYTES = 150
 
 def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fact]) -> bytes | None:
     """The file's content with as many of the facts as fit, those that are held first."""
-    from relight.state.notebook.edit.write import respell
-
-    text = files.decode_text(data or b"", path)
+    saved = SavedText(data or b"", path)
+    text = saved.read()
     before, after = _own_lines(text)
     if not ranked and after is None:
         return data
     if after is None:
         before, after = (before.removesuffix("\n") + "\n\n" if text else "# Memory\n\n"), ""
-    codec = files.sniff_encoding(data or b"")[1]
-    line_end = "\r\n" if b"\r" in (data or b"") else "\n"
-
-    def size(part: str) -> int:
-        return len(part.replace("\n", line_end).encode(codec, "replace"))
-
-    room = LIMIT - size(before + after + " " * _FRAME_BYTES)
+    room = LIMIT - len(saved.encode(before + after + " " * _FRAME_BYTES))
     chosen = []
     for fact in sorted(ranked, key=lambda fact: not is_held(fact)):
-        line = _line(project, path, fact).encode(codec, "replace").decode(codec)
-        room -= size(line)
+        line = _line(project, path, fact)
+        room -= len(saved.encode(line, "replace"))
         if room < 0:
             break
         chosen.append((not is_held(fact), KINDS.index(fact["kind"]), fact["id"], line))
@@ -52,11 +45,11 @@ def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fac
     block = "".join(line for *_, line in sorted(chosen))
     if len(ranked) > len(chosen):
         block += f"- {len(ranked) - len(chosen)} more facts: `relight recall WORDS` finds them.\n"
-    return respell(data or b"", f"{before}{_BEGIN}\n{block}{_END}\n{after}", path)
+    return saved.rewritten(f"{before}{_BEGIN}\n{block}{_END}\n{after}", "replace")
 
 
 def note_own_write(project: Project, path: str, data: bytes | None) -> None:
-    """Or the notebook would take a shrunken list for a file that something else overwrote."""
+    """Record the write as relight's own, so that a shorter list is not reported as a loss."""
     from relight.state.notebook.edit import versions
 
     versions.keep(project, path, data or b"", "own")

@@ -7,7 +7,7 @@ from relight.state.memory import facts
 from relight.state.memory.compare import OPPOSED, SAME
 from relight.state.memory.shapes import Event, Evidence, Fact
 from relight.state.memory.store import Store
-from relight.state.notebook.daily import shorten
+from relight.state.text import shorten
 from relight.state.words import STOP_WORDS, words
 
 CANDIDATE_CONFIDENCE = 0.5

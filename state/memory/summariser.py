@@ -23,9 +23,9 @@ from relight.state.memory.remember import MAX_CHARACTERS
 from relight.state.memory.shapes import Event, Fact
 from relight.state.memory.store import editing
 from relight.state.memory.unread import Unread
-from relight.state.notebook.daily import shorten
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.text import shorten
 from relight.state.words import stems
 
 if TYPE_CHECKING:

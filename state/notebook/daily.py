@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 
 from relight.state import files, times
+from relight.state.cache import Cache
+from relight.state.encoding import SavedText, decode_text
 from relight.state.errors import BadInput
 from relight.state.layout import Places
 from relight.state.notebook.document import LOG_MARK
 from relight.state.redact import redact
-from relight.state.words import without_colours
+from relight.state.text import shorten, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,8 +45,31 @@ def append_daily(project: Project, config: Config, text: str, author: str | None
 
 
 def read_entries(path: str) -> list[tuple[int, str]]:
-    """(line number, text) of each list item or paragraph. Raises BadInput for a binary or oversized file."""
-    lines = without_colours(files.decode_text(files.read_bytes(path, MAX_BYTES) or b"", path)).split("\n")
+    """(line number, text) of each list item or paragraph. Raises BadInput for a damaged or oversized file."""
+    return _entries(files.read_bytes(path, MAX_BYTES) or b"", path)
+
+
+def cached_entries(project: Project, paths: list[str]) -> list[list[tuple[int, str]] | Exception]:
+    """For each of these logs its entries, or why it cannot be read. Only a changed log is parsed."""
+    cache = Cache(project, "memory", "daily.cache.json", remember=os.path.isdir(project.state_dir))
+    known = cache.get("").get("logs", {})
+    logs: dict[str, list[tuple[int, str]]] = {}
+    found: list[list[tuple[int, str]] | Exception] = []
+    for path in paths:
+        try:
+            data = files.read_bytes(path, MAX_BYTES) or b""
+            digest = files.digest(data)
+            logs[digest] = known[digest] if digest in known else _entries(data, path)
+            found.append([(number, text) for number, text in logs[digest]])
+        except (BadInput, OSError) as error:
+            found.append(error)
+    if logs.keys() != known.keys():
+        cache.put("", {"logs": logs})
+    return found
+
+
+def _entries(data: bytes, path: str) -> list[tuple[int, str]]:
+    lines = without_escapes(decode_text(data, path)).split("\n")
     blocks: list[tuple[int, bool, list[str]]] = []
     continues = fenced = False
     start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
@@ -86,18 +111,10 @@ def _with_headings(blocks: list[tuple[int, bool, str]]) -> list[tuple[int, str]]
     return entries
 
 
-def shorten(text: str, limit: int) -> str:
-    """On one line, and at most `limit` characters."""
-    line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
-
-
 def _add_line(path: str, before: bytes, line: str) -> None:
-    mark, codec = files.sniff_encoding(before)
-    text = before[len(mark) :].decode(codec, "replace")
-    end = "\r\n" if "\r\n" in text else "\n"
-    if codec.startswith(("utf-16", "utf-32")):
-        joint = "" if text.endswith("\n") else end
-        files.write_atomic(path, before + (joint + line + end).encode(codec, "replace"))
+    saved = SavedText(before, path)
+    if saved.is_wide:  # `append` would end a torn line with a single byte.
+        joint = "" if saved.text.endswith("\n") else "\n"
+        files.write_atomic(path, before + saved.encode(f"{joint}{line}\n", "replace"))
     else:
-        files.append(path, (line + end).encode(codec, "replace"))
+        files.append(path, saved.encode(f"{line}\n", "replace"))

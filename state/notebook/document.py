@@ -1,13 +1,6 @@
-"""A notebook file as a list of items. The parse is cached on the mount, so most calls need no parser."""
+"""A notebook file as a list of items."""
 
 from __future__ import annotations
-
-import os
-import time
-
-import relight
-from relight.state import files, stored
-from relight.state.errors import BadInput, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,11 +9,9 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 MAX_BYTES = 8 << 20
-_READING = 16  # Raised when the reader changes, so that cached parses are made anew.
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
-_LOSS_TOLD_FOR = 3 * 86400  # After that it was surely meant.
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
 WITHDRAWN = ("cancelled", "superseded")
@@ -88,6 +79,7 @@ class Document:
         self.modified = 0.0  # 0 if there is no such file
         self.problem = ""  # why it was skipped
         self.conflict = 0  # the line of its first merge conflict
+        self.torn_line = 0  # the first line with a damaged character; such a file is read, but not edited
         self.lost = False  # it was emptied, overwritten or deleted, and can be restored
         self.highest_number = 0  # of any field note that it ever held
 
@@ -114,51 +106,17 @@ class Document:
         return self.items[index:end]
 
 
-def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Document:
-    """Never fails: a file that cannot be read has no items and a `problem`."""
-    document = Document(project, kind, path)
-    cache = project.state("notebook", files.digest(document.file) + ".json")
-    try:
-        known = stored.load_or_none(cache)
-    except (BadInput, OSError):  # such as the cache of a later release, which is left as it is
-        known, remember = None, False
-    try:
-        data = files.read_bytes(path, MAX_BYTES)
-        if data is None and not known:
-            return document
-        document.modified = 0.0 if data is None else os.stat(path).st_mtime
-        data = data or b""  # A file that has gone counts as emptied.
-        key = f"{relight.__version__}/{_READING} {kind} {files.digest(data)}"
-        if not known or known["key"] != key:
-            from relight.state.notebook.read.refresh import reread
+def readable(data: bytes, path: str) -> tuple[str, int]:
+    """All the text that a file still has, and the line of its first torn character, or 0.
 
-            known = reread(project, document, data, key, known, cache if remember else None)
-    except (BadInput, OSError) as error:
-        document.problem = (
-            error.problem if isinstance(error, BadInput) else explain(error).rpartition(": ")[2]
-        )
-        document.lost = bool(known and known["rows"]) and isinstance(error, BadInput)
-        return document
-    document.items = list(map(Item, known["rows"]))
-    document.conflict, document.lost = known["conflict"], time.time() - known["lost"] < _LOSS_TOLD_FOR
-    document.highest_number = known["highest_number"]
-    return document
+    A stray NUL, or the run of them that a power cut leaves, hides no text.
+    """
+    from relight.state.encoding import SavedText
 
-
-def text_of(data: bytes, path: str) -> str:
-    """As `decode_text`, but a stray NUL, or the run of them that a power cut leaves, hides no text."""
-    if b"\0" in data and not files.sniff_encoding(data)[1].startswith(("utf-16", "utf-32")):
+    saved = SavedText(data, path)
+    if b"\0" in data and not saved.is_wide:
         rest = data.replace(b"\0", b"")
-        is_text = files.sniff_encoding(rest)[1] == "utf-8" and rest.translate(None, _CONTROL_BYTES) == rest
-        if is_text and rest.strip():
-            data = rest
-    return files.decode_text(data, path)
-
-
-def clip(text: str, limit: int) -> str:
-    """At most `limit` characters and an ellipsis, cut between words where there are any."""
-    if len(text) <= limit:
-        return text
-    space = text.rfind(" ", limit * 2 // 3, limit + 1)
-    head = text[: space if space > 0 else limit].rstrip(" ,;:")
-    return head + "…" + "`" * (head.count("`") % 2)
+        mended = SavedText(rest, path)
+        if mended.codec == "utf-8" and rest.strip() and rest.translate(None, _CONTROL_BYTES) == rest:
+            saved = mended
+    return saved.read(allow_torn=True), saved.torn_line

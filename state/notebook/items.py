@@ -10,9 +10,11 @@ from relight.state.config import current_config
 from relight.state.errors import BadInput
 from relight.state.layout import Places, sources
 from relight.state.memory import facts
-from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, clip, load, text_of
+from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, readable
+from relight.state.notebook.load import load
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.text import clip
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -52,9 +54,9 @@ def list_items(project: Project) -> list[dict[str, Any]]:
 def problems(project: Project) -> list[str]:
     """Why `list_items` may be incomplete."""
     config, broken = current_config(project, remember=False)
-    skipped = [
-        f"{each.file} was skipped: {each.problem}" for each in documents(project, config) if each.problem
-    ]
+    every = documents(project, config)
+    skipped = [f"{each.file} was skipped: {each.problem}" for each in every if each.problem]
+    skipped += [f"{each.file}:{each.torn_line} has a damaged character" for each in every if each.torn_line]
     return [broken, *skipped] if broken else skipped
 
 
@@ -129,4 +131,4 @@ def _fact_passages(project: Project, config: Config, name: str) -> list[str]:
 
 
 def _content(document: Document) -> str:
-    return text_of(files.read_bytes(document.path, MAX_BYTES) or b"", document.path)
+    return readable(files.read_bytes(document.path, MAX_BYTES) or b"", document.path)[0]

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 
 from relight.state.layout import sources
-from relight.state.notebook.document import WITHDRAWN, clip, load
+from relight.state.notebook.document import WITHDRAWN
+from relight.state.notebook.load import load
+from relight.state.text import clip
 from relight.state.words import stems
 
 TYPE_CHECKING = False

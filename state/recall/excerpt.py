@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from relight.state.words import stems, without_colours
+from relight.state.text import without_escapes
+from relight.state.words import stems
 
 _PIECE = 100
 
 
 def excerpt(text: str, query: str, limit: int) -> str:
     """On one line: the earliest stretch of about `limit` characters with the most of the query's words."""
-    line = " ".join(without_colours(text).split())
+    line = " ".join(without_escapes(text).split())
     if len(line) <= limit:
         return line
     starts = [0]

@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from relight.state import files, times
+from relight.state import times
+from relight.state.encoding import decode_text
 from relight.state.errors import FormatTooNew
 from relight.state.memory import facts
 from relight.state.notebook import daily
@@ -36,7 +37,7 @@ def passages(source: Source, data: bytes, start: int, problems: list[str]) -> li
             _passage(source, line, source.form, f"{day} {text}".strip(), time=day or times.day_in_name(text))
             for line, text in daily.read_entries(source.path)
         ]
-    return list(_items(source, files.decode_text(data, source.file)))
+    return list(_items(source, decode_text(data, source.file)))
 
 
 def _turns(source: Source, data: bytes, start: int, problems: list[str]) -> Iterator[Passage]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from relight.state import times
-from relight.state.errors import BadInput
 from relight.state.layout import Places
 from relight.state.memory import facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.config import Config
+    from relight.state.memory.shapes import Fact
     from relight.state.memory.strength import Strength
     from relight.state.project import Project
     from relight.state.recall.shapes import Row
@@ -41,12 +41,13 @@ _DOUBTFUL = {"unreviewed": 0.95, "quarantined": 0.85, "superseded": 0.8, "cancel
 
 
 class Standing:
-    """Judges rows as of today. It reads a fact's file, or the journal, only when one is among them."""
+    """Judges rows as of today. It reads the facts, or the journal, only when one is among them."""
 
     def __init__(self, project: Project, config: Config) -> None:
         self._project, self._config = project, config
         self._today = _day_number(times.day())
         self._strength: Strength | None = None
+        self._facts: dict[str, Fact] = {}
         self._superseded: set[str] | None = None
 
     def factor(self, row: Row, stage: str) -> float:
@@ -66,12 +67,16 @@ class Standing:
         from relight.state.memory import strength
 
         if self._strength is None:
-            self._strength = strength.Strength(self._project, Places(self._project, self._config))
-        file = row["source"].rpartition(":")[0]
-        try:
-            fact = self._strength.current(facts.parse(self._project.path(file), file))
-        except (BadInput, OSError):
+            places = Places(self._project, self._config)
+            self._strength = strength.Strength(self._project, places)
+            known = (
+                facts.read_facts(self._project, places)[0] + facts.read_candidates(self._project, places)[0]
+            )
+            self._facts = {fact["file"]: fact for fact in known}
+        stored = self._facts.get(row["source"].rpartition(":")[0])
+        if stored is None:
             return 0.0  # It went since the index was brought up to date.
+        fact = self._strength.current(stored)
         if self._strength.stale_because(fact):
             return 0.0
         believed = 0.3 * (self._strength.confidence(fact) - 0.6)

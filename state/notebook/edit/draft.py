@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from relight.state.errors import BadInput
 from relight.state.notebook.daily import append_daily
-from relight.state.notebook.document import LOG_MARK, Document, Item, load
+from relight.state.notebook.document import LOG_MARK, Document, Item
 from relight.state.notebook.edit.write import Change
+from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.blocks import cells
 from relight.state.notebook.read.reader import read_items, status_column

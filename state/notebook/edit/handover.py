@@ -12,7 +12,7 @@ from relight.state import times
 from relight.state.config import current_config
 from relight.state.errors import RelightError
 from relight.state.layout import handover_archive, path_of, sources
-from relight.state.notebook.document import UNFINISHED, Item, clip
+from relight.state.notebook.document import UNFINISHED, Item
 from relight.state.notebook.edit.draft import Draft, checked, log_change, one_line, secret_warnings
 from relight.state.notebook.edit.write import Change, Done
 from relight.state.notebook.read.blocks import read_blocks
@@ -20,6 +20,7 @@ from relight.state.notebook.read.entries import read_time
 from relight.state.project import Project
 from relight.state.redact import redact
 from relight.state.repository import Repository
+from relight.state.text import clip
 from relight.state.validators import describe, run_checks
 
 if TYPE_CHECKING:

@@ -10,12 +10,14 @@ from relight.state.config import current_config
 from relight.state.errors import BadInput
 from relight.state.layout import WORK_KINDS, path_of
 from relight.state.notebook import items
-from relight.state.notebook.document import WITHDRAWN, Item, clip, load
+from relight.state.notebook.document import WITHDRAWN, Item
 from relight.state.notebook.edit.draft import Draft, log_change, one_line, secret_warnings
 from relight.state.notebook.edit.write import Change, Done
+from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.lessons import rule_of
 from relight.state.project import Project
+from relight.state.text import clip
 from relight.state.words import stems
 
 if TYPE_CHECKING:

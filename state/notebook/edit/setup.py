@@ -8,10 +8,10 @@ import os
 from relight.state import files
 from relight.state.config import MAX_BYTES, load_config
 from relight.state.config.parse import parse_config
+from relight.state.encoding import SavedText, decode_text
 from relight.state.layout import path_of
 from relight.state.locks import Writing
 from relight.state.notebook.edit import handover, notes
-from relight.state.notebook.edit.write import respell
 from relight.state.notebook.items import documents
 from relight.state.project import Project
 
@@ -54,7 +54,7 @@ def set_up(project: Project) -> list[str]:
 def _configure(project: Project) -> list[str]:
     path = project.config_file
     data = files.read_bytes(path, MAX_BYTES)
-    text = files.decode_text(data or b"", path)
+    text = decode_text(data or b"", path)
     config = parse_config(text, path)
     if data is None:
         name = os.path.basename(project.root).encode(errors="replace").decode()
@@ -66,7 +66,7 @@ def _configure(project: Project) -> list[str]:
             settings = "".join(f"{key} = {_toml(value)}\n" for key, value in found.items())
             text += ("" if text.endswith("\n") else "\n") + f"\n[notebook]\n{settings}"
             parse_config(text, path)
-    changed = respell(data or b"", text, path)
+    changed = SavedText(data or b"", path).rewritten(text)
     if changed != data:
         files.write_atomic(path, changed)
     return ["Created relight.toml"] if data is None else []

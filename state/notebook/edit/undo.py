@@ -8,10 +8,12 @@ from typing import Any
 
 from relight.state import files
 from relight.state.config import current_config
+from relight.state.encoding import decode_text
 from relight.state.errors import BadInput, RelightError
-from relight.state.notebook.document import Document
+from relight.state.lines import common_runs, split_lines
+from relight.state.notebook.document import Document, readable
 from relight.state.notebook.edit import versions
-from relight.state.notebook.edit.write import Change, Done, common_runs, read_steps, split_lines
+from relight.state.notebook.edit.write import Change, Done, read_steps
 from relight.state.notebook.items import documents
 from relight.state.project import Project
 
@@ -86,9 +88,9 @@ def _document(project: Project, name: str | None) -> Document:
 
 def _added_lines(before: bytes, after: bytes, path: str) -> str:
     """The lines that are new in `after`, each run of them under its section's heading."""
-    old = set(split_lines(files.decode_text(before, path)))
+    old = set(split_lines(readable(before, path)[0]))
     added, heading = [], ""
-    for line in split_lines(files.decode_text(after, path)):
+    for line in split_lines(readable(after, path)[0]):
         if line.startswith("# "):
             continue
         if line in old and line.startswith("#"):
@@ -106,7 +108,7 @@ def _revert(change: Change, path: str, before: str | None, after: str | None) ->
         change.write_bytes(path, old)
         return
     new = _content(change.project, path, after)
-    was, became, current = (split_lines(files.decode_text(data or b"", path)) for data in (old, new, now))
+    was, became, current = (split_lines(decode_text(data or b"", path)) for data in (old, new, now))
     where = {at + n: to + n for at, to, size in common_runs(became, current) for n in range(size)}
     runs = common_runs(became, was)
     for (left, old_left, size), (end, old_end, _) in reversed(list(pairwise(runs))):

@@ -12,13 +12,14 @@ from relight.state.config.schema import suggestion
 from relight.state.errors import BadInput
 from relight.state.layout import WORK_KINDS, path_of
 from relight.state.notebook import items
-from relight.state.notebook.document import MAX_VERIFIED_BYTES, STATUSES, UNFINISHED, Item, clip
+from relight.state.notebook.document import MAX_VERIFIED_BYTES, STATUSES, UNFINISHED, Item
 from relight.state.notebook.edit.draft import Draft, log_change, one_line, secret_warnings
 from relight.state.notebook.edit.write import Change, Done
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.sections import MEANING
 from relight.state.notebook.read.vocabulary import plain, section_of
 from relight.state.project import Project
+from relight.state.text import clip
 
 if TYPE_CHECKING:
     from relight.state.config import Config

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import time
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from relight.state import files, stored
 from relight.state.author import current_author
+from relight.state.encoding import SavedText, decode_text
 from relight.state.errors import BadInput, RelightError
 from relight.state.locks import Writing
 from relight.state.notebook.document import MAX_BYTES
@@ -17,7 +16,6 @@ from relight.state.notebook.edit import versions
 from relight.state.project import Project
 
 UNDO_DEPTH = 50
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 class Done(NamedTuple):
@@ -52,7 +50,7 @@ class Change:
 
     def read(self, path: str) -> str:
         """The text with LF line ends; "" if there is no such file."""
-        return files.decode_text(self.read_bytes(path) or b"", path)
+        return decode_text(self.read_bytes(path) or b"", path)
 
     def read_bytes(self, path: str) -> bytes | None:
         if path not in self._before:
@@ -60,7 +58,7 @@ class Change:
         return self._after.get(path, self._before[path])
 
     def write(self, path: str, text: str) -> None:
-        self.write_bytes(path, respell(self.read_bytes(path) or b"", text, path))
+        self.write_bytes(path, SavedText(self.read_bytes(path) or b"", path).rewritten(text))
 
     def write_bytes(self, path: str, data: bytes | None) -> None:
         if data and len(data) > MAX_BYTES:
@@ -102,43 +100,6 @@ class Change:
 def read_steps(project: Project) -> list[dict[str, Any]]:
     """The changes that can be undone, oldest first."""
     return stored.load_or_none(_log(project)) or []
-
-
-def respell(data: bytes, text: str, path: str) -> bytes:
-    """`text`, saved the way `data` was. A line that is in both keeps its very bytes."""
-    old = split_lines(files.decode_text(data, path))
-    mark, codec = files.sniff_encoding(data)
-    errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
-    try:
-        saved = _LINE.findall(data[len(mark) :].decode(codec, errors))
-    except UnicodeDecodeError:
-        raise BadInput(f"is not valid {codec}", file=path, fix="save it as UTF-8") from None
-    ends = [line[len(line.rstrip("\r\n")) :] for line in saved]
-    newline = max(("\n", "\r\n", "\r"), key=ends.count)
-    new = split_lines(text)
-    lines = [line.replace("\n", newline) for line in new]
-    for old_at, new_at, size in common_runs(old, new):
-        lines[new_at : new_at + size] = saved[old_at : old_at + size]
-    try:
-        return mark + "".join(lines).encode(codec, errors)
-    except UnicodeEncodeError as error:
-        problem = f"is saved as {codec}, which cannot hold {error.object[error.start]!r}"
-        raise BadInput(problem, file=path, fix="save the file as UTF-8, or leave that out") from None
-
-
-def split_lines(text: str) -> list[str]:
-    """With their ends. `str.splitlines` would also split at form feeds, and Markdown does not."""
-    return _LINE.findall(text)
-
-
-def common_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
-    """(start in old, start in new, length) of the runs of equal lines; linear for an edit in one place."""
-    shortest = min(len(old), len(new))
-    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
-    tail = next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
-    middle = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
-    inner = [(head + a, head + b, size) for a, b, size in middle.get_matching_blocks() if size]
-    return [(0, 0, head), *inner, (len(old) - tail, len(new) - tail, tail)]
 
 
 def _digest(data: bytes | None) -> str | None:

@@ -10,11 +10,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from relight.state.notebook.document import Item
+from relight.state.text import without_escapes
 
 HEADINGS = ("title", "heading")
 _CONFLICT = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 _CONFLICT_MARK = re.compile(r"(?:<{7}|>{7}|\|{7})(?: .*)?|={7}\s*")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _WRAPPER_TAG = re.compile(r"</?(?:details|summary|div|section|center|p)\b[^<>]{0,200}>", re.IGNORECASE)
 _LABEL = r"(?:\*\*|__)[^*\n]{1,60}?(?:[:：](?:\*\*|__)|(?:\*\*|__)(?:[:：]|$))"
 _PLAIN_LABEL = r"[A-ZÀ-Þ][\w'/-]*(?: [\w'/#-]+){0,2}[:：](?:\s|$)"
@@ -30,7 +30,7 @@ _REPAIRS = 3
 
 def read_blocks(text: str) -> list[Item]:
     """Items in the file's order, each after its parent. Every line with words in it is in one of them."""
-    source = _COLOUR_CODE.sub("", text).split("\n")
+    source = without_escapes(text).split("\n")
     lines = _without_noise(source, conflicted=bool(first_conflict(text)))
     front = _front_matter_length(lines)
     lines[:front] = [""] * front

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from relight.state.notebook.document import clip
 from relight.state.notebook.read.vocabulary import CACHED_TEXTS
+from relight.state.text import clip
 
 ORDERS = ("constraint", "requirement")
 _ORDER_WORDS = (
