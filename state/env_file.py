@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 
 from relight.state import files
+from relight.state.encoding import decode_text
 from relight.state.errors import BadInput
 
 MAX_BYTES = 1 << 20
@@ -27,7 +28,7 @@ def read_env_file(path: str, known: Mapping[str, str]) -> dict[str, str]:
     data = files.read_bytes(path, MAX_BYTES)
     if data is None:
         raise BadInput("is missing", file=path, fix="create it, or remove it from env_file")
-    text = files.decode_text(data, path)
+    text = decode_text(data, path)
     variables: dict[str, str] = {}
 
     def expand(match: re.Match[str]) -> str:

@@ -14,7 +14,8 @@ from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
 from relight.state.layout import sources
 from relight.state.memory.context import context_lines
-from relight.state.notebook.document import Document, load
+from relight.state.notebook.document import Document
+from relight.state.notebook.load import load
 from relight.state.repository import Repository
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ from typing import Any
 
 from relight.boot.context.compiler import Context
 from relight.boot.context.pieces import FULL, ItemPiece
-from relight.state.notebook.document import clip
+from relight.state.text import clip
 
 
 def explain(context: Context) -> list[dict[str, Any]]:

@@ -7,9 +7,9 @@ import os
 from relight.boot.context import ranks
 from relight.state.clients import manuals_of
 from relight.state.config import project_name
-from relight.state.notebook.document import clip
 from relight.state.project import quote, shell_line
 from relight.state.redact import redact
+from relight.state.text import clip, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,11 +50,7 @@ class Frame:
 
     def safe(self, text: str, limit: int = _LINE_LIMIT) -> str:
         """One redacted line, in which no text from elsewhere can start another."""
-        text = text[: 4 * limit + 2000]
-        if "\x1b" in text:
-            import re
-
-            text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
+        text = without_escapes(text[: 4 * limit + 2000])
         if not text.isprintable():
             text = "".join(character if character.isprintable() else " " for character in text)
         return clip(redact(text), limit)
@@ -86,6 +82,8 @@ class Frame:
                 told.append(f"If by mistake: `relight restore {quote(file)}`")
             if document.conflict:
                 told.append(f"{file}:{document.conflict} has an unresolved merge conflict.")
+            if document.torn_line:
+                told.append(f"{file}:{document.torn_line} has a damaged character; mend it by hand.")
             if told:
                 self.add_notices([(" ".join(told), (), True)])
 

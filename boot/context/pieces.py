@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from relight.state.notebook.document import clip
+from relight.state.text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ import time
 
 from relight.state import files
 from relight.state.errors import BadInput
-from relight.state.notebook.document import MAX_VERIFIED_BYTES, WITHDRAWN, clip
+from relight.state.notebook.document import MAX_VERIFIED_BYTES, WITHDRAWN
+from relight.state.text import clip
 from relight.state.times import span
 
 TYPE_CHECKING = False

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from relight.state import files
+from relight.state.encoding import decode_argument, decode_text
 from relight.state.errors import NoProject
 from relight.state.project import Project, default_folder, find_project
 
@@ -21,11 +21,11 @@ _MOST_INPUT = 1 << 20
 def free_text(words: Sequence[str]) -> str:
     """The words as one text; "-" reads it from standard input."""
     if list(words) == ["-"]:
-        return files.decode_text(sys.stdin.buffer.read(_MOST_INPUT), "standard input")
+        return decode_text(sys.stdin.buffer.read(_MOST_INPUT), "standard input")
     if mistyped := next((word for word in words if word.startswith("--") and len(word.split()) == 1), None):
         known = [name for each in click.get_current_context().command.params for name in each.opts]
         raise click.NoSuchOption(mistyped, possibilities=[name for name in known if name.startswith("--")])
-    return files.decode_argument(" ".join(words))
+    return decode_argument(" ".join(words))
 
 
 def named_folder() -> str | None:

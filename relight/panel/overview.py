@@ -12,11 +12,12 @@ from relight.state.config import current_config
 from relight.state.errors import explain
 from relight.state.layout import WORK_KINDS
 from relight.state.memory import review
-from relight.state.notebook.document import Document, clip
+from relight.state.notebook.document import Document
 from relight.state.notebook.items import documents
 from relight.state.plan import load_plan
 from relight.state.project import shell_line
 from relight.state.redact import redact
+from relight.state.text import clip
 from relight.supervisor.host.resources import usage
 from relight.supervisor.life import lives
 from relight.supervisor.shapes import LifeSummary, Status

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Any
 
 from relight.boot.clients.hooks.records import last_delivery
@@ -11,19 +10,18 @@ from relight.boot.sequence import last_spending
 from relight.panel.markdown import to_html
 from relight.panel.watched import Watched
 from relight.state import files
+from relight.state.encoding import decode_text
 from relight.state.errors import BadInput
 from relight.state.journal.replay import replay
 from relight.state.layout import sources
 from relight.state.memory import review as memory_review
 from relight.state.plan import load_plan
 from relight.state.redact import redact
+from relight.state.text import without_controls
 from relight.supervisor.life.logs import tail
 
 _LOG_LINES, _LINE_LENGTH, _JOURNAL_ENTRIES, _CANDIDATES = 500, 2000, 200, 200
 _FILE_BYTES, _FILE_CHARACTERS_SHOWN = 16 << 20, 300_000
-_TERMINAL_CODES = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))|[\x00-\x08\x0b-\x1f\x7f]"
-)
 
 
 def logs(watched: Watched, choice: str) -> dict[str, Any]:
@@ -68,7 +66,7 @@ def notebook(watched: Watched, choice: str) -> dict[str, Any]:
     if not paths:
         return {"names": [], "name": None}
     name = _pick(choice, list(paths), "notebook file")
-    text = files.decode_text(files.read_bytes(paths[name], _FILE_BYTES) or b"", name)
+    text = decode_text(files.read_bytes(paths[name], _FILE_BYTES) or b"", name)
     return {
         "names": list(paths),
         "name": name,
@@ -111,4 +109,4 @@ def _pick(choice: str, names: list[str], what: str) -> str:
 
 def _as_on_a_terminal(line: str) -> str:
     """Without colour codes, and with only the last drawing of a progress bar."""
-    return _TERMINAL_CODES.sub("", line.rstrip("\r\n").rpartition("\r")[2])
+    return without_controls(line.rstrip("\r\n").rpartition("\r")[2])

@@ -8,6 +8,7 @@ import shutil
 from typing import Any, NamedTuple
 
 from relight.state import files
+from relight.state.encoding import decode_text
 from relight.state.errors import BadInput
 from relight.state.project import Project, shell_line
 from relight.state.redact import redact
@@ -35,7 +36,7 @@ def read_text(path: str) -> str:
     if data is None:
         raise BadInput("is missing", file=path, fix="name a Procfile or a supervisord config")
     # Text pasted from a web page holds spaces that neither a shell nor a person can tell from others.
-    return files.decode_text(data, path).replace("\u00a0", " ").replace("\ufeff", "").replace("\u200b", "")
+    return decode_text(data, path).replace("\u00a0", " ").replace("\ufeff", "").replace("\u200b", "")
 
 
 class Found:

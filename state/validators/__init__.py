@@ -104,7 +104,7 @@ def _reason(project: Project, config: Config, validator: Mapping[str, Any]) -> s
     if number is None:
         return reason
     from relight.state.layout import path_of
-    from relight.state.notebook.document import load
+    from relight.state.notebook.load import load
 
     notes = load(project, "notes", path_of(project, config, "notes")).items
     text = next((item.text for item in notes if item.number == number), "")

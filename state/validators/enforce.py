@@ -9,11 +9,11 @@ from relight.state.config import load_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.errors import BadInput
 from relight.state.locks import Writing
-from relight.state.notebook.document import clip
 from relight.state.notebook.edit.notes import list_notes
 from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan, save_plan
 from relight.state.project import Project
+from relight.state.text import clip
 
 _OTHER_ARGUMENTS = r"(?:\s[^;&|\n]*)?\s"
 _FORBIDDEN = re.compile(r"(?i)\b(?:never|do not|don['’]t|avoid|no)\b[^`.;]{0,30}`([^`]+)`")

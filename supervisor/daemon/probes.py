@@ -6,6 +6,7 @@ import os
 import signal
 
 from relight.state.errors import RelightError
+from relight.state.text import without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Check:
             file.seek(self._offset)
             data = file.read(4 << 20)
         self._offset += data.rfind(b"\n") + 1 or (len(data) if len(data) > 1 << 20 else 0)
-        plain = re.sub(r"\x1b\[[0-9;]*m|\r(?=\n)", "", data.decode("utf-8", "replace"))
+        plain = without_escapes(data.decode("utf-8", "replace")).replace("\r\n", "\n")
         return re.search(pattern, plain, re.MULTILINE) is not None
 
     def _fetch(self, answers: list[bool]) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import relight
 from relight.state import files
+from relight.state.code_version import CODE_VERSION
 from relight.state.errors import RelightError
 from relight.state.project import local_base
 
@@ -31,6 +32,8 @@ def own_files() -> dict[str, bytes]:
             path = os.path.join(folder, name)
             if name[0] != "." and (data := files.read_bytes(path)) is not None:
                 found["relight" + path.removeprefix(top)] = data
+    # An archive has no source files to take the digest of.
+    found["relight/state/code_version.py"] = f"CODE_VERSION = {CODE_VERSION!r}\n".encode()
     return found
 
 

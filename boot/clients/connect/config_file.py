@@ -16,6 +16,7 @@ from tomlkit.exceptions import TOMLKitError
 from relight.boot.clients.connect import json_text
 from relight.boot.clients.protocol import protocol_of
 from relight.state import files
+from relight.state.encoding import SavedText
 from relight.state.errors import BadInput
 
 MAX_BYTES = 2 << 20
@@ -31,12 +32,8 @@ class ConfigFile:
         self._allows = protocol_of(client).json_allows if client else ()
         self._is_json = path.endswith((".json", ".jsonc"))
         data = files.read_bytes(path, MAX_BYTES) or b""
-        self._mark, self._codec = files.sniff_encoding(data)
-        self._newline = "\r\n" if "\r\n".encode(self._codec) in data else "\n"
-        self.before = self.text = files.decode_text(data, path)
-        if "\ufffd" in self.text and "\ufffd".encode(self._codec) not in data:
-            line = self.text.partition("\ufffd")[0].count("\n") + 1
-            raise self.refusal(f"has bytes that are not {self._codec}", "save it as UTF-8", line)
+        self._saved = SavedText(data, path)
+        self.before = self.text = self._saved.read()
 
     def read_json(self) -> dict[str, Any]:
         """Parse it as strictly as its client does, which ignores all hooks in a file that it refuses."""
@@ -117,8 +114,7 @@ class ConfigFile:
             return
         text = self.text or ("{}\n" if self._is_json else "")
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        data = text.replace("\n", self._newline).encode(self._codec, "backslashreplace")
-        files.write_atomic(self.path, self._mark + data)
+        files.write_atomic(self.path, self._saved.rewritten(text, "backslashreplace"))
 
     def _without_repeats(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}

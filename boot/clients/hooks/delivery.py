@@ -9,6 +9,7 @@ from relight.boot.checkpoint.actions import OWN_MARK, mapping
 from relight.boot.checkpoint.activity import one_line
 from relight.state import events
 from relight.state.files import digest
+from relight.state.layout import journal_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class Delivery:
         """Queue the journal's new entries. A conversation starts where its agent stopped reading, and then
         keeps a place of its own, so that one running beside it cannot take its news."""
         config, record = self._call.config, self._conversation.record
-        if not os.path.isdir(self._project.path(config["notebook"]["dir"], "journal")):
+        if not os.path.isdir(journal_dir(self._project, config)):
             record["reads_journal"] = True
             return
         from relight.state.journal.news import take_news
