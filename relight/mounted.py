@@ -1,13 +1,15 @@
-"""relight as the launcher runs it: from archives on the mount, with nothing installed.
+"""relight as the launcher runs it: from local copies of the archives on the mount, with nothing installed.
 
-Libraries are unpacked to local storage when they are first imported, because a compiled module can be
-loaded neither from an archive nor from a noexec mount.
+Libraries are unpacked when they are first imported, because a compiled module can be loaded neither from
+an archive nor from a noexec mount.
 """
 
 from __future__ import annotations
 
 import os
 import sys
+
+from relight.supervisor.runtime import start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 _CONTENTS = ".contents"
 
 
-def main(folder: str, source: str, libraries: dict[str, str]) -> None:
-    if os.path.basename(sys.path[0]) == source:
+def prepare(folder: str, libraries: dict[str, str]) -> None:
+    """Called by the start script in `folder`, once relight's archive is first on the import path."""
+    archive = os.path.join(folder, os.path.basename(sys.path[0]))
+    if os.path.basename(archive).startswith("source-"):
         # Another Python than the one it was compiled for; unpacked, it is compiled only once.
         sys.path[0] = _unpacked(sys.path[0])
         for name in [name for name in sys.modules if name.partition(".")[0] == "relight"]:
@@ -25,13 +29,23 @@ def main(folder: str, source: str, libraries: dict[str, str]) -> None:
     from relight.state.project import Project
 
     Project.launched_from = os.path.dirname(os.path.dirname(folder))
+    sys.meta_path.insert(0, _OwnCode(archive, sys.path[0]))
     sys.meta_path.append(_Libraries(folder, libraries))
-    # By name: the program sits above this module, which only prepares the ground for it.
-    __import__("relight.entry", fromlist=["main"]).main()
+
+
+class _OwnCode:
+    """Makes the local copy again if a cleaner takes it from under a process that still imports from it."""
+
+    def __init__(self, archive: str, copy: str) -> None:
+        self._archive, self._copy = archive, copy
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name.startswith("relight.") and not os.access(self._copy, os.F_OK):
+            (start.local_copy if self._copy.endswith(".zip") else _unpacked)(self._archive)
 
 
 class _Libraries:
-    """The last finder that an import asks."""
+    """Finds relight's libraries, after every other finder has failed."""
 
     def __init__(self, folder: str, archives: dict[str, str]) -> None:
         self._folder, self._archives = folder, archives
@@ -51,26 +65,32 @@ class _Libraries:
 
 
 def _unpacked(archive: str) -> str:
+    """A local folder with the archive's files. Any that is missing or changed is written again."""
     from relight.state import files
     from relight.state.project import local_base
 
     base = local_base(create=True, executable=True)
     target = os.path.join(base, "unpacked", os.path.basename(archive).removesuffix(".zip"))
-    listed = files.read_bytes(os.path.join(target, _CONTENTS))
-    # A cleaner takes files one by one, by their age.
-    if listed and all(os.path.exists(f"{target}/{name}") for name in listed.decode().split("\n")):
-        return target
+    contents = os.path.join(target, _CONTENTS)
+    sealed, *listed = (files.read_bytes(contents) or b"").split(b"\n")
+    try:
+        if listed and sealed == start.seal([f"{target}/{os.fsdecode(name)}" for name in listed]):
+            return target
+    except (OSError, ValueError):
+        pass  # A cleaner takes files one by one, by their age.
+    import io
     import zipfile
 
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            names = opened.namelist()
-            for name in names:
-                path = os.path.join(target, name)
-                if not os.path.exists(path):
-                    os.makedirs(os.path.dirname(path), exist_ok=True)
-                    files.write_atomic(path, opened.read(name), durable=False)
-    except zipfile.BadZipFile:
-        raise OSError(f"{archive} is damaged") from None
-    files.write_atomic(os.path.join(target, _CONTENTS), "\n".join(names).encode(), durable=False)
+    data = start.read_whole(archive)
+    if data is None:
+        raise OSError(f"{archive} is missing or damaged")
+    with zipfile.ZipFile(io.BytesIO(data)) as opened:
+        names = opened.namelist()
+        for name in names:
+            path, content = os.path.join(target, name), opened.read(name)
+            if files.read_bytes(path) != content:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                files.write_atomic(path, content, durable=False)
+    sealed = start.seal([f"{target}/{name}" for name in names])
+    files.write_atomic(contents, b"\n".join([sealed, *map(os.fsencode, names)]), durable=False)
     return target

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from relight.state import files
 from relight.state.code_version import CODE_VERSION
 from relight.state.errors import RelightError
 from relight.state.project import local_base
+from relight.supervisor.runtime.start import read_whole
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -38,7 +38,7 @@ def own_files() -> dict[str, bytes]:
 
 
 def installation_key(sources: dict[str, bytes], extras: list[str]) -> str:
-    """Changes with relight's code, the interpreter or any installed library; far quicker than packing."""
+    """A digest of relight's code, the interpreter and the installed libraries, to tell whether to pack."""
     installed = [name for entry in sys.path for name in files.list_folder(entry) if name.endswith("-info")]
     return files.digest(repr((_digest(sources), sys.version, sorted(installed), extras)))
 
@@ -47,22 +47,25 @@ def pack_relight(sources: dict[str, bytes]) -> tuple[str, str]:
     """The compiled archive, which this Python imports in place, and the source, for any other."""
     name = f"{relight.__version__}-{_digest(sources)}"
     return (
-        _cached(
-            f"relight-{name}-{sys.implementation.cache_tag}.zip", lambda: _compiled(sources), deflate=False
-        ),
-        _cached(f"source-{name}.zip", sources.items, deflate=False),
+        _cached(f"relight-{name}-{sys.implementation.cache_tag}", lambda: _compiled(sources), deflate=False),
+        _cached(f"source-{name}", sources.items, deflate=True),
     )
 
 
 def pack_libraries(extras: list[str]) -> dict[str, str]:
-    """Top-level module -> its archive. One per dependency and installed extra, with all it needs."""
+    """The archive for each top-level module. Each dependency and installed extra has one, with its needs."""
     own = _installed("relight")
     if own is None:
         raise RelightError("relight is not installed, so its libraries are unknown; run `pip install .`")
     required = dict(_requirements(own, set()))
+    required.pop("packaging", None)  # Only packing needs it, and only an installed relight packs.
     groups = {name: {name: wanted} for name, wanted in required.items()}
     for extra in extras:
-        added = {name: wanted for name, wanted in _requirements(own, {extra}) if name not in required}
+        added = {
+            name: wanted
+            for name, wanted in _requirements(own, {extra})
+            if name not in {*required, "packaging"}
+        }
         if all(_installed(name) for name in added):
             groups[extra] = added
     archives: dict[str, str] = {}
@@ -71,7 +74,7 @@ def pack_libraries(extras: list[str]) -> dict[str, str]:
         paths = {inside: path for member in members for inside, path in _files_of(member)}
         versions = sorted(f"{member.name} {member.version}" for member in members)
         key = files.digest(repr((versions, sorted(paths), sys.implementation.cache_tag)))
-        archive = _cached(f"{group}-{key}.zip", lambda paths=paths: _library_files(paths), deflate=True)  # type: ignore[misc]
+        archive = _cached(f"{group}-{key}", lambda paths=paths: _library_files(paths), deflate=True)  # type: ignore[misc]
         for inside in paths:
             module = inside.partition("/")[0].partition(".")[0]
             if module.isidentifier() and module != "__pycache__":
@@ -84,11 +87,12 @@ def _digest(sources: dict[str, bytes]) -> str:
 
 
 def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, deflate: bool) -> str:
+    """The path of an archive, NAME-DIGEST.zip. The digest of its content lets any reader check it."""
     cache = os.path.join(local_base(create=True), "archives")
-    path = os.path.join(cache, name)
-    if os.path.exists(path):
-        os.utime(path)
-        return path
+    for other in files.list_folder(cache):
+        if other.startswith(f"{name}-") and read_whole(path := os.path.join(cache, other)):
+            os.utime(path)
+            return path
     import zipfile
 
     os.makedirs(cache, exist_ok=True)
@@ -98,6 +102,7 @@ def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, de
         with zipfile.ZipFile(scratch, "w") as archive:
             for inside, data in members():
                 archive.writestr(zipfile.ZipInfo(inside), data, method, 1)
+        path = os.path.join(cache, f"{name}-{files.digest(files.read_bytes(scratch) or b'')}.zip")
         os.replace(scratch, path)
     finally:
         files.remove(scratch)
@@ -148,12 +153,13 @@ def _installed(name: str) -> Distribution | None:
 
 
 def _requirements(distribution: Distribution, extras: set[str]) -> Iterator[tuple[str, set[str]]]:
-    """Names with their extras. Other markers are passed over: what is installed may be needed later."""
-    for line in distribution.requires or ():
-        parts = re.match(r"([\w.-]+)\s*(?:\[([^\]]*)\])?", line)
-        only_for = set(re.findall(r"""extra\s*==\s*['"]([^'"]+)""", line))
-        if parts and (not only_for or only_for & extras):
-            yield re.sub(r"[_.]", "-", parts[1].lower()), set(re.findall(r"[\w-]+", parts[2] or ""))
+    """The name and the extras of each requirement that holds here with these extras."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    for needed in map(Requirement, distribution.requires or ()):
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in {"", *extras}):
+            yield canonicalize_name(needed.name), needed.extras
 
 
 def _closure(roots: dict[str, set[str]], skipped: set[str]) -> list[Distribution]:
@@ -169,9 +175,8 @@ def _closure(roots: dict[str, set[str]], skipped: set[str]) -> list[Distribution
 def _files_of(distribution: Distribution) -> Iterator[tuple[str, str]]:
     """The path in an archive and the path on disk."""
     top = str(distribution.locate_file(""))
-    record = distribution.read_text("RECORD")
-    listed = [line.rsplit(",", 2)[0].strip('"') for line in record.splitlines()] if record else []
-    if not record:
+    listed = [str(path) for path in distribution.files or ()] if distribution.read_text("RECORD") else []
+    if not listed:
         # Debian's packages list no files.
         for module in (
             distribution.read_text("top_level.txt") or distribution.name.replace("-", "_")

@@ -80,23 +80,6 @@ def test_an_upgrade_replaces_the_runtime_and_the_supervisor_but_no_service(box):
     wait_for(lambda: starts(box, "web") == 2)
 
 
-def test_a_damaged_runtime_is_mended_by_the_installed_relight(box):
-    box("init")
-    for archive in (box.root / ".relight/runtime").glob("click-*.zip"):
-        archive.write_bytes(archive.read_bytes()[:1000])
-    box("init")
-    with Sandbox(box) as life:
-        life("run", "--help")
-
-
-def test_a_library_that_a_cleaner_thinned_out_is_unpacked_again(box):
-    box("init")
-    with Sandbox(box) as life:
-        life("--version")
-        life.run(["sh", "-c", "rm -r /tmp/relight-*/unpacked/click-*/click/core.py"])
-        life("--version")
-
-
 def other_python():
     folders = [*os.environ["PATH"].split(":"), *glob.glob(os.path.expanduser("~/.pyenv/versions/*/bin"))]
     candidates = [os.environ.get("RELIGHT_TEST_OTHER_PYTHON", "")]

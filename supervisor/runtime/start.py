@@ -1,0 +1,82 @@
+"""The start script: puts a local copy of relight's archive on the import path.
+
+`install` stores this file on the mount, followed by the names of one version's archives. It runs before
+relight can be imported and is compiled on every call, so it is short and stands alone.
+"""
+
+import os
+import sys
+from _blake2 import blake2b
+
+
+def read_whole(path: str) -> bytes | None:
+    """The content, if it has the digest with which the file's name ends."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            data = file.readall()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+    return data if path.rpartition(".")[0].endswith(blake2b(data, digest_size=8).hexdigest()) else None
+
+
+def seal(paths: list[str]) -> bytes:
+    """Changes with any write to these files, and with a reboot, which may have lost their content."""
+    boot = "/proc/sys/kernel/random/boot_id"
+    marks = [(info.st_size, info.st_ctime_ns) for info in map(os.stat, paths)]
+    return repr((marks, os.access(boot, os.R_OK) and _read(boot))).encode()
+
+
+def local_copy(path: str, content: bytes | None = None) -> str | None:
+    """A whole copy in this user's private folder; `path` if there can be none; None if that is damaged."""
+    for base in ("/tmp", "/var/tmp", "/dev/shm"):
+        home = f"{base}/relight-{os.geteuid()}"
+        copy = f"{home}/code/{os.path.basename(path)}"
+        try:
+            if not os.path.lexists(home):
+                os.makedirs(home, 0o700, exist_ok=True)
+            info = os.lstat(home)
+            if info.st_uid != os.geteuid() or info.st_mode & 0o170022 != 0o040000:
+                continue
+            if os.path.exists(copy) and _read(copy + ".seal") == seal([copy]):
+                return copy
+            if not read_whole(copy):
+                if not (content := content or read_whole(path)):
+                    return None
+                _write(copy, content)
+            _write(copy + ".seal", seal([copy]))
+            return copy
+        except OSError:
+            continue
+    return path if content or read_whole(path) else None
+
+
+def load(start: str, script: bytes, codes: list[str], libraries: dict[str, str]) -> bool:
+    """Make relight importable from the first whole one of `codes`; False if there is none."""
+    folder = os.path.dirname(start)
+    local_copy(start, script)
+    for name in codes:
+        if copy := local_copy(f"{folder}/{name}"):
+            sys.path.insert(0, copy)
+            __import__("relight.mounted").mounted.prepare(folder, libraries)
+            return True
+    return False
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except FileNotFoundError:
+        return b""
+
+
+def _write(path: str, data: bytes) -> None:
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    scratch = f"{path}.{os.urandom(8).hex()}"
+    try:
+        with open(scratch, "wb") as file:
+            file.write(data)
+        os.replace(scratch, path)
+    except OSError:
+        os.unlink(scratch)
+        raise
