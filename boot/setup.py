@@ -23,7 +23,7 @@ def init(folder: str | os.PathLike[str]) -> tuple[Project, list[str]]:
     launch.refuse_tracked_state(project)
     lines = set_up(project)
     current_config(project)
-    install.install(project)
+    install.repair(project)
     if launch.why_guest(project, view.look(project), resident=False) is None:
         life = lives.enter(project)[0]
         if not view.from_inside(project, life).is_watched:

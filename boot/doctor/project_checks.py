@@ -45,8 +45,8 @@ def launcher(project: Project) -> Findings:
     fix = "run `relight init` from an installed relight"
     if not os.path.exists(project.launcher):
         yield "warn", "relight's own code is not on the mount, so it will be gone after a restart", fix
-    elif broken := [path for path in install.files_in_use(project) if not install.is_whole(path)]:
-        yield "fail", f"{project.relative(broken[0])} is missing or cut short", fix
+    elif broken := install.damaged(project):
+        yield "fail", f"{project.relative(broken[0])} is missing or damaged", fix
     elif complaint := _try_launcher(project):
         yield "fail", f"the launcher does not work in a bare environment: {complaint}", fix
     else:

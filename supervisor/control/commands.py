@@ -22,6 +22,7 @@ from relight.supervisor.control.apply import refuse_unknown
 from relight.supervisor.control.register import adopt, run
 from relight.supervisor.control.transaction import Change, Outcome
 from relight.supervisor.life import jobs
+from relight.supervisor.runtime import install
 
 if TYPE_CHECKING:
     from relight.supervisor.control.wait import Progress
@@ -37,7 +38,9 @@ def up(
     wait: float | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
-    return apply_file(Change(project), list(names)).finish(wait, progress)
+    change = apply_file(Change(project), list(names))
+    change.warnings += install.repair(project)
+    return change.finish(wait, progress)
 
 
 def apply_file(change: Change, names: list[str]) -> Change:

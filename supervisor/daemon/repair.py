@@ -70,9 +70,9 @@ class Upkeep:
     def _write_state_again(self) -> None:
         runner = self._supervisor.runner
         self._project.make_state_dir()
-        os.makedirs(install.folder(self._project), exist_ok=True)
         for path, fd in self._runtime_files.items():
             if not os.path.exists(path):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
                 files.write_atomic(path, os.pread(fd, os.fstat(fd).st_size, 0))
         for name, job in runner.seen.jobs.items():
             jobs.save_attempt(self._project, name, job["attempt"])

@@ -205,11 +205,14 @@ def test_without_the_launcher_the_wired_command_uses_an_installed_relight_or_is_
     assert box.git("-C", folder, "status", "--porcelain") == " M notebook/CURRENT_STATE.md\n"
 
 
-@pytest.mark.parametrize("damage", ["echo 'if (' >.relight/relight", "rm -r .relight/runtime"])
+@pytest.mark.parametrize(
+    "damage", ["echo 'if (' >.relight/relight", "sed -i s/^start=relight-/start=x/ .relight/relight"]
+)
 def test_a_launcher_that_cannot_run_falls_back_too(box, damage):
     box("connect", "codex")
     box.run(["sh", "-c", damage])
-    assert fire(box, wired_command(box), box.root, installed=False) == ""
+    said = fire(box, wired_command(box), box.root, installed=False)
+    assert "is missing or damaged" in said if "start=" in damage else said == ""
     assert "Paint the fence" in fire(box, wired_command(box), box.root, installed=True)
 
 

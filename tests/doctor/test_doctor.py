@@ -84,7 +84,7 @@ def test_broken_files_fail_and_the_other_checks_go_on(box):
     os.truncate(archive, 1000)
     report = box.json("doctor", code=1)
     assert "relight.toml:2" in said(report, "fail") and "did you mean 'command'" in said(report, "fail")
-    assert f"{archive.name} is missing or cut short" in said(report, "fail")
+    assert f"{archive.name} is missing or damaged" in said(report, "fail")
     assert "atomic writes" in said(report, "ok")
 
 

@@ -14,20 +14,20 @@ DAEMONS = {
 }
 
 
-def mounting(kind):
+def mounting(kind, tracer=""):
     """Shell that mounts it, and leaves the daemon's PID in /srv/daemon."""
     return (
-        f"{DAEMONS[kind]} </dev/null >/dev/null 2>&1 & echo $! >/srv/daemon\n"
+        f"{tracer} {DAEMONS[kind]} </dev/null >/dev/null 2>&1 & echo $! >/srv/daemon\n"
         f"timeout 30 sh -c 'until mountpoint -q {POINT}; do sleep 0.05; done'"
     )
 
 
-def fuse_sandbox(box, kind, *, installed=False):
+def fuse_sandbox(box, kind, *, installed=False, tracer=""):
     need_root()
     need_programs(DAEMONS[kind].split()[0])
     if not os.access("/dev/fuse", os.W_OK):
         unavailable("needs /dev/fuse")
-    setup = f"mount -t tmpfs tmpfs /srv; mkdir {POINT}\n{mounting(kind)}"
+    setup = f"mount -t tmpfs tmpfs /srv; mkdir {POINT}\n{mounting(kind, tracer)}"
     life = Sandbox(box, mount="/media", setup=setup, installed=installed)
     life.mount = POINT
     if not installed:
