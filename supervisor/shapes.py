@@ -7,6 +7,24 @@ from typing import Literal, NotRequired, TypedDict
 Phase = Literal[
     "waiting", "unless", "before", "starting", "running", "stopping", "backoff", "failed", "done", "stopped"
 ]
+#: Why a unit is in its state. Code steers by this, and never by the sentence beside it.
+Reason = Literal[
+    "",
+    "after",  # it waits for other units, or for what was kept
+    "elsewhere",  # another sandbox runs it, or may
+    "asked",  # `down`, `restart` or `rm`
+    "changed",  # its entry
+    "watch",  # a file that it watches has changed
+    "lost",  # its supervisor died at a bad moment
+    "late",  # to get ready, or to stop
+    "unhealthy",
+    "exited",
+    "killed",  # by a signal that relight did not send
+    "cannot-start",
+    "skipped",  # by its `unless`
+    "too-many-resumes",
+]
+Why = tuple[Reason, str]
 
 
 class Fingerprint(TypedDict):
@@ -52,6 +70,7 @@ class Run(TypedDict):
     failures: int  # quick deaths in a row
     sick: int  # failed health checks in a row
     exit_code: int | None
+    reason: NotRequired[Reason]
     detail: str
     last_end: str  # how the run before this one ended, if it failed
     # Copied from the plan, because an entry that has been removed must still stop as it asked.
@@ -132,7 +151,8 @@ class UnitStatus(TypedDict):
     failures: int  # quick deaths in a row
     since: float | None  # when the process started, or ended
     exit_code: int | None
-    detail: str  # why it is in this state; may quote a command or a path
+    reason: Reason
+    detail: str  # the reason in words; may quote a command or a path
 
 
 class Unmanaged(TypedDict):

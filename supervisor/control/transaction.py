@@ -103,8 +103,7 @@ class Change:
             how = "already running" if before and before["pid"] == unit["pid"] else "running"
             return True, f"{name}: {how}" + (f" (PID {unit['pid']})" if unit["pid"] else "")
         is_fine = state == "done" or (not unit["wanted"] and state != "running")
-        is_elsewhere = "another sandbox" in unit["detail"] or unit["detail"].startswith("in life ")
-        return is_fine or is_elsewhere, summary(name, unit)
+        return is_fine or unit["reason"] == "elsewhere", summary(name, unit)
 
     def _hand_secrets(self) -> None:
         names = [name for name in self.touched if name in self.plan["units"]]
@@ -113,7 +112,10 @@ class Change:
             wakeup.hand_secrets(self.project, self.seen.life, self.seen.record, secrets)
 
     def _await_rewrite(self) -> None:
-        """After a `git clean` the plan is in the supervisor alone. A new one would stop all that it holds."""
+        """Wait until the supervisor has put back a plan that `git clean` took.
+
+        Otherwise this change would start from an empty plan, and so stop all that runs.
+        """
         record, deadline = self.seen.record, time.monotonic() + 5
         while self.seen.here and self.seen.state == "alive" and record and record["plan"]:
             if os.path.exists(plan_file(self.project)) or time.monotonic() > deadline:
@@ -123,5 +125,5 @@ class Change:
 
 
 def _is_job_that_ran(run: Run | None) -> bool:
-    """Only its start was asked for, so the exit code must not depend on how soon it ends."""
+    """A job that has ended already still counts as started, which is all that the command asked for."""
     return run is not None and "attempt" in run and run["exit_code"] not in (None, 126, 127)

@@ -26,7 +26,7 @@ _SLOWEST_LAUNCH = 60.0
 
 
 class Waiter:
-    """`eager` also takes a service for started as soon as all its processes have gone to sleep."""
+    """Polls the record. With `eager`, a service counts as started once all its processes sleep."""
 
     def __init__(
         self, project: Project, plan: Plan, seen: view.View, *, eager: bool, may_launch: bool
@@ -50,7 +50,7 @@ class Waiter:
             time.sleep(min(0.002 + waited / 20 + len(self.plan["units"]) / 20_000, 0.1))
 
     def has_failed(self, run: Run) -> bool:
-        is_late = run["phase"] == "starting" and bool(run["detail"])
+        is_late = run["phase"] == "starting" and run.get("reason") == "late"
         is_looping = run["failures"] > 1 and rules.has_processes(run) and self._age(run) < rules.SETTLE
         return run["phase"] in ("backoff", "failed") or is_late or is_looping
 
@@ -133,7 +133,7 @@ def is_work_left(plan: Plan, seen: view.View) -> bool:
 
 
 def _is_asleep(pid: int) -> bool:
-    """A program that fails as it starts is busy until it does; one that has started waits for work."""
+    """Whether the whole tree sleeps. A started program waits for work; a failing one is busy to its end."""
     process = proc.look(pid)
     if process is None or process.state != "S":
         return False

@@ -62,7 +62,7 @@ class Exits:
         return bool(ended)
 
     def may_have_orphans(self) -> bool:
-        """Whatever a child leaves behind becomes a child itself, so most crashes need no search."""
+        """Whether any child is not a known one. What a child leaves behind becomes a child itself."""
         children = proc.children(os.getpid()) if self._is_subreaper else None
         return children is None or any(child not in self._callbacks for child in children)
 

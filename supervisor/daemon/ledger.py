@@ -49,6 +49,14 @@ class Ledger:
     def tell(self, kind: str, text: str, name: str = "", **details: object) -> None:
         self._events.append(events.event(kind, text, name, **details))
 
+    def touch(self) -> None:
+        """Have the next `flush` write the record."""
+        self.changed = True
+
+    def put(self, name: str, run: Run) -> Run:
+        self.record["runs"][name], self.changed = run, True
+        return run
+
     def set_trouble(self, subject: str, text: str | None) -> None:
         """Name what is wrong with a subject, or with None that it is well again."""
         if self._trouble.get(subject) == text:
@@ -63,7 +71,7 @@ class Ledger:
         self.changed = True
 
     def flush(self, *, retry: bool = False) -> None:
-        """Events first, so that whoever sees a new state can already read why."""
+        """Write what is new. Events go first, so that whoever sees a new state can read why."""
         project, life = self._footing.project, self._footing.life
         told, self._events = self._events, []
         self._unwritten = (self._unwritten + told)[-_KEPT_EVENTS:]
@@ -79,8 +87,18 @@ class Ledger:
             self._write_to_mount(data)
             records.write_local_record(project, life, data)
 
+    def acknowledge(self, plan_id: str) -> None:
+        """Let the commands that wait know that this plan has been acted on."""
+        self.changed |= self.record["plan"] != plan_id
+        self.record["plan"] = plan_id
+
+    def close(self) -> None:
+        self.record["supervisor"]["running"], self.changed = False, True
+        self.tell("supervisor", "the supervisor ended")
+        self.flush()
+
     def take_early_events(self) -> list[dict[str, object]]:
-        """Those from before `notify` could be set. Call it once."""
+        """The events from before `notify` could be set. Call it once."""
         early, self._early_events = self._early_events or [], None
         return early
 

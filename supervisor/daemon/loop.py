@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import select
 import signal
 import time
 
@@ -12,11 +11,9 @@ from relight.state.errors import RelightError, explain
 from relight.state.plan import load_plan, plan_file
 from relight.supervisor import rules
 from relight.supervisor.daemon import recovery
-from relight.supervisor.daemon.exits import Exits
 from relight.supervisor.daemon.keeper import Keeper
-from relight.supervisor.daemon.ledger import Ledger
 from relight.supervisor.daemon.neighbours import Neighbours
-from relight.supervisor.daemon.runner import Runner
+from relight.supervisor.daemon.parts import Parts
 from relight.supervisor.host import proc
 from relight.supervisor.life import records, wakeup
 
@@ -31,33 +28,25 @@ _NEIGHBOURS_EVERY = 0.5
 _OVERSLEPT = 1.0
 
 
-class Supervisor:
+class Supervisor(Parts):
     def __init__(self, footing: Footing, earlier: Record | None, *, foreground: bool) -> None:
-        self.footing, self.project, self.foreground = footing, footing.project, foreground
-        self.is_first_of_life = earlier is None
-        self.poller = select.poll()
-        self.inbox = wakeup.Inbox(self.project, footing.life, self.poller, _ENDING | _FORWARDED)
-        self.ledger = Ledger(footing, earlier["runs"] if earlier else {}, foreground=foreground)
-        self.exits = Exits(self.poller)
-        self._plan_stamp = files.stamp(plan_file(self.project))
-        self.runner = Runner(footing, self.ledger, self.exits, load_plan(self.project), self.inbox.nudge)
+        # Before the plan is read, so that no later change of it is missed.
+        self._plan_stamp = files.stamp(plan_file(footing.project))
+        super().__init__(footing, earlier, _ENDING | _FORWARDED, foreground=foreground)
+        self.foreground = foreground
         self._neighbours = Neighbours(self.project, footing.life)
         self._next_beat = self._next_look_around = 0.0
         # In the foreground it waits for work, until a `down` comes.
         self._idle_plan = self.runner.plan["id"] if foreground else None
-        self._is_ending = False
 
     def register(self) -> None:
-        """From here on, callers see a live supervisor."""
+        """Write the first heartbeat and record, so that callers see a live supervisor."""
         self.pulse()
         self.ledger.flush()
 
     def run(self) -> str | None:
         """Until nothing is left to supervise. Returns the project's folder if it must start anew there."""
         runner = self.runner
-        for name, entry in runner.plan["units"].items():
-            if entry["spec"]["kind"] == "job":
-                runner.endings.reread_job(name)
         keeper = Keeper(self.project, self.footing.life["id"], self.poller, self.exits, runner)
         keeper.attend([], is_beat=False)
         recovery.recover(runner, is_first_of_life=self.is_first_of_life)
@@ -87,21 +76,13 @@ class Supervisor:
             upkeep.attend(readable, is_beat=is_beat)
             self.ledger.flush(retry=is_beat)
         upkeep.end()
-        self.ledger.record["supervisor"]["running"], self.ledger.changed = False, True
-        self.ledger.tell("supervisor", "the supervisor ended")
-        self.ledger.flush()
+        self.ledger.close()
         return None
 
     def pulse(self) -> None:
         if time.monotonic() >= self._next_beat:
             self._next_beat = time.monotonic() + records.BEAT_EVERY
             self.ledger.set_trouble("mount", self.footing.beat())
-
-    def stop_everything(self) -> None:
-        """In order, and without changing what is wanted: the next supervisor starts it all again."""
-        self._is_ending, self._idle_plan = True, None
-        self.runner.plan["active"] = False
-        self.runner.due = 0.0
 
     def _sleep_until(self, due: float) -> list[int]:
         """Returns the descriptors that woke it sooner."""
@@ -122,14 +103,13 @@ class Supervisor:
         self.runner.reconcile(self.pulse)
         if self.runner.seen.elsewhere:
             self._next_look_around = min(self._next_look_around, time.monotonic() + _NEIGHBOURS_EVERY)
-        if self.ledger.record["plan"] != self.runner.plan["id"]:
-            self.ledger.record["plan"], self.ledger.changed = self.runner.plan["id"], True
+        self.ledger.acknowledge(self.runner.plan["id"])
         self.ledger.flush()
 
     def _read_plan(self, *, certainly: bool) -> bool:
         """Whether there is a new plan. A missing or unreadable one leaves the last in force."""
         stamp = files.stamp(plan_file(self.project))
-        if self._is_ending or stamp is None or (stamp == self._plan_stamp and not certainly):
+        if self.runner.is_ending or stamp is None or (stamp == self._plan_stamp and not certainly):
             return False
         try:
             plan = load_plan(self.project)
@@ -143,9 +123,8 @@ class Supervisor:
             self.runner.starter.secrets.setdefault(name, {}).update(secrets)
         if plan["id"] in ("", self.runner.plan["id"]):
             return False
-        self.runner.plan, self._next_look_around = plan, 0.0
-        for name in self.runner.seen.jobs.keys() - plan["units"].keys() - self.runner.runs.keys():
-            del self.runner.seen.jobs[name]
+        self.runner.follow(plan)
+        self._next_look_around = 0.0
         return True
 
     def _obey(self, signals: set[int]) -> None:
@@ -153,7 +132,7 @@ class Supervisor:
         if signals & _ENDING or (self.foreground and not is_init and signal.SIGHUP in signals):
             if not self.foreground:
                 raise SystemExit(0)  # As after SIGKILL: the services go on, and the next call adopts them.
-            self.stop_everything()
+            self.runner.stop_everything()
         for number in signals & _FORWARDED if is_init else ():
             for run in self.runner.runs.values():
                 if run["kind"] == "service" and run["phase"] in ("starting", "running") and run["pid"]:
@@ -163,6 +142,6 @@ class Supervisor:
 
     def _is_finished(self) -> bool:
         plan = self.runner.plan
-        if plan["active"] or plan["id"] == self._idle_plan:
+        if plan["active"] or (plan["id"] == self._idle_plan and not self.runner.is_ending):
             return False
         return not any(rules.has_processes(run) for run in self.runner.runs.values())

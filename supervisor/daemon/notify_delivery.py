@@ -15,6 +15,7 @@ from relight.state.env_file import read_env_file
 from relight.state.errors import RelightError, explain
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.supervisor.host import proc
 
 
 def main() -> None:
@@ -104,7 +105,7 @@ def _run(project: Project, command: str | list[str], variables: dict[str, str], 
         try:
             code = child.wait(timeout)
         except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
+            proc.kill_group(child.pid)
             child.wait()
             return f"was stopped after {timeout:g} s"
         if code == 0:

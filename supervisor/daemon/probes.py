@@ -3,68 +3,98 @@
 from __future__ import annotations
 
 import os
-import signal
+import time
 
 from relight.state.errors import RelightError
 from relight.state.text import without_escapes
+from relight.supervisor.host import membership, proc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from relight.state.shapes import Command, Probe
-    from relight.supervisor.daemon.exits import OnExit
-    from relight.supervisor.host.spawn import Launch
+    from relight.state.shapes import Command, Plan, Probe
+    from relight.supervisor.daemon.exits import Exits, OnExit
+    from relight.supervisor.daemon.start import Starter
+    from relight.supervisor.shapes import Run
 
-PROBE_SUFFIX = "/probe"
+MARK_SUFFIX = "/probe"
 
 
-class Check:
-    """One probe of one process, tried again and again. `poll` gives each try's result once."""
+class Probes:
+    """The probe that each service is due: `ready` while it starts, `health` once it runs."""
+
+    def __init__(self, life_id: str, starter: Starter, exits: Exits, wake: Callable[[], None]) -> None:
+        self._life_id, self._starter, self._exits, self._wake = life_id, starter, exits, wake
+        self._checks: dict[str, _Check] = {}
+
+    def due(self) -> list[float]:
+        return [check.due for check in self._checks.values()]
+
+    def begin(self, plan: Plan, name: str, run: Run) -> None:
+        self.drop(name)
+        entry = plan["units"].get(name)
+        probes = (
+            {"starting": entry["spec"].get("ready"), "running": entry["spec"].get("health")} if entry else {}
+        )
+        if probe := probes.get(run["phase"]):
+            mark = membership.mark(self._life_id, name) + MARK_SUFFIX
+
+            def spawn(command: Command, on_exit: OnExit) -> int:
+                with open(os.devnull, "wb") as nowhere:
+                    pid = self._starter.prepare(plan, name, command).start(mark, nowhere.fileno())
+                self._exits.expect(pid, on_exit)
+                return pid
+
+            self._checks[name] = _Check(probe, run, spawn, self._wake)
+
+    def drop(self, name: str) -> None:
+        if name in self._checks:
+            self._checks.pop(name).cancel()
+
+    def start_over(self) -> None:
+        """Drop the tries that are under way, with no result."""
+        for check in self._checks.values():
+            check.cancel()
+            check.due = 0.0
+
+    def poll(self, now: float) -> dict[str, bool]:
+        """The results that came in."""
+        results = {name: check.poll(now) for name, check in self._checks.items()}
+        return {name: passed for name, passed in results.items() if passed is not None}
+
+
+class _Check:
+    """One probe of one process, tried again and again."""
 
     def __init__(
-        self,
-        probe: Probe,
-        mark: str,
-        prepare: Callable[[Command], Launch],
-        expect_exit: Callable[[int, OnExit], None],
-        wake: Callable[[], None],
+        self, probe: Probe, run: Run, spawn: Callable[[Command, OnExit], int], wake: Callable[[], None]
     ) -> None:
-        self.probe, self.due = probe, 0.0
-        self.pid: int | None = None
-        self._mark, self._prepare = mark + PROBE_SUFFIX, prepare
-        self._expect_exit, self._wake = expect_exit, wake
+        self.probe, self.due = probe, time.monotonic() + probe.get("every", 0.0)
+        self._began, self._spawn, self._wake = run["began"] or time.monotonic(), spawn, wake
+        self._pid: int | None = None
         self._trying = False
         self._answers: list[bool] = []
-        self._log, self._offset = "", 0
-
-    def read_log_from(self, path: str, offset: int) -> None:
-        self._log, self._offset = path, offset
+        self._log, self._offset = run.get("output", ("", 0))
 
     def poll(self, now: float) -> bool | None:
-        """None while there is no news. After a result, set `due` for the next try."""
+        """Each try's result, once; None while there is no news."""
         if not self._trying and now >= self.due:
             # A fresh list, so that a thread that answers too late answers nobody.
             self._trying, self._answers, self.due = True, [], now + self.probe["timeout"]
             self._try(self._answers)
         if not self._trying or (not self._answers and now < self.due):
             return None
-        self._trying = False
         self.cancel()
+        # Eager at first, and a tenth of the time so far once the start is a slow one.
+        pause = min(max((now - self._began) / 10, 0.05 if "command" in self.probe else 0.005), 0.5)
+        self.due = now + self.probe.get("every", pause)
         return bool(self._answers and self._answers[0])
 
-    def start_over(self) -> None:
-        """Drop the try that is under way, with no result."""
-        self.cancel()
-        self._trying, self.due = False, 0.0
-
     def cancel(self) -> None:
-        if self.pid:
-            try:
-                os.killpg(self.pid, signal.SIGKILL)  # Not yet reaped, so the PID is still ours.
-            except OSError:
-                pass
-            self.pid = None
+        if self._pid:
+            proc.kill_group(self._pid)
+        self._trying, self._pid = False, None
 
     def _try(self, answers: list[bool]) -> None:
         probe = self.probe
@@ -85,15 +115,12 @@ class Check:
             answers.append(False)
 
     def _run(self, command: Command, answers: list[bool]) -> None:
-        with open(os.devnull, "wb") as nowhere:
-            pid = self.pid = self._prepare(command).start(self._mark, nowhere.fileno())
-
         def on_exit(code: int | None) -> None:
             answers.append(code == 0)
-            if self.pid == pid:
-                self.pid = None
+            if self._pid == pid:
+                self._pid = None
 
-        self._expect_exit(pid, on_exit)
+        pid = self._pid = self._spawn(command, on_exit)
 
     def _search_log(self, pattern: str) -> bool:
         import re
@@ -110,10 +137,6 @@ class Check:
     def _fetch(self, answers: list[bool]) -> None:
         answers.append(_answers_well(self.probe["http"], self.probe["timeout"]))
         self._wake()
-
-
-def is_probe(name: str) -> bool:
-    return name.endswith(PROBE_SUFFIX)
 
 
 def _answers_well(url: str, timeout: float) -> bool:

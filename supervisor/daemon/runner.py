@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from relight.state.errors import RelightError, explain
 from relight.supervisor import rules
-from relight.supervisor.daemon import endings, start
-from relight.supervisor.daemon import stop as stopping
-from relight.supervisor.daemon.checks import Checks
+from relight.supervisor.daemon.endings import Endings
 from relight.supervisor.daemon.exits import POLL_EVERY
-from relight.supervisor.host import proc
+from relight.supervisor.daemon.probes import Probes
+from relight.supervisor.daemon.start import NotOwed, Starter
+from relight.supervisor.daemon.stop import Stops
+from relight.supervisor.host import membership, proc
+from relight.supervisor.life import jobs
+from relight.supervisor.rules import reconcile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +24,9 @@ if TYPE_CHECKING:
     from relight.supervisor.daemon.exits import Exits
     from relight.supervisor.daemon.ledger import Ledger
     from relight.supervisor.daemon.mount_guard import Footing
-    from relight.supervisor.shapes import Run
+    from relight.supervisor.rules.reconcile import Decision
+    from relight.supervisor.shapes import Run, Why
 
-_STRAYS_GRACE = 2.0
-# When a sandbox goes down, a job may die a moment before the supervisor. That is no failure of the job.
-_SHUTDOWN_MOMENT = 0.5
 _SWEEP_EVERY = 0.02
 
 
@@ -34,138 +36,150 @@ class Runner:
     ) -> None:
         self.footing, self.ledger, self.plan = footing, ledger, plan
         self.runs = ledger.record["runs"]
-        self.seen = rules.Observed(self.runs)
-        self.starter = start.Starter(footing)
-        self.endings = endings.Endings(footing, ledger, self.seen)
+        self.starter = Starter(footing)
+        self.endings = Endings(footing, ledger)
+        self.seen = reconcile.Observed(self.runs, self.endings.jobs)
         self._exits = exits
-        self._checks = Checks(footing.life["id"], self.starter, exits, wake)
-        self._stops: dict[str, stopping.Stop] = {}
+        self._probes = Probes(footing.life["id"], self.starter, exits, wake)
+        self._stops = Stops(footing.life["id"], exits)
         self._to_start: list[str] = []
         self._children: set[str] = set()  # units whose whole tree descends from this process
         #: When `reconcile` next has work, if nothing happens before.
         self.due = 0.0
+        self.is_ending = False
 
     def reconcile(self, pulse: Callable[[], None]) -> None:
         """Decide and act until nothing is left to do. `pulse` keeps the heartbeat going meanwhile."""
         while True:
             self._start_pending(pulse)
             now = time.monotonic()
-            life_id, may_have_orphans = self.footing.life["id"], self._exits.may_have_orphans
-            for name in stopping.sweep(life_id, self._stops, may_have_orphans, now):
-                self._put(name, self.endings.close(self.plan, name, self._stops.pop(name)))
-            for name, passed in self._checks.poll(now).items():
+            for name, stop in self._stops.sweep(now).items():
+                self.endings.close(name, self.plan["units"].get(name), stop)
+            for name, passed in self._probes.poll(now).items():
                 self._on_probe(name, passed)
             now = time.monotonic()  # Later than any end above, so a restart without backoff is due at once.
-            decisions = rules.decide(self.plan, self.seen, now)
+            decisions = reconcile.decide(self.plan, self.seen, now)
             if not decisions:
                 break
-            for name, (action, reason) in decisions.items():
-                self._act(name, action, reason)
-            self.ledger.changed = True
+            for name, decision in decisions.items():
+                self.act(name, decision, code=self.runs[name]["exit_code"] if name in self.runs else None)
         deadlines = [run["deadline"] for run in self.runs.values() if run["deadline"] is not None]
         polls = [now + _SWEEP_EVERY] if self._stops else [now + POLL_EVERY] if self._exits.polled else []
-        upcoming = [moment for moment in deadlines if moment > now] + self._checks.due() + polls
+        upcoming = [moment for moment in deadlines if moment > now] + self._probes.due() + polls
         self.due = min(upcoming, default=float("inf"))
 
+    def hurry(self) -> None:
+        """Have the loop reconcile before it next sleeps."""
+        self.due = 0.0
+
+    def follow(self, plan: Plan) -> None:
+        self.plan = plan
+        for name in self.seen.jobs.keys() - plan["units"].keys() - self.runs.keys():
+            del self.seen.jobs[name]
+
+    def stop_everything(self) -> None:
+        """Stop all in order, without changing what is wanted: the next supervisor starts it all again."""
+        self.is_ending, self.plan["active"] = True, False
+        self.hurry()
+
     def forgive_pause(self, seconds: float) -> None:
-        """The whole sandbox may have stood still, and no service is to blame for that time."""
+        """Move the deadlines. The whole sandbox may have stood still, and no service is to blame for that."""
         for run in self.runs.values():
             if run["deadline"] is not None and rules.has_processes(run):
                 run["deadline"] += seconds
-        self._checks.start_over()
-        self.due = 0.0
+        self._probes.start_over()
+        self.hurry()
 
-    def adopt(self, name: str, run: Run) -> None:
-        """Watch a live process that this supervisor did not start."""
-        self._put(name, run)
-        self._children.discard(name)
-        self._exits.follow(run["pid"] or 0, run["ticks"], lambda code: self.on_exit(name, run, code))
-        if name in self.plan["units"]:
-            self._checks.begin(self.plan, name, run)
-
-    def restart(self, name: str, reason: str) -> None:
+    def restart(self, name: str, cause: str) -> None:
+        """Restart a service because a file that it watches has changed."""
         run = self.runs.get(name)
         if run and run["phase"] in rules.ACTIVE:
-            self.stop(name, reason)
+            self._stop(name, ("watch", cause))
         elif run and run["phase"] != "stopping":
-            self._put(name, rules.at_rest(run))
+            self.ledger.put(name, rules.at_rest(run))
+        self.hurry()
 
-    def stop(self, name: str, reason: str, *, crashed: bool = False, witnessed: bool = False) -> None:
-        """`witnessed`: the leader ended this instant, so its session's number is still its own."""
-        run, now = self.runs[name], time.monotonic()
-        leader = proc.look(run["pid"]) if run["pid"] else None
-        is_alive = leader is not None and leader.ticks == run["ticks"]
-        owns_session = (is_alive or (witnessed and leader is None)) and not run.get("by_hand")
-        was_killed = witnessed and run["kind"] == "job" and (run["exit_code"] or 0) > 128
-        self._stops[name] = stopping.Stop(
-            run,
-            session=run["pid"] if owns_session else None,
-            is_child=name in self._children,
-            not_before=now + _SHUTDOWN_MOMENT if was_killed else 0.0,
-        )
-        run["phase"], run["crashed"], run["detail"] = "stopping", crashed, reason
-        run["deadline"] = now + (run["stop_timeout"] if is_alive else min(run["stop_timeout"], _STRAYS_GRACE))
-        self._checks.drop(name)
-        self.ledger.changed = True
+    def written_code(self, name: str) -> int | None:
+        """The exit code that the run's wrapper wrote, if it has one."""
+        return jobs.read_exit_code(self.starter.exit_file(name)) if self.runs[name].get("wrapped") else None
 
-    def on_exit(self, name: str, run: Run, code: int | None, *, witnessed: bool = True) -> None:
-        if self.runs.get(name) is not run or run["phase"] not in rules.ACTIVE:
-            return
-        if run.get("wrapped"):
-            code = endings.written_code(self.starter.exit_file(name), code)
-        phase, entry = run["phase"], self.plan["units"].get(name)
-        goes_on = entry is not None and entry["wanted"] and not rules.is_outdated(entry, run)
-        if code is None and (phase in ("unless", "before") or run["kind"] == "step"):
-            self.stop(name, "its result was lost, so it starts over")
-        elif entry and goes_on and (phase, code == 0) in (("unless", False), ("before", True)):
-            self._enter(name, run, finished=phase)
-        elif phase == "before" and code == 0:
-            self.stop(name, "it changed")
-        elif run["kind"] == "step":
-            # What a step leaves running is what it was for: a mount, an agent, a daemon.
-            self._put(name, self.endings.close_step(name, run, code))
-        else:
-            run["exit_code"] = code
-            reason = endings.in_words(code, "its `before` command " if phase == "before" else "")
-            self.stop(name, reason, crashed=True, witnessed=witnessed)
-
-    def _act(self, name: str, action: rules.Action, reason: str) -> None:
+    def act(self, name: str, decision: Decision, *, code: int | None, witnessed: bool = False) -> None:
+        """`code` is the run's exit code. `witnessed`: its leader ended this instant."""
+        action, why = decision
+        self.ledger.touch()
         if action in ("start", "resume", "wait"):
-            run = self.runs[name] = rules.new_run(self.plan["units"][name], self.runs.get(name))
-            run["detail"] = reason
-            if action != "wait" and not self._take_over(name, run):
-                run["resuming"] = action == "resume"
-                self._children.add(name)
-                self._enter(name, run)
-        elif action in ("stop", "fail"):
-            if action == "fail":
-                self.runs[name]["exit_code"] = None
-                self.ledger.tell("unhealthy", f"{name} {reason}, so it is restarted", name)
-            self.stop(name, reason, crashed=action == "fail")
+            self._begin(name, action, why)
+            return
+        run = self.runs[name]
+        if action == "advance":
+            self._enter(name, run, finished=run["phase"])
+        elif action == "adopt":
+            self._adopt(name, run)
+        elif action == "stop":
+            self._stop(name, why)
+        elif action == "crash":
+            run["exit_code"] = code
+            self._stop(name, why, crashed=True, witnessed=witnessed)
+        elif action == "fail":
+            run["exit_code"] = None
+            self.ledger.tell("unhealthy", f"{name} {why[1]}, so it is restarted", name)
+            self._stop(name, why, crashed=True)
         elif action == "kill":
-            self.runs[name]["deadline"] = None
-            self._stops[name].force()
-            self.ledger.tell("killed", f"{name} was killed: {reason}", name)
+            self._stops.force(name)
+            self.ledger.tell("killed", f"{name} was killed: {why[1]}", name)
         elif action == "late":
-            self.runs[name]["deadline"], self.runs[name]["detail"] = None, reason
-            self.ledger.tell("unhealthy", f"{name} is {reason}", name)
+            rules.explain(run, why)["deadline"] = None
+            self.ledger.tell("unhealthy", f"{name} is {why[1]}", name)
+        elif action == "close":
+            run["exit_code"] = code
+            self.endings.close_step(name, run, why)
         elif action == "rest":
-            run = self.runs[name] = rules.at_rest(self.runs[name])
-            run["began"], run["failures"], run["detail"] = None, 0, ""
+            self.runs[name] = rules.put_aside(run)
         else:
             del self.runs[name]
 
+    def _on_exit(self, name: str, run: Run, reaped: int | None) -> None:
+        if self.runs.get(name) is run and run["phase"] in rules.ACTIVE:
+            written = self.written_code(name)
+            code = reaped if written is None else written
+            decision = reconcile.after_exit(self.plan["units"].get(name), run, code)
+            self.act(name, decision, code=code, witnessed=True)
+
+    def _on_probe(self, name: str, passed: bool) -> None:
+        run = self.runs[name]
+        if probed := reconcile.after_probe(run, passed):
+            is_ready = probed["phase"] != run["phase"]
+            run.update(probed)
+            self.ledger.touch()
+            if is_ready:
+                self.ledger.tell("ready", f"{name} is ready", name)
+                self._probes.begin(self.plan, name, run)
+
+    def _stop(self, name: str, why: Why, *, crashed: bool = False, witnessed: bool = False) -> None:
+        run = rules.explain(self.ledger.put(name, self.runs[name]), why)
+        run["phase"], run["crashed"] = "stopping", crashed
+        self._stops.begin(name, run, is_child=name in self._children, witnessed=witnessed)
+        self._probes.drop(name)
+
+    def _begin(self, name: str, action: str, why: Why) -> None:
+        run = self.runs[name] = rules.explain(
+            rules.new_run(self.plan["units"][name], self.runs.get(name)), why
+        )
+        if action != "wait" and not self._take_over(name, run):
+            run["resuming"] = action == "resume"
+            self._children.add(name)
+            self._enter(name, run)
+
     def _enter(self, name: str, run: Run, finished: str = "") -> None:
         spec = self.plan["units"][name]["spec"]
-        run["phase"], run["pid"] = start.next_phase(spec, finished), None
-        run["wrapped"] = run["phase"] in ("starting", "running") and start.needs_exit_code(spec)
+        run["phase"], run["pid"] = rules.next_phase(spec, finished), None
+        run["wrapped"] = run["phase"] in ("starting", "running") and rules.needs_exit_code(spec)
         if run["wrapped"]:
             self.starter.forget_exit(name)
         if run["wrapped"] and run["kind"] == "job":
             job = self.seen.jobs.get(name)
             run["attempt"] = job["attempt"]["number"] + 1 if job else 1
         self._to_start.append(name)
-        self.ledger.changed = True
 
     def _start_pending(self, pulse: Callable[[], None]) -> None:
         names, self._to_start = self._to_start, []
@@ -174,59 +188,57 @@ class Runner:
             self.ledger.flush()
         for name in names:
             self._start(name, self.runs[name])
-            self.ledger.changed = True
+            self.ledger.touch()
             pulse()
 
     def _start(self, name: str, run: Run) -> None:
         try:
             if name not in self.plan["units"] or rules.is_outdated(self.plan["units"][name], run):
-                raise start.NotOwed
+                raise NotOwed
             self.starter.start(self.plan, name, run)
-        except start.NotOwed:
+        except NotOwed:
             run.pop("attempt", None)
             self.runs[name] = rules.at_rest(run)
             if run["kind"] == "job" and self.endings.reread_job(name) == "running":
                 self.seen.elsewhere.add(name)
             return
         except (RelightError, OSError, ImportError) as error:
-            self.runs[name] = self.endings.refuse(name, run, " ".join(explain(error).split()))
+            self.endings.refuse(name, run, " ".join(explain(error).split()))
             return
-        self._exits.expect(run["pid"] or 0, lambda code: self.on_exit(name, run, code))
+        self._exits.expect(run["pid"] or 0, lambda code: self._on_exit(name, run, code))
         if run["phase"] == "starting":
             run["deadline"] = time.monotonic() + self.plan["units"][name]["spec"]["ready"]["timeout"]
         if run["phase"] in ("starting", "running"):
             verb = "resumed" if run["resuming"] else "started"
             self.ledger.tell("started", f"{name} {verb} as PID {run['pid']}", name, pid=run["pid"])
-            self._checks.begin(self.plan, name, run)
+            self._probes.begin(self.plan, name, run)
             if run["kind"] == "job":
                 self.endings.reread_job(name)
 
     def _take_over(self, name: str, run: Run) -> bool:
         """For `relight adopt`: the process that was started by hand stands in for a start."""
-        found = self.plan["units"][name].get("adopt")
-        if not found or found["life"] != self.footing.life["id"]:
+        found, life_id = self.plan["units"][name].get("adopt"), self.footing.life["id"]
+        if not found or found["life"] != life_id or not proc.is_alive(found["pid"], found["ticks"]):
             return False
-        if not proc.is_alive(found["pid"], found["ticks"]):
-            return False
-        from relight.supervisor.daemon import recovery
-
-        recovery.take_by_hand(self, name, run, found)
+        run["phase"], run["pid"], run["ticks"], run["by_hand"] = "running", found["pid"], found["ticks"], True
+        # Its children carry no mark, and cannot be traced to it once it has died.
+        tree = membership.find_members(life_id, {name: ([[found["pid"], found["ticks"]]], None)})
+        run["known"] = [[member.pid, member.ticks] for member in tree.get(name, [])]
+        run["began"], run["since"] = time.monotonic(), time.time()
+        output = proc.open_file(found["pid"], 1)
+        if output and os.path.isfile(output):
+            run["log"] = output
+        self._adopt(name, run)
         return True
 
-    def _on_probe(self, name: str, passed: bool) -> None:
-        run = self.runs[name]
-        if run["phase"] == "starting" and passed:
-            run["phase"], run["deadline"], run["detail"] = "running", None, ""
-            self.ledger.tell("ready", f"{name} is ready", name)
-            self._checks.drop(name)
-            if name in self.plan["units"]:
-                self._checks.begin(self.plan, name, run)
-            self.ledger.changed = True
-        elif run["phase"] == "running" and (run["sick"] or not passed):
-            run["sick"] = 0 if passed else run["sick"] + 1
-            run["detail"] = "" if passed else "its health check fails"
-            self.ledger.changed = True
-
-    def _put(self, name: str, run: Run) -> None:
-        self.runs[name] = run
-        self.ledger.changed = True
+    def _adopt(self, name: str, run: Run) -> None:
+        """Watch a live process that this supervisor did not start."""
+        entry, pid = self.plan["units"].get(name), run["pid"] or 0
+        if entry and (secret_names := self.plan["environments"][entry["environment"]]["secrets"]):
+            # Nothing stores them, so the running process is the only source for its next start.
+            worn = proc.environment(pid)
+            self.starter.secrets[name] = {key: worn[key] for key in secret_names if key in worn}
+        self._children.discard(name)
+        self._exits.follow(pid, run["ticks"], lambda code: self._on_exit(name, run, code))
+        self._probes.begin(self.plan, name, run)
+        self.ledger.tell("adopted", f"{name} adopted as PID {pid}", name, pid=pid)

@@ -11,7 +11,7 @@ _LIBC = ctypes.CDLL(None)
 _PR_SET_CHILD_SUBREAPER = 36
 _FALLOC_FL_KEEP_SIZE, _FALLOC_FL_COLLAPSE_RANGE = 1, 8
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
-_SYS_PIDFD_OPEN = 434
+_SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
 _IN_ONESHOT = 0x80000000
 #: inotify's modify, moved-from, moved-to, create and delete.
 _IN_CHANGES = 0x2 | 0x40 | 0x80 | 0x100 | 0x200
@@ -42,6 +42,10 @@ def open_pidfd(pid: int) -> int | None:
     """`os.pidfd_open` is missing from a Python that was built for an old kernel, as conda's is."""
     fd: int = _LIBC.syscall(_SYS_PIDFD_OPEN, pid, 0) if sys.platform == "linux" else -1
     return fd if fd >= 0 else None
+
+
+def send_to_pidfd(pidfd: int, signal_number: int) -> bool:
+    return bool(_LIBC.syscall(_SYS_PIDFD_SEND_SIGNAL, pidfd, int(signal_number), None, 0) == 0)
 
 
 def wait_status(pidfd: int) -> int | None:

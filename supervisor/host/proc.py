@@ -70,25 +70,44 @@ def is_alive(pid: int | None, ticks: int) -> bool:
 
 def send(pid: int, ticks: int, signal_number: int) -> None:
     """Signal the process only if it is still the one that was recorded."""
-    import signal
+    from relight.supervisor.host import linux
 
-    try:
-        # The descriptor pins the process, so the PID cannot change hands between check and signal.
-        fd: int | None = os.pidfd_open(pid)
-    except (OSError, AttributeError):
-        fd = None
+    # The descriptor pins the process, so the PID cannot change hands between check and signal.
+    fd = linux.open_pidfd(pid)
     try:
         if is_foreign() or not is_alive(pid, ticks):
             return
-        if fd is None:
+        if fd is None or not linux.send_to_pidfd(fd, signal_number):
             os.kill(pid, signal_number)
-        else:
-            signal.pidfd_send_signal(fd, signal_number)
     except (ProcessLookupError, PermissionError):
         pass
     finally:
         if fd is not None:
             os.close(fd)
+
+
+def kill_group(child: int) -> None:
+    """SIGKILL the group of a child that has not been reaped, so that its number is still its own."""
+    import signal
+
+    try:
+        os.killpg(child, signal.SIGKILL)
+    except OSError:
+        pass
+
+
+def descriptor_path(pid: int, fd: int) -> str:
+    """A path to what the process has open, which works even once that file is deleted."""
+    return f"/proc/{pid}/fd/{fd}"
+
+
+def open_file(pid: int, fd: int) -> str | None:
+    return link(descriptor_path(pid, fd))
+
+
+def ignores(pid: int, signal_number: int) -> bool:
+    mask = read(f"/proc/{pid}/status").partition(b"SigIgn:")[2].split()[:1]
+    return bool(mask and int(mask[0], 16) >> (signal_number - 1) & 1)
 
 
 def pids() -> list[int]:

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.state.shapes import Entry, Plan
-    from relight.supervisor.shapes import Job, LifeStatus, Run, Status, SupervisorStatus, UnitStatus
+    from relight.supervisor.shapes import Job, LifeStatus, Run, Status, SupervisorStatus, UnitStatus, Why
 
 _HOPELESS_AFTER = 5  # quick deaths in a row; it is still tried again
 
@@ -119,6 +119,7 @@ def _unit(run: Run | None, wanted: bool, seen: view.View) -> UnitStatus:
     state = _state(run, wanted, seen)
     has_pid = state in ("starting", "running", "unhealthy")
     is_over = run is not None and run["kind"] == "service" and run["phase"] == "done"
+    reason, detail = _why(run) if run and state != "orphan" else rules.NO_REASON
     return {
         "state": state,
         "wanted": wanted and not is_over,
@@ -127,7 +128,8 @@ def _unit(run: Run | None, wanted: bool, seen: view.View) -> UnitStatus:
         "failures": run["failures"] if run else 0,
         "since": run["since"] if run else None,
         "exit_code": run["exit_code"] if run else None,
-        "detail": _detail(run) if run and state != "orphan" else "",
+        "reason": reason,
+        "detail": detail,
     }
 
 
@@ -157,7 +159,7 @@ def _live_state(run: Run) -> str:
         return "starting"
     if run["phase"] == "running":
         return "unhealthy" if run["sick"] else "running"
-    return "unhealthy" if run["detail"] else "starting"
+    return "unhealthy" if run.get("reason") == "late" else "starting"
 
 
 def _is_looping(run: Run) -> bool:
@@ -166,12 +168,12 @@ def _is_looping(run: Run) -> bool:
     return run["failures"] > 1 and run["phase"] in ("starting", "running") and is_new
 
 
-def _detail(run: Run) -> str:
+def _why(run: Run) -> Why:
     if _is_looping(run):
-        return run["last_end"]
-    if run["phase"] == "stopping":
-        return f"stopping: {run['detail']}"
-    return f"runs its `{run['phase']}` command" if run["phase"] in ("unless", "before") else run["detail"]
+        return "exited", run["last_end"]
+    if run["phase"] in ("unless", "before"):
+        return "", f"runs its `{run['phase']}` command"
+    return run.get("reason", ""), ("stopping: " if run["phase"] == "stopping" else "") + run["detail"]
 
 
 def _add_attempt(
@@ -198,8 +200,9 @@ def _add_attempt(
     unit["state"] = "running" if is_fresh else job["state"]
     unit["pid"], unit["exit_code"], unit["since"] = None, job["exit_code"], job["ended"] or attempt["started"]
     if job["state"] == "running":
-        unit["detail"] = f"in life {attempt['life']}"
+        unit["reason"], unit["detail"] = "elsewhere", f"in life {attempt['life']}"
     elif job["state"] == "done":
-        unit["detail"] = ""
+        unit["reason"], unit["detail"] = rules.NO_REASON
     elif job["state"] == "interrupted" and job["cut_off"] and attempt["resumes"] >= rules.MAX_RESUMES:
+        unit["reason"] = "too-many-resumes"
         unit["detail"] = f"cut off again after {attempt['resumes']} resumes, so it may be the cause"

@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from relight.state.plan import empty_plan, specs, with_needs
 from relight.supervisor import rules
 from relight.supervisor.life import jobs
+from relight.supervisor.rules import endings, reconcile
 
 SPECS = {
     "tools": {"kind": "step"},
@@ -29,7 +30,7 @@ class World(RuleBasedStateMachine):
             name: {"spec": spec, "digest": "0", "request": "0", "wanted": False}
             for name, spec in SPECS.items()
         }
-        self.seen = rules.Observed({})
+        self.seen = reconcile.Observed({}, {})
         self.now, self.serial = 0.0, 0
         self.alive = set()
         self.allowed_starts = {"migrate": 1, "train": 1}
@@ -90,7 +91,9 @@ class World(RuleBasedStateMachine):
         was_asked = run["phase"] == "stopping" and not run.get("crashed")
         entry = self.plan["units"][name]
         self.seen.runs[name] = (
-            rules.at_rest(run) if was_asked else rules.after_exit(entry, run, code, self.now)
+            rules.at_rest(run)
+            if was_asked
+            else endings.of_crashed(entry, run | {"exit_code": code}, self.now)
         )
         if name in self.seen.jobs:
             state = "interrupted" if was_asked else "failed" if code else "done"
@@ -118,7 +121,7 @@ class World(RuleBasedStateMachine):
     def reconcile(self):
         for _ in range(len(SPECS) * 3):
             before = copy.deepcopy((self.plan, vars(self.seen)))
-            decisions = rules.decide(self.plan, self.seen, self.now)
+            decisions = reconcile.decide(self.plan, self.seen, self.now)
             assert (self.plan, vars(self.seen)) == before
             if not decisions:
                 return self.check_rest()
@@ -131,13 +134,13 @@ class World(RuleBasedStateMachine):
         if action in ("start", "resume"):
             self.start(name, action)
         elif action == "wait":
-            runs[name] = rules.new_run(entry, runs.get(name)) | {"detail": reason}
+            runs[name] = rules.explain(rules.new_run(entry, runs.get(name)), reason)
         elif action in ("stop", "fail"):
             assert name in self.alive
             if not self.is_wanted(name):
                 followers = [other for other in self.alive if name in SPECS[other].get("after", ())]
                 assert all(map(self.is_wanted, followers))
-            assert not (reason == "it changed" and SPECS[name]["kind"] == "job")
+            assert not (reason[0] == "changed" and SPECS[name]["kind"] == "job")
             runs[name] |= {"phase": "stopping", "crashed": action == "fail", "deadline": self.now + 10}
         elif action in ("kill", "late"):
             runs[name]["deadline"] = None
@@ -173,7 +176,9 @@ class World(RuleBasedStateMachine):
         for name in ("db", "web"):
             if self.is_wanted(name) and name not in self.alive:
                 run = self.seen.runs[name]
-                is_backing_off = run["phase"] == "backoff" and run["deadline"] <= self.now + rules.MAX_BACKOFF
+                is_backing_off = (
+                    run["phase"] == "backoff" and run["deadline"] <= self.now + endings.MAX_BACKOFF
+                )
                 assert is_backing_off or run["phase"] == "waiting"
         if self.alive and not self.plan["active"]:
             assert any(self.seen.runs[name]["phase"] == "stopping" for name in self.alive)
@@ -187,6 +192,6 @@ def test_backoff_grows_to_its_cap_and_resets_after_a_steady_run():
     entry = {"spec": {"kind": "service"}, "digest": "", "request": ""}
     run, pauses = rules.new_run(entry, None), []
     for lifetime in [0] * 12 + [10, 0]:
-        run = rules.after_exit(entry, run | {"began": 0.0}, 1, lifetime)
+        run = endings.of_crashed(entry, run | {"began": 0.0, "exit_code": 1}, lifetime)
         pauses.append(round(run["deadline"] - lifetime, 1))
     assert pauses == [0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 30, 30, 0, 0.1]

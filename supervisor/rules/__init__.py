@@ -1,0 +1,103 @@
+"""Every decision of the supervisor, as pure functions of the plan, what was observed, and the time.
+
+`reconcile` says what to do next, and `endings` what an ended run becomes. Commands need only this file.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from relight.state.shapes import Entry, Spec
+    from relight.supervisor.shapes import Job, Phase, Run, Why
+
+#: A process stands behind these phases, and nobody has asked it to end.
+ACTIVE = ("unless", "before", "starting", "running")
+#: A service with no `ready` counts as started once it has lived this long.
+SETTLE = 1.0
+STOP_TIMEOUT = 10.0
+#: A job that was running at this many restarts in a row may be what causes them.
+MAX_RESUMES = 3
+NO_REASON: Why = ("", "")
+
+
+def has_processes(run: Run) -> bool:
+    return run["phase"] in ACTIVE or run["phase"] == "stopping"
+
+
+def is_outdated(entry: Entry, run: Run) -> bool:
+    """Whether the run is of an earlier entry. An edit never ends or repeats a job: only a request does."""
+    return run["request"] != entry["request"] or (
+        run["digest"] != entry["digest"] and not run["kind"] == entry["spec"]["kind"] == "job"
+    )
+
+
+def job_start(entry: Entry, job: Job | None) -> Literal["start", "resume"] | None:
+    """Which command a wanted job must run next; None if it has had its turn."""
+    if job is None:
+        return "start"
+    can_resume = job["state"] == "interrupted" and "resume" in entry["spec"]
+    if job["attempt"]["number"] < entry.get("attempt", 0):
+        return "resume" if can_resume and entry.get("from_checkpoint") else "start"
+    may_be_the_cause = job["cut_off"] and job["attempt"]["resumes"] >= MAX_RESUMES
+    return "resume" if can_resume and not may_be_the_cause else None
+
+
+def new_run(entry: Entry, previous: Run | None) -> Run:
+    """A run that has not started yet, with the counts that carry over."""
+    spec = entry["spec"]
+    goes_on = previous is not None and not is_outdated(entry, previous)
+    return {
+        "kind": spec["kind"],
+        "phase": "waiting",
+        "digest": entry["digest"],
+        "request": entry["request"],
+        "pid": None,
+        "ticks": 0,
+        "since": None,
+        "began": None,
+        "deadline": None,
+        "restarts": previous["restarts"] + (previous["began"] is not None) if previous else 0,
+        "failures": previous["failures"] if previous and goes_on else 0,
+        "sick": 0,
+        "exit_code": previous["exit_code"] if previous and goes_on else None,
+        "reason": "",
+        "detail": "",
+        "last_end": previous["detail"] if previous and previous["phase"] == "backoff" else "",
+        "after": spec.get("after", []),
+        "stop_signal": spec.get("stop_signal", "TERM"),
+        "stop_timeout": spec.get("stop_timeout", STOP_TIMEOUT),
+    }
+
+
+def at_rest(run: Run) -> Run:
+    resting = run.copy()
+    resting["phase"], resting["pid"], resting["ticks"], resting["deadline"] = "stopped", None, 0, None
+    resting["known"], resting["crashed"], resting["by_hand"] = [], False, False
+    return resting
+
+
+def put_aside(run: Run) -> Run:
+    """The run of a unit that is no longer wanted, whose next start is a first one."""
+    resting = explain(at_rest(run), NO_REASON)
+    resting["began"], resting["failures"] = None, 0
+    return resting
+
+
+def explain(run: Run, why: Why) -> Run:
+    run["reason"], run["detail"] = why
+    return run
+
+
+def next_phase(spec: Spec, finished: str = "") -> Phase:
+    """A start goes through `unless`, `before` and the command."""
+    if "unless" in spec and not finished:
+        return "unless"
+    if "before" in spec and finished != "before":
+        return "before"
+    return "starting" if "ready" in spec else "running"
+
+
+def needs_exit_code(spec: Spec) -> bool:
+    return spec["kind"] != "service" or spec.get("restart", "always") != "always"
