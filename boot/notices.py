@@ -135,7 +135,7 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
         if unit["state"] == "failed":
             cause = unit["detail"] or f"exited with code {unit['exit_code']}"
             text = f"Job {name} failed: {cause}. `{relight} up {name}` runs it again."
-        elif unit["detail"].startswith("waits for"):
+        elif unit["reason"] in ("after", "elsewhere"):
             text = f"Job {name} was interrupted, and will resume by itself: it {unit['detail']}."
         else:
             text = f"Job {name} was interrupted{': ' + unit['detail'] if unit['detail'] else ''}. {again}"

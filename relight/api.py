@@ -10,7 +10,7 @@ from relight.boot import sequence, setup
 from relight.state.errors import BadInput, RelightError
 from relight.state.project import default_folder, find_project
 from relight.supervisor.control import commands
-from relight.supervisor.control import ensure as resume
+from relight.supervisor.control.ensure import begin
 from relight.supervisor.control.transaction import Outcome
 from relight.supervisor.life.status import is_well, read_status
 from relight.supervisor.shapes import Status
@@ -52,7 +52,7 @@ def down(*names: str, project: Folder = None, timeout: float | None = None) -> O
 
 def ensure(project: Folder = None) -> bool:
     """Resume the plan, and return whether all that is wanted runs."""
-    resumed = resume.ensure(find_project(project))
+    resumed = begin(find_project(project)).finish()
     return is_well(resumed["status"]) and not resumed["trouble"]
 
 

@@ -82,7 +82,7 @@ class Resumption:
         }
 
     def _launch(self, resident: bool) -> None:
-        from relight.supervisor.control import wait as waiting
+        from relight.supervisor.control.wait import is_work_left
         from relight.supervisor.life import launch
 
         reason = launch.why_guest(self._project, self._seen, resident=resident)
@@ -93,7 +93,7 @@ class Resumption:
         life, is_new = lives.enter(self._project)
         self._restarted = is_new and life["restart"] is not None
         self._seen = view.from_inside(self._project, life)
-        if waiting.is_work_left(self._plan, self._seen):
+        if is_work_left(self._plan, self._seen):
             self._launched = launch.start_supervisor(self._project, life)
             self._may_launch = True
             self._seen = view.from_inside(self._project, life)
@@ -106,10 +106,10 @@ class Resumption:
             seconds -= time.monotonic() - seen.record["supervisor"]["began"]
             if seconds <= 0 or (seen.record["plan"] and all(map(_is_settled, seen.runs.values()))):
                 return
-        from relight.supervisor.control import wait as waiting
+        from relight.supervisor.control.wait import Waiter
         from relight.supervisor.life import launch
 
-        waiter = waiting.Waiter(self._project, self._plan, seen, eager=True, may_launch=self._may_launch)
+        waiter = Waiter(self._project, self._plan, seen, eager=True, may_launch=self._may_launch)
         try:
             if self._launched and not launch.await_supervisor(self._project, seen.life, seconds):
                 # On a starved machine: its process is there, and its first beat is late.
@@ -146,7 +146,7 @@ class Resumption:
                 continue
             if unit["state"] == "waiting":
                 waiting += [needed for needed in entry["spec"].get("after", ()) if needed not in waiting]
-            elif unit["state"] == "interrupted" and unit["detail"].startswith("waits for"):
+            elif unit["state"] == "interrupted" and unit["reason"] in ("after", "elsewhere"):
                 continue
             elif unit["state"] in ("failed", "backoff", "stopped", "interrupted"):
                 return True

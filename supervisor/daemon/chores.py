@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from relight.supervisor.daemon.loop import Supervisor
+    from relight.supervisor.daemon.parts import Parts
     from relight.supervisor.daemon.source_watch import Watcher
 
 # Imported on first use elsewhere. They are loaded ahead, because their files may be gone by then.
@@ -23,7 +23,7 @@ _NEEDED_LATER = ("state.env_file", "state.redact", "supervisor.host.ports", "sup
 
 
 class Chores:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Parts) -> None:
         for module in _NEEDED_LATER:
             __import__(f"relight.{module}")
         self._project, self._footing, self._ledger = supervisor.project, supervisor.footing, supervisor.ledger
@@ -53,7 +53,6 @@ class Chores:
             self._try("plan", self._follow_plan)
         for name, path in self._watcher.changes() if self._watcher else ():
             runner.restart(name, f"{self._project.relative(path)} changed")
-            runner.due = 0.0
         if is_beat:
             _tell_systemd("WATCHDOG=1")
             self._try("beat", self._on_beat)

@@ -9,19 +9,20 @@ from relight.state.errors import RelightError, explain
 from relight.state.plan import save_plan
 from relight.supervisor import rules
 from relight.supervisor.daemon.chores import Chores
+from relight.supervisor.host import proc
 from relight.supervisor.life import jobs
 from relight.supervisor.runtime import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.supervisor.daemon.loop import Supervisor
+    from relight.supervisor.daemon.parts import Parts
 
 # Without relight.toml the project may be in the middle of an `rm -rf`, which must be allowed to finish.
 _BEATS_BEFORE_REWRITING = 5
 
 
 class Upkeep:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Parts) -> None:
         self._supervisor, self._project = supervisor, supervisor.project
         self._footing, self._ledger = supervisor.footing, supervisor.ledger
         self._beats_without_plan = 0
@@ -42,7 +43,7 @@ class Upkeep:
             if not footing.has_local_folder():
                 footing.rebuild_local_folder()
                 self._supervisor.inbox.open_pipe()
-                self._ledger.changed = True
+                self._ledger.touch()
             if not footing.has_mount() or not footing.has_plan():
                 return self._find_project(is_poked)
             self._beats_without_plan = 0
@@ -57,7 +58,7 @@ class Upkeep:
 
     def _find_project(self, is_poked: bool) -> str | None:
         if self._footing.was_deleted():
-            self._supervisor.stop_everything()
+            self._supervisor.runner.stop_everything()
         elif not self._footing.has_mount():
             return self._footing.new_address()
         elif self._supervisor.runner.plan["id"]:
@@ -79,13 +80,14 @@ class Upkeep:
             if not job["cut_off"]:
                 jobs.save_end(self._project, name, job["attempt"]["number"], job["exit_code"])
         for run in runner.runs.values():
-            output = f"/proc/{run['pid']}/fd/1"
+            output = proc.descriptor_path(run["pid"] or 0, 1)
             if rules.has_processes(run) and os.path.isfile(output) and not os.stat(output).st_nlink:
                 run["log"] = output
         self._footing.show_life()
         save_plan(self._project, runner.plan)
         self._ledger.tell("supervisor", ".relight/ had vanished, and was written again")
-        self._ledger.changed, runner.due = True, 0.0
+        self._ledger.touch()
+        runner.hurry()
 
     def _has_new_code(self) -> bool:
         stamp = files.stamp(self._project.launcher)

@@ -16,23 +16,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Plan, Spec
     from relight.supervisor.daemon.mount_guard import Footing
-    from relight.supervisor.shapes import Phase, Run
+    from relight.supervisor.shapes import Run
 
 
 class NotOwed(Exception):
     """Another sandbox has just started this job, or finished it."""
-
-
-def next_phase(spec: Spec, finished: str = "") -> Phase:
-    if "unless" in spec and not finished:
-        return "unless"
-    if "before" in spec and finished != "before":
-        return "before"
-    return "starting" if "ready" in spec else "running"
-
-
-def needs_exit_code(spec: Spec) -> bool:
-    return spec["kind"] != "service" or spec.get("restart", "always") != "always"
 
 
 class Starter:
