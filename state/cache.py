@@ -64,9 +64,7 @@ def read_folder(
     project: Project, folder: str, parse: Callable[[str, str], Any], cache_name: str = ""
 ) -> tuple[list[Any], list[str]]:
     """`parse(path, relative path)` of each Markdown file, and a message for each that is damaged."""
-    from relight.state.layout import markdown_names
-
-    names = markdown_names(folder)
+    names = files.markdown_names(folder)
     if not names:
         return [], []
     cache = Cache(project, "memory", f"{cache_name}.cache.json") if cache_name else None

@@ -1,22 +1,51 @@
-"""Dates as people and exports spell them, turned into the one form that memory stores."""
+"""Dates as people and exports spell them."""
 
 from __future__ import annotations
 
 import math
 import re
 from datetime import UTC, datetime
+from unicodedata import normalize
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = (
+    "jan ene gen|feb fev|mar maer mrz|apr abr avr|may mai mag|jun juin giu|jul juil lug|aug ago aou"
+    "|sep set|oct okt out ott|nov|dec dez dic"
+)
+_MONTH_OF = {start: number for number, names in enumerate(_MONTHS.split("|"), 1) for start in names.split()}
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[^\W\d]{3,10})\.?"
+_YEAR = r"(?:19|2\d)\d\d"
+_YEAR_FIRST = re.compile(
+    rf"(?<!\d)({_YEAR})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)(?!\d)|\b(20\d\d)(\d\d)(\d\d)\b"
+)
+_YEAR_LAST = re.compile(rf"(?<![\d.])(\d\d?)([-/.])(\d\d?)\2({_YEAR}|(?<=/)\d\d)(?!\d)")
+_WITH_MONTH_NAME = (
+    re.compile(rf"\b{_DAY}[ /-]?(?:of |de )?{_MONTH},?[ /-]?(?:de )?(?P<year>\d{{4}})"),
+    re.compile(rf"\b{_MONTH}[ /-]{_DAY}(?:,? |[,/-])(?P<year>\d{{4}})"),
+    re.compile(rf"\b(?P<year>{_YEAR})[ /-]{_MONTH}[ /-]{_DAY}(?![\d:])"),
+)
 _CLOCK = re.compile(
-    r"t?(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap])?\.?m?\.? ?(?:z|utc|gmt)?([+-]\d\d:?\d\d)?"
+    r"(?i)(?<![\d:+])(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?P<gap> ?(?:z|utc|gmt)?)(?P<zone>[+-](?:0\d|1[0-4]):?[0-5]\d(?!\d))?"
 )
 _YEAR_1973, _YEAR_5138 = 1e8, 1e11
 
 
-def normal_instant(value: object) -> str:
-    """ISO text in UTC. A time without a zone counts as UTC. Raises ValueError, which says what is wrong."""
+def find_time(text: str, *, day_first: bool = True) -> float | None:
+    """Unix time of the first date in running text, with its time of day. Without a zone it counts as UTC."""
+    clock = _CLOCK.search(text)
+    # In running text "10:00-11:30" is a span, not a zone.
+    is_span = bool(clock and (clock["zone"] or "").startswith("-") and not (clock["second"] or clock["gap"]))
     try:
-        found = _parse(str(value).strip())
+        return _at(_calendar_day(text, day_first), clock, has_zone=not is_span).timestamp()
+    except ValueError:
+        return None
+
+
+def normal_instant(value: object) -> str:
+    """A value that should be a date, as ISO text in UTC. Raises ValueError, which says what is wrong."""
+    try:
+        found = _whole_value(str(value).strip())
         found = found.astimezone(UTC) if found.tzinfo else found
     except (OverflowError, OSError):
         raise ValueError("is out of range") from None
@@ -31,7 +60,7 @@ def seconds(instant: str) -> float:
         return 0.0
 
 
-def _parse(text: str) -> datetime:
+def _whole_value(text: str) -> datetime:
     try:
         number = float(text)
     except ValueError:
@@ -41,36 +70,45 @@ def _parse(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _parse_words(text[:100].lower())
+        clock = _CLOCK.search(text[:100])
+    rest = text[:100].replace(clock[0], " ") if clock else text[:100]
+    rest = re.sub(r"(?<=\d)[tT]\b|\b(?:UTC|GMT|CES?T|[ECMP][SD]T)\b", " ", rest)
+    rest = " ".join(rest.split())
+    if not re.search(r"\d{4}", rest):
+        raise ValueError("is not a date")
+    if numbers := re.fullmatch(r"\D*(\d+)([^\w]+)(\d+)[^\w]+(\d+)\D*", rest):
+        joint = "." if "." in numbers[2] else "/"
+        rest = joint.join(numbers.group(1, 3, 4))
+    day = _calendar_day(rest, day_first=True)
+    # With dots the day comes first wherever they are used.
+    if day != _calendar_day(rest, day_first=False) and not re.search(r"\d\.\d+\.\d", rest):
+        raise ValueError("could have its day or its month first")
+    if ":" in rest:
+        raise ValueError("is not a date")
+    return _at(day, clock, has_zone=True)
 
 
-def _parse_words(text: str) -> datetime:
-    hour = minute = second = 0
-    zone = None
-    if clock := _CLOCK.search(text):
-        hour, minute, second = int(clock[1]), int(clock[2]), int(clock[3] or 0)
-        hour = hour % 12 + 12 * (clock[4] == "p") if clock[4] else hour
-        zone = datetime.strptime(clock[5], "%z").tzinfo if clock[5] else None
-        text = text.replace(clock[0], " ")
-    year, month, day = _calendar_day(text)
+def _calendar_day(text: str, day_first: bool) -> tuple[int, int, int]:
+    if match := _YEAR_FIRST.search(text):
+        year, month, day = (int(part) for part in match.groups() if part)
+        return year, month, day
+    if match := _YEAR_LAST.search(text):
+        first, second, year = int(match[1]), int(match[3]), int(match[4]) + 2000 * (len(match[4]) == 2)
+        return (year, second, first) if first > 12 or (day_first and second <= 12) else (year, first, second)
+    for pattern in _WITH_MONTH_NAME:
+        for match in pattern.finditer(text):
+            name = normalize("NFKD", match["month"].lower()).encode("ascii", "ignore").decode()
+            if number := _MONTH_OF.get(name[:4]) or _MONTH_OF.get(name[:3]):
+                return int(match["year"]), number, int(match["day"])
+    raise ValueError("is not a date")
+
+
+def _at(day: tuple[int, int, int], clock: re.Match[str] | None, has_zone: bool) -> datetime:
+    hour, minute, second = (int(clock[part] or 0) if clock else 0 for part in ("hour", "minute", "second"))
+    if clock and clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    zone = datetime.strptime(clock["zone"], "%z").tzinfo if clock and clock["zone"] and has_zone else UTC
     try:
-        return datetime(year, month, day, hour, minute, second, tzinfo=zone)
+        return datetime(*day, hour, minute, second, tzinfo=zone)
     except ValueError:
         raise ValueError("is not a date") from None
-
-
-def _calendar_day(text: str) -> tuple[int, int, int]:
-    numbers = [int(digits) for digits in re.findall(r"\d+", text)]
-    named = [_MONTHS.index(word[:3]) + 1 for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS]
-    if len(named) == 1 and len(numbers) == 2 and max(numbers) > 999:
-        return max(numbers), named[0], min(numbers)
-    if named or len(numbers) != 3 or max(numbers[0], numbers[2]) < 1000:
-        raise ValueError("is not a date")
-    first, second, last = numbers
-    if first > 999:
-        return first, second, last
-    if first > 12 or first == second or (second <= 12 and re.search(r"\d\.\d+\.\d", text)):
-        return last, second, first
-    if second > 12:
-        return last, first, second
-    raise ValueError("could have its day or its month first")

@@ -154,3 +154,15 @@ def _inherit_owner_and_mode(fd: int, path: str) -> None:
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
             raise
+
+
+def markdown_names(folder: str) -> list[str]:
+    """Sorted, without hidden files: those are scratch copies of a write, or an editor's.
+
+    A README is about its folder, and is no fact, log or entry.
+    """
+    return sorted(
+        name
+        for name in list_folder(folder)
+        if name.lower().endswith(".md") and name[0] != "." and name.lower() != "readme.md"
+    )

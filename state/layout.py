@@ -125,17 +125,5 @@ class Places:
         return [self.facts, self.daily, self.journal]
 
 
-def markdown_names(folder: str) -> list[str]:
-    """Sorted, without hidden files: those are scratch copies of a write, or an editor's.
-
-    A README is about its folder, and is no fact, log or entry.
-    """
-    return sorted(
-        name
-        for name in files.list_folder(folder)
-        if name.lower().endswith(".md") and name[0] != "." and name.lower() != "readme.md"
-    )
-
-
 def dated_logs(folder: str) -> list[str]:
-    return [name for name in markdown_names(folder) if times.day_in_name(name)]
+    return [name for name in files.markdown_names(folder) if times.day_in_name(name)]

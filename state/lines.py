@@ -9,7 +9,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def split_lines(text: str) -> list[str]:
-    """With their ends. `str.splitlines` would also split at form feeds, and Markdown does not."""
+    """The lines with their ends. `str.splitlines` would also split at form feeds; Markdown does not."""
     return _LINE.findall(text)
 
 

@@ -1,4 +1,4 @@
-"""The shapes of the plan. For type checkers: never imported on a hot path."""
+"""The shapes of the plan and the trace. For type checkers: never imported on a hot path."""
 
 from __future__ import annotations
 
@@ -116,3 +116,18 @@ class Plan(TypedDict):
     validators: dict[str, Validator]
     units: dict[str, Entry]
     environments: dict[str, Environment]
+
+
+class TraceEvent(TypedDict):
+    """One line of the trace."""
+
+    ref: str
+    time: str
+    session: str
+    kind: str
+    text: str
+    ok: NotRequired[bool]
+    output: NotRequired[str]
+    ids: NotRequired[list[str]]
+    bytes: NotRequired[int]
+    about: NotRequired[str]

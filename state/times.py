@@ -1,11 +1,14 @@
-"""Times and durations as people read them. The wall clock is for display only."""
+"""Times and durations as text: for people, and as memory stores them. `dates` reads such text."""
 
 from __future__ import annotations
 
 import time
 
+DAY = 86400
+
 
 def moment(timestamp: float) -> str:
+    """For people: 2026-05-08 13:56:00 UTC."""
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(timestamp))
 
 
@@ -16,12 +19,9 @@ def span(seconds: float) -> str:
         return f"{seconds:.0f} s"
     if seconds < 2 * 3600:
         return f"{seconds // 60:.0f} min"
-    if seconds < 2 * 86400:
+    if seconds < 2 * DAY:
         return f"{seconds // 3600:.0f} h"
-    return f"{seconds // 86400:.0f} days"
-
-
-DAY = 86400
+    return f"{seconds // DAY:.0f} days"
 
 
 def now() -> float:
@@ -29,10 +29,12 @@ def now() -> float:
 
 
 def instant(ago: float = 0.0) -> str:
+    """Now, or that many seconds ago, as it is stored."""
     return spell(now() - ago)
 
 
 def spell(seconds: float) -> str:
+    """As it is stored: 2026-05-08T13:56:00Z."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 

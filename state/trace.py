@@ -12,8 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from relight.state.memory.shapes import Event
     from relight.state.project import Project
+    from relight.state.shapes import TraceEvent
 
 #: Set for the summariser: if it is itself an agent with hooks, its work must not be summarised in turn.
 UNTRACED = "RELIGHT_UNTRACED"
@@ -56,11 +56,11 @@ def delivered(project: Project, session: str, text: str) -> None:
     record(project, session, "delivered", "", bytes=len(text.encode("utf-8", "replace")))
 
 
-def record(project: Project, session: str, kind: str, text: str, **details: object) -> Event:
-    """Best effort: a full or read-only mount must not fail a turn. No session means the current one."""
+def record(project: Project, session: str, kind: str, text: str, **details: object) -> TraceEvent:
+    """Add an event, by default to the current conversation. A full or read-only mount does not fail it."""
     seconds = times.now()
     instant = times.spell(seconds)
-    event: Event = {
+    event: TraceEvent = {
         # The day in a reference says which file to open, and its milliseconds order the events of one second.
         "ref": f"{instant[:10]}.{int(seconds % 1 * 1000):03}{files.random_id()[:5]}",
         "time": instant,
@@ -98,7 +98,7 @@ def current_session(project: Project) -> str:
     return f"day-{times.day()}"
 
 
-def latest(project: Project, day: str) -> list[Event]:
+def latest(project: Project, day: str) -> list[TraceEvent]:
     """The end of a day's trace, at a bounded cost."""
     try:
         size = os.stat(day_file(project, day)).st_size
@@ -111,7 +111,7 @@ def days(project: Project) -> list[str]:
     return sorted({times.day_in_name(name) for name in files.list_folder(project.state("trace"))} - {""})
 
 
-def read_day(project: Project, day: str, offset: int = 0) -> tuple[list[Event], int]:
+def read_day(project: Project, day: str, offset: int = 0) -> tuple[list[TraceEvent], int]:
     """The whole events from `offset` on, and the offset to go on from. Torn lines are skipped."""
     path = day_file(project, day)
     try:
@@ -131,7 +131,7 @@ def joined(path: str, data: bytes) -> bytes:
     return packed if packed.endswith(data) else packed + data
 
 
-def read_all(project: Project, since: str = "") -> Iterator[Event]:
+def read_all(project: Project, since: str = "") -> Iterator[TraceEvent]:
     for day in days(project):
         if day >= since:
             yield from read_day(project, day)[0]
@@ -141,7 +141,7 @@ def day_file(project: Project, day: str) -> str:
     return project.state("trace", f"{day}.jsonl")
 
 
-def _parse(line: bytes, path: str) -> Event | None:
+def _parse(line: bytes, path: str) -> TraceEvent | None:
     try:
         record = quick_json.loads(line)
         if record["format"] > 1:
@@ -150,7 +150,7 @@ def _parse(line: bytes, path: str) -> Event | None:
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     del record["format"]
-    event: Event = record
+    event: TraceEvent = record
     return event if whole and ("ok" in event or event["kind"] != "command") else None
 
 
@@ -176,3 +176,32 @@ def _result(ok: bool, output: str) -> dict[str, object]:
 def _clip(text: str, limit: int) -> str:
     # Redact before the cut, which could leave half a secret that no pattern knows.
     return redact(text[: limit + _SECRET_MARGIN])[:limit]
+
+
+class Unread:
+    """The part of the trace that a reader, such as reflection, has not read yet."""
+
+    def __init__(self, project: Project, reader: str, since: str = "") -> None:
+        self._file = project.state("memory", f"{reader}.json")
+        self._saved: dict[str, int] = stored.load_or_none(self._file) or {}
+        self._offsets = dict(self._saved)
+        #: The references of the events that are new.
+        self.refs: set[str] = set()
+        #: Each conversation that has new events, from the day of use before the first of them.
+        self.conversations: dict[str, list[TraceEvent]] = {}
+        wanted = [day for day in days(project) if day >= since]
+        first = len(wanted)
+        for index, day in enumerate(wanted):
+            events, self._offsets[day] = read_day(project, day, self._saved.get(day, 0))
+            for event in events:
+                first = min(first, max(index - 1, 0))
+                self.refs.add(event["ref"])
+                self.conversations[event["session"]] = []
+        for day in wanted[first:]:
+            for event in read_day(project, day)[0]:
+                if event["session"] in self.conversations:
+                    self.conversations[event["session"]].append(event)
+
+    def mark_read(self) -> None:
+        if self._offsets != self._saved:
+            stored.save(self._file, self._offsets)

@@ -18,6 +18,8 @@ STOP_WORDS = frozenset(
     theirs them themselves then there these they this those through to too under until up us ve very was
     we were what when where which while who whom whose why will with would you your yours yourself""".split()  # noqa: SIM905
 )
+#: After "is" or "are", these state a rule: for the notebook, for memory and for the automatic handover.
+BANS = ("forbidden", "prohibited", "banned", "not allowed", "not permitted", "off limits", "off-limits")
 # Scripts that put no space between words: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul for its suffixes.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CAMEL_CASE = r"\b[A-Za-z]*(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z0-9]*"
@@ -64,6 +66,11 @@ def stem(word: str) -> str:
             word = word[: -len(ending)] + replacement
             break
     word = word.removesuffix("e") if len(word) > 2 else word
+    # As in the index, a verb finds its noun: "migrate" and "migration", "deploy" and "deployment".
+    for ending, shortest in (("ation", 5), ("at", 5), ("ion", 5), ("ment", 5)):
+        if word.endswith(ending) and len(word) - len(ending) >= shortest:
+            word = word[: -len(ending)]
+            break
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
 
 

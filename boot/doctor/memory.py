@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from relight.state import files
 from relight.state.journal.replay import replay
 from relight.state.memory import index_file
-from relight.state.memory.applied import NOT_APPLIED, has_summariser
+from relight.state.memory.reflect import NOT_APPLIED, has_summariser
 from relight.state.memory.review import waiting_in
 from relight.state.memory.store import Store
 from relight.state.memory.summariser import failure_file

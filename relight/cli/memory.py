@@ -13,11 +13,10 @@ from relight.output import print_json
 from relight.state.frontmatter import storable
 from relight.state.memory import (
     facts,
-    feedback,
-    forget,
     remember,
-    why,
+    review,
 )
+from relight.state.recall import forget
 from relight.state.text import shorten
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def why_command(memory_id: str, as_json: bool) -> None:
     Example:
       relight why staging-listens-port-3fa29c
     """
-    found = why.why(*project_and_config(), memory_id)
+    found = review.why(*project_and_config(), memory_id)
     if as_json:
         print_json(found)
         return
@@ -117,7 +116,7 @@ def forget_command(memory_ids: Sequence[str]) -> None:
 
 @click.command("feedback")
 @click.argument("memory_id", metavar="ID")
-@click.argument("verdict", type=click.Choice(tuple(feedback.VERDICTS), case_sensitive=False))
+@click.argument("verdict", type=click.Choice(tuple(remember.VERDICTS), case_sensitive=False))
 @session_option
 def feedback_command(memory_id: str, verdict: str, session: str) -> None:
     """Say that a memory was useful, unhelpful or wrong.
@@ -126,4 +125,4 @@ def feedback_command(memory_id: str, verdict: str, session: str) -> None:
     Example:
       relight feedback staging-listens-port-3fa29c useful
     """
-    say(feedback.feedback(*project_and_config(), memory_id, verdict, session))
+    say(remember.feedback(*project_and_config(), memory_id, verdict, session))

@@ -9,7 +9,7 @@ import click
 from relight.cli.common import json_option
 from relight.cli.memory_common import project_and_config, refresh_context, say, warn_skipped
 from relight.output import print_json, tell
-from relight.quick.working import Working
+from relight.progress import Working
 from relight.state.memory import (
     changes,
     export,

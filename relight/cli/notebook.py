@@ -12,6 +12,7 @@ from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
 from relight.state.notebook.edit import handover, notes, undo, work
 from relight.state.notebook.edit.write import Done
+from relight.state.validators.gate import handover_gate
 
 _author_option = click.option("--author", metavar="NAME", help="Who writes (or set RELIGHT_AGENT).")
 _text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
@@ -219,16 +220,17 @@ def handover_command(
     Example:
       relight handover "Refunds work for cards" --next "Vouchers: needs a test account"
     """
+    project = current_project()
     report(
         handover.write(
-            current_project(),
+            project,
             free_text(words),
             pending=pending,
             problems=problems,
             recommendations=recommendations,
             risks=risks,
             author=author,
-            force=force,
+            gate=handover_gate(project, force),
         )
     )
 

@@ -13,7 +13,7 @@ def _occasions(value: object) -> list[str]:
 
 
 def _url(value: object) -> str:
-    """The whole of it may be a variable from env_file, which keeps a secret out of the committed file."""
+    """A URL, or a variable from env_file in its place, which keeps a secret out of the committed file."""
     return value if isinstance(value, str) and re.fullmatch(r"\$\{\w+\}", value) else schema.url(value)
 
 

@@ -147,7 +147,7 @@ def url(value: object) -> str:
 
 
 def name(value: object) -> str:
-    """Names become file names, so they can hold no path."""
+    """A unit's or validator's name. It becomes a file name, so it can hold no path."""
     if not isinstance(value, str) or not _NAME.match(value):
         raise Invalid(
             f"{value!r} is not a valid name",

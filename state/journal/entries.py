@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from relight.state.config import Config
-    from relight.state.memory.shapes import Entry
+    from relight.state.journal.shapes import JournalEntry
     from relight.state.project import Project
 
 KINDS = ("note", "decision", "finding", "claim", "done", "question", "warning")
@@ -34,7 +34,7 @@ def add(
     body: str = "",
     topic: str = "",
     supersedes: Iterable[str] = (),
-) -> Entry:
+) -> JournalEntry:
     if kind.lower() not in KINDS:
         raise BadInput(f"a journal entry cannot be of kind {kind!r}", fix="use one of: " + ", ".join(KINDS))
     places = Places(project, config)
@@ -43,7 +43,7 @@ def add(
     superseded = sorted(set(supersedes))
     for missing in set(superseded) - ids:
         raise BadInput(f"the journal has no entry {missing!r}", fix="`relight journal --all` shows the ids")
-    entry: Entry = {
+    entry: JournalEntry = {
         "id": "",
         "file": "",
         "time": times.instant(),
@@ -68,7 +68,7 @@ def add(
     return entry
 
 
-def read_entries(project: Project, places: Places) -> tuple[list[Entry], list[str]]:
+def read_entries(project: Project, places: Places) -> tuple[list[JournalEntry], list[str]]:
     """The entries that are as they were written, and a message for each that is not."""
     return read_folder(project, places.journal, parse, "journal")
 
@@ -77,9 +77,9 @@ def id_in_name(name: str) -> str:
     return name[:-3].rpartition("-")[2]
 
 
-def parse(path: str, shown_as: str) -> Entry:
+def parse(path: str, shown_as: str) -> JournalEntry:
     document = frontmatter.Document(path, shown_as, _SIGNED)
-    entry: Entry = {
+    entry: JournalEntry = {
         "id": id_in_name(os.path.basename(path)),
         "file": shown_as,
         "time": document.text("time"),
@@ -106,10 +106,10 @@ def _field(name: str, text: str, limit: int) -> str:
     return redact(frontmatter.storable(text))
 
 
-def _signed_values(entry: Entry) -> dict[str, object]:
+def _signed_values(entry: JournalEntry) -> dict[str, object]:
     values: dict[str, object] = dict(entry)
     return {key: values[key] for key in _SIGNED}
 
 
-def _signature(entry: Entry) -> str:
+def _signature(entry: JournalEntry) -> str:
     return "j" + files.digest(json.dumps([_signed_values(entry), entry["body"]]))[:10]

@@ -7,7 +7,8 @@ import time
 
 from relight.state import files, stored
 from relight.state.cache import settled_stamp
-from relight.state.layout import journal_dir, markdown_names
+from relight.state.files import markdown_names
+from relight.state.layout import journal_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def take_news(project: Project, config: Config, agent: str, reader: str = "") ->
 
 
 def _drop_old_readers(folder: str) -> None:
-    """Every conversation is a reader. One that comes back after all is treated as a newcomer."""
+    """Delete the cursors of readers that stayed away. One that comes back is treated as a newcomer."""
     for name in files.list_folder(folder):
         stamp = files.stamp(os.path.join(folder, name))
         if stamp and stamp[2] / 1e9 < time.time() - _READER_SECONDS:

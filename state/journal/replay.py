@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from relight.state.files import markdown_names
 from relight.state.journal.entries import id_in_name, read_entries
-from relight.state.layout import Places, markdown_names
+from relight.state.layout import Places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from relight.state.config import Config
-    from relight.state.memory.shapes import Entry, Journal
+    from relight.state.journal.shapes import Journal, JournalEntry
     from relight.state.project import Project
 
 _DECISIONS_COMPARED = 30
@@ -40,7 +41,7 @@ def replay(project: Project, config: Config) -> Journal:
     return {"entries": entries, "problems": problems}
 
 
-def describe(entry: Entry) -> str:
+def describe(entry: JournalEntry) -> str:
     topic = f" on {entry['topic']}" if entry["topic"] else ""
     line = f"{entry['id']} {entry['time'][:16].replace('T', ' ')} {entry['author']}, {entry['kind']}{topic}: "
     remarks = (
@@ -53,7 +54,7 @@ def describe(entry: Entry) -> str:
     )
 
 
-def _in_order(entries: list[Entry]) -> list[Entry]:
+def _in_order(entries: list[JournalEntry]) -> list[JournalEntry]:
     """By time, but each after those that it follows: clocks differ, and a second holds many entries."""
     waiting = {entry["id"]: entry for entry in entries}
     ordered = []
@@ -68,12 +69,12 @@ def _in_order(entries: list[Entry]) -> list[Entry]:
     return ordered
 
 
-def _conflicts(entries: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def _conflicts(entries: list[JournalEntry]) -> Iterator[tuple[JournalEntry, JournalEntry]]:
     standing = [entry for entry in entries if not entry["superseded_by"]]
     origins: dict[str, set[str]] = {}
     for entry in entries:
         origins[entry["id"]] = {first for old in entry["supersedes"] for first in origins.get(old) or {old}}
-    latest: dict[tuple[str, str], dict[str, Entry]] = {}
+    latest: dict[tuple[str, str], dict[str, JournalEntry]] = {}
     for entry in standing:
         # Two corrections of one entry conflict, whoever wrote them; on a topic, only two authors can.
         claims: list[tuple[tuple[str, str], str]] = [
@@ -92,11 +93,11 @@ def _conflicts(entries: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
     yield from _opposed([entry for entry in standing if entry["kind"] == "decision"][-_DECISIONS_COMPARED:])
 
 
-def _opposed(decisions: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def _opposed(decisions: list[JournalEntry]) -> Iterator[tuple[JournalEntry, JournalEntry]]:
     """Decisions of different authors that contradict each other in so many words, topic or no topic."""
     if len({entry["author"] for entry in decisions}) < 2:
         return
-    from relight.state.memory.compare import SAME, Statement, related_pairs
+    from relight.state.compare import SAME, Statement, related_pairs
 
     for first, second, relation in related_pairs([Statement(entry["summary"]) for entry in decisions]):
         if relation != SAME and decisions[first]["author"] != decisions[second]["author"]:

@@ -14,7 +14,7 @@ KEPT = 500
 Edits = dict[str, tuple[bytes | None, bytes | None]]
 
 
-class Change(TypedDict):
+class MemoryEdit(TypedDict):
     number: int
     time: str
     what: str
@@ -26,7 +26,7 @@ class Change(TypedDict):
 def commit(project: Project, what: str, lines: list[str], edits: Edits, undoes: int = 0) -> int:
     """Log the edits, make them, and return the change's number. The caller holds the lock."""
     earlier = _numbers(project)
-    change: Change = {
+    change: MemoryEdit = {
         "number": max(earlier, default=0) + 1,
         "time": times.instant(),
         "what": what,
@@ -64,12 +64,12 @@ def apply(edits: Edits) -> None:
             files.write_atomic(path, after)
 
 
-def history(project: Project) -> list[Change]:
+def history(project: Project) -> list[MemoryEdit]:
     """Oldest first."""
     return [change for number in _numbers(project) if (change := stored.load_or_none(_file(project, number)))]
 
 
-def to_undo(project: Project, number: int | None) -> Change:
+def to_undo(project: Project, number: int | None) -> MemoryEdit:
     """That change, or the latest that still stands."""
     logged = history(project)
     undone = {change["undoes"] for change in logged}
@@ -81,14 +81,14 @@ def to_undo(project: Project, number: int | None) -> Change:
     raise BadInput(problem, fix="`relight sleep --log` lists the changes")
 
 
-def edits_of(project: Project, change: Change) -> Edits:
+def edits_of(project: Project, change: MemoryEdit) -> Edits:
     def content(text: str | None) -> bytes | None:
         return None if text is None else text.encode("latin-1")
 
     return {project.path(path): (content(old), content(new)) for path, (old, new) in change["files"].items()}
 
 
-def _finish(project: Project, change: Change) -> None:
+def _finish(project: Project, change: MemoryEdit) -> None:
     apply(edits_of(project, change))
     os.replace(_pending_file(project), _file(project, change["number"]))
 

@@ -6,7 +6,8 @@ import os
 
 from relight.state import files, times
 from relight.state.errors import explain
-from relight.state.layout import Places, dated_logs, markdown_names
+from relight.state.files import markdown_names
+from relight.state.layout import Places, dated_logs
 from relight.state.notebook.document import STATUSES
 from relight.state.text import shorten
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from relight.state.config import Config
-    from relight.state.memory.shapes import Fact, Line
+    from relight.state.memory.shapes import Line
     from relight.state.notebook.document import Document
     from relight.state.project import Project
 
@@ -57,16 +58,8 @@ def context_lines(
     return lines
 
 
-def describe(fact: Fact) -> str:
-    label = fact["kind"]
-    if fact["shelf"] != "standing":
-        label += f", {fact['created'][:10] if fact['shelf'] == 'event' else fact['shelf']}".removesuffix(", ")
-    if fact["disputes"]:
-        label += f", disputes {' '.join(fact['disputes'])}"
-    return f"({label}) {' '.join(fact['text'].split())}"
-
-
 def _fact_lines(project: Project, places: Places, query: str, problems: list[str]) -> list[Line]:
+    from relight.state.memory.facts import describe
     from relight.state.memory.lessons import living_facts
     from relight.state.memory.strength import is_held
 
@@ -89,12 +82,12 @@ def _fact_lines(project: Project, places: Places, query: str, problems: list[str
 
 
 def _raise_matches(lines: list[Line], query: str) -> None:
-    from relight.state.words import stems
+    from relight.state.notebook.match import KEYWORD, scores
 
-    wanted = set(stems(query))
-    for line in lines:
-        matched = len(wanted.intersection(stems(line["text"])))
-        line["weight"] = (line["weight"] + (1 + matched / len(wanted) if matched else 0)) / 3
+    found = {n: score % KEYWORD for n, score in scores([line["text"] for line in lines], query).items()}
+    best = max(found.values(), default=0.0) or 1.0
+    for n, line in enumerate(lines):
+        line["weight"] = (line["weight"] + (1 + found[n] / best if n in found else 0)) / 3
 
 
 def _journal_lines(project: Project, config: Config, problems: list[str]) -> list[Line]:
@@ -147,7 +140,7 @@ def _log_lines(
 
 
 def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document]) -> list[tuple[int, str]]:
-    """Newest first. Changes to the notebook are few and short, since the context has their items too."""
+    """A log's latest entries, newest first. Few are changes to the notebook, whose items are shown anyway."""
     from relight.state.notebook.daily import NOTEBOOK_MARK
 
     written = [(number, text) for number, text in entries if NOTEBOOK_MARK not in text]
@@ -160,7 +153,7 @@ def _worth_telling(entries: list[tuple[int, str]], notebook: Sequence[Document])
 
 
 def _is_current(change: str, notebook: Sequence[Document]) -> bool:
-    """Or the log would show finished work as pending, or a retired note as standing."""
+    """Whether the notebook still bears out a logged change, so that no finished work shows as pending."""
     label, _, text = change.partition(": ")
     if label.startswith("field note "):
         items = (item for each in notebook for item in each.items if item.number is not None)
@@ -175,7 +168,7 @@ def _is_current(change: str, notebook: Sequence[Document]) -> bool:
 
 
 def _subject(text: str) -> str:
-    """Without the reason that a status may add, and short of where the log cuts a long text."""
+    """The start of an item's text, as the log and the notebook both have it: without a status's reason."""
     return text[:_COMPARED].partition(" (")[0]
 
 

@@ -26,7 +26,7 @@ _STAMP = re.compile(r"^\d\d:\d\d \S+: ")
 
 
 def summarise_old_days(store: Store) -> list[str]:
-    """Returns the days whose trace is due to be packed."""
+    """Write episodes for the old days, and return those whose trace is due to be packed."""
     oldest_kept = times.day(store.config["memory"]["keep_days"])
     logs: dict[str, list[str]] = {}
     for name in dated_logs(store.places.daily):
@@ -45,7 +45,7 @@ def summarise_old_days(store: Store) -> list[str]:
 
 
 def pack_trace(project: Project, day: str) -> None:
-    """Loses nothing, so there is nothing to undo."""
+    """Compress a day's trace. It loses nothing, so it is not logged for undo."""
     path = trace.day_file(project, day)
     if (data := files.read_bytes(path)) is not None:
         files.write_atomic(path + ".gz", gzip.compress(trace.joined(path, data), mtime=0))

@@ -37,7 +37,7 @@ def read_candidates(project: Project, places: Places) -> tuple[list[Fact], list[
 
 
 def drop_caches(project: Project) -> None:
-    """So that no copy of a forgotten fact's words stays behind."""
+    """Delete memory's parse caches, so that no copy of a forgotten fact's words stays there."""
     for name in ("facts", "candidates", "daily"):
         drop_cache(project, name)
 
@@ -47,7 +47,7 @@ def read_from(project: Project, folder: str) -> list[Fact]:
 
 
 def find(facts: list[Fact], fact_id: str) -> Fact | None:
-    """By its id, or by the six characters that end it."""
+    """The fact with this id, or with an id that ends in these six characters."""
     wanted = fact_id.strip().strip("[]").lower()
     exact = [fact for fact in facts if fact["id"].lower() == wanted]
     found = exact or [fact for fact in facts if len(wanted) == 6 and fact["id"].endswith(f"-{wanted}")]
@@ -55,7 +55,7 @@ def find(facts: list[Fact], fact_id: str) -> Fact | None:
 
 
 def is_quarantined(fact: Fact) -> bool:
-    """Also one that was merely moved into the folder of facts."""
+    """Whether it came from untrusted text and lacks an approval, whichever folder its file is in."""
     return fact["source"] in UNTRUSTED and not fact["approved"]
 
 
@@ -149,3 +149,12 @@ def _evidence(document: frontmatter.Document) -> list[Evidence]:
     if not isinstance(evidence, list) or not all(map(is_evidence, evidence)):
         raise document.problem("evidence", "has a damaged item", "restore the item from git, or remove it")
     return evidence
+
+
+def describe(fact: Fact) -> str:
+    label = fact["kind"]
+    if fact["shelf"] != "standing":
+        label += f", {fact['created'][:10] if fact['shelf'] == 'event' else fact['shelf']}".removesuffix(", ")
+    if fact["disputes"]:
+        label += f", disputes {' '.join(fact['disputes'])}"
+    return f"({label}) {' '.join(fact['text'].split())}"

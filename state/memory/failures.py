@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from relight.state.memory.shapes import Event
+from relight.state.shapes import TraceEvent
 from relight.state.text import shorten, without_escapes
 
 _MOST_STEPS = 40
@@ -36,11 +36,11 @@ _KNOWN_ERRORS = (
 class Failure:
     """`steps` are the events between the failure and `passed`, if it ever passed."""
 
-    event: Event
-    steps: list[Event] = field(default_factory=list)
-    passed: Event | None = None
+    event: TraceEvent
+    steps: list[TraceEvent] = field(default_factory=list)
+    passed: TraceEvent | None = None
 
-    def remedies(self) -> list[Event]:
+    def remedies(self) -> list[TraceEvent]:
         """The steps that could have mended it."""
         changed = self.passed and action(self.passed) != action(self.event)
         return [step for step in self.steps if _acts(step)] + (
@@ -64,8 +64,8 @@ class Failure:
         return f"{opening}, and passed after {' and '.join(done)}."
 
 
-def failures(events: list[Event]) -> Iterator[Failure]:
-    """Of one conversation. A command that fails again before it has passed is still the one failure."""
+def failures(events: list[TraceEvent]) -> Iterator[Failure]:
+    """The failures in one conversation. A command that fails again before it passes counts once."""
     unresolved: dict[str, Failure] = {}
     previous = ""
     for event in events:
@@ -85,26 +85,26 @@ def failures(events: list[Event]) -> Iterator[Failure]:
     yield from unresolved.values()
 
 
-def action(event: Event) -> str:
+def action(event: TraceEvent) -> str:
     """The command without what only moves its output about."""
     return _PLUMBING.sub("", " ".join(event["text"].split()))
 
 
-def error_line(event: Event) -> str:
+def error_line(event: TraceEvent) -> str:
     lines = [line.strip() for line in without_escapes(event.get("output", "")).splitlines() if line.strip()]
     named = [line for line in lines if re.search(r"\w(?:Error|Exception)\b", line)]
     return (named or [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""])[-1]
 
 
-def signature(event: Event) -> str:
-    """Equal for two failures that differ only in counts, times and addresses."""
+def signature(event: TraceEvent) -> str:
+    """A key that is equal for two failures that differ only in counts, times and addresses."""
     program = action(event).partition(" ")[0]
     failure = f"{program} {error_line(event)}" if event.get("output") else action(event)
     return re.sub(r"0x[0-9a-f]+|/tmp/\S+|\d+", "0", failure)
 
 
 def _is_variant(failed: str, passed: str) -> bool:
-    """The next command, if it is the failed one spelled otherwise."""
+    """Whether the next command is the failed one, spelled otherwise."""
     if not failed or max(len(failed), len(passed)) > 300:
         return False
     one, other = failed.split(), passed.split()
@@ -114,14 +114,14 @@ def _is_variant(failed: str, passed: str) -> bool:
     )
 
 
-def _looks(event: Event) -> bool:
+def _looks(event: TraceEvent) -> bool:
     parts = re.split(r" *(?:&&|\|\||;|\|) *", action(event))
     return event["kind"] == "command" and all(_ONLY_LOOKS.fullmatch(part) for part in parts)
 
 
-def _acts(event: Event) -> bool:
+def _acts(event: TraceEvent) -> bool:
     return event["kind"] == "edit" or (event["kind"] == "command" and event["ok"] and not _looks(event))
 
 
-def _code(event: Event) -> str:
+def _code(event: TraceEvent) -> str:
     return f"`{shorten(action(event), 120)}`"

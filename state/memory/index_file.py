@@ -7,8 +7,7 @@ import re
 from urllib.parse import quote
 
 from relight.state.encoding import SavedText
-from relight.state.memory.context import describe
-from relight.state.memory.facts import KINDS
+from relight.state.memory.facts import KINDS, describe
 from relight.state.memory.shapes import Fact
 from relight.state.memory.strength import is_held
 from relight.state.project import Project

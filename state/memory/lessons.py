@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from relight.state import times, trace
-from relight.state.layout import Places, markdown_names
+from relight.state.files import markdown_names
+from relight.state.layout import Places
 from relight.state.memory import facts
 
 TYPE_CHECKING = False
@@ -35,7 +36,6 @@ def for_failure(project: Project, config: Config, session: str, command: str, ou
     places = Places(project, config)
     if not markdown_names(places.facts):
         return []
-    from relight.state.memory.context import describe
     from relight.state.redact import redact
 
     matching = bearing_on([fact for fact, _ in living_facts(project, places)[0]], command, output)[:_SHOWN]
@@ -50,7 +50,7 @@ def for_failure(project: Project, config: Config, session: str, command: str, ou
     fresh = [fact for fact in matching if fact["id"] not in shown]
     if fresh:
         trace.record(project, session, "recalled", command, ids=[fact["id"] for fact in fresh])
-    return [redact(f"Memory {fact['id']} {describe(fact)}") for fact in fresh]
+    return [redact(f"Memory {fact['id']} {facts.describe(fact)}") for fact in fresh]
 
 
 def bearing_on(known: list[Fact], command: str, output: str) -> list[Fact]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from relight.state.memory.shapes import Event
+from relight.state.shapes import TraceEvent
 from relight.state.words import stems
 
 _RUN = 3
@@ -12,11 +12,11 @@ _COPIED_SHARE = 0.5
 
 
 class Origins:
-    def __init__(self, events: Iterable[Event]) -> None:
+    def __init__(self, events: Iterable[TraceEvent]) -> None:
         self._events = [event for event in events if event.get("output") or event["kind"] == "prompt"]
         self._stems: dict[str, str] = {}
 
-    def copied_from(self, text: str) -> Event | None:
+    def copied_from(self, text: str) -> TraceEvent | None:
         """The output that holds much of the text, unless the user said it before any output did."""
         runs = _runs(stems(text))
         for event in self._events if runs else ():
@@ -27,7 +27,7 @@ class Origins:
         return None
 
 
-def source_of(event: Event) -> str:
+def source_of(event: TraceEvent) -> str:
     return "web" if event["kind"] == "web" else "tool"
 
 

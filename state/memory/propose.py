@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from relight.state import files, frontmatter
+from relight.state.compare import OPPOSED, SAME
 from relight.state.memory import facts
-from relight.state.memory.compare import OPPOSED, SAME
-from relight.state.memory.shapes import Event, Evidence, Fact
+from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.store import Store
+from relight.state.shapes import TraceEvent
 from relight.state.text import shorten
 from relight.state.words import STOP_WORDS, words
 
@@ -15,7 +16,7 @@ _QUOTE_LIMIT = 300
 _ID_WORDS = 3
 
 
-def evidence_from(event: Event, how: str, quote: str) -> Evidence:
+def evidence_from(event: TraceEvent, how: str, quote: str) -> Evidence:
     return {
         "how": how,
         "time": event["time"],
@@ -76,7 +77,7 @@ def propose(store: Store, new: Fact, *, asked: bool = False) -> tuple[str, Fact]
 
 
 def _covers(known: Fact, new: Fact) -> bool:
-    """The same words with a pin, another date or as a constraint ask for more, which needs a review."""
+    """Whether the known memory asks for as much. A new pin, date or constraint needs a review."""
     return (
         new["hold"] in ("", known["hold"])
         and new["shelf"] in ("standing", known["shelf"])

@@ -6,24 +6,26 @@ import os
 import subprocess
 from typing import TYPE_CHECKING
 
-from relight.state import trace
+from relight.state import git, trace
+from relight.state.compare import SAME
 from relight.state.memory import sayings
-from relight.state.memory.applied import has_summariser
-from relight.state.memory.compare import SAME
 from relight.state.memory.failures import Failure, action, error_line, failures
 from relight.state.memory.lessons import bearing_on
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from, propose
 from relight.state.memory.review import promote_on_evidence
-from relight.state.memory.shapes import Event, Fact
+from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
-from relight.state.memory.unread import Unread
-from relight.state.project import Project
+from relight.state.plan import load_plan
+from relight.state.project import STATE_NAME, Project
+from relight.state.shapes import TraceEvent
+from relight.state.trace import Unread
 from relight.state.words import stems
 
 if TYPE_CHECKING:
     from relight.state.config import Config
 
+NOT_APPLIED = "the summariser in relight.toml does not run, since it has not been applied"
 #: Failing and mending is most of a working day; a review queue of all of it would go unread.
 _FIXES_PER_CONVERSATION = 5
 _OUTCOMES = {"candidate": "Proposed", "quarantined": "Proposed, in quarantine,", "confirmed": "Confirmed"}
@@ -48,7 +50,7 @@ def at_end(project: Project, config: Config, session: str, run_command: list[str
 
 
 def reflect(project: Project, config: Config) -> list[str]:
-    """By rules alone. Returns a line for each thing that was learnt."""
+    """Learn from the unread trace by rules, with no model. Returns a line for each thing learnt."""
     unread = Unread(project, "reflected")
     if not unread.refs and config["memory"]["promote"] != "evidence":
         return []
@@ -85,7 +87,7 @@ def offer(store: Store, new: Fact) -> None:
         store.lines.append(f"{_OUTCOMES[outcome]} {memory['id']}.")
 
 
-def _learn_from_words(store: Store, event: Event, origins: Origins) -> None:
+def _learn_from_words(store: Store, event: TraceEvent, origins: Origins) -> None:
     if event["kind"] == "prompt":
         for kind, text in sayings.from_user(event["text"]):
             offer(store, draft(text, kind, "user", [evidence_from(event, "stated", text)]))
@@ -129,8 +131,8 @@ def _blame(store: Store, failure: Failure) -> None:
             store.lines.append(f"The mistake of {fact['id']} recurred.")
 
 
-def _credit(store: Store, failure: Failure, passed: Event) -> None:
-    """Being recalled is not enough: the memory must be about this failure, or about what mended it."""
+def _credit(store: Store, failure: Failure, passed: TraceEvent) -> None:
+    """Count a mended failure for the recalled memories that are about it, or about what mended it."""
     recalled = {name for step in failure.steps if step["kind"] == "recalled" for name in step.get("ids", ())}
     texts = [failure.event["text"], failure.event.get("output", "")]
     concerned = set(stems(" ".join(texts + [step["text"] for step in failure.remedies()])))
@@ -139,3 +141,11 @@ def _credit(store: Store, failure: Failure, passed: Event) -> None:
         about_it = fact and len(concerned.intersection(stems(fact["text"]))) >= 2
         if fact and about_it and store.weigh(fact, evidence_from(passed, "helped", action(failure.event))):
             store.lines.append(f"{name} helped.")
+
+
+def has_summariser(project: Project, config: Config) -> bool:
+    """Whether it may run. It is shown the trace, so relight.toml and the applied plan must agree on it."""
+    command = config["memory"].get("summariser")
+    if command is None or command != load_plan(project)["settings"].get("summariser"):
+        return False
+    return not git.tracks(project.root, STATE_NAME)  # Such a plan came with the clone.

@@ -1,14 +1,14 @@
-"""`remember`: ask for something to be kept. It writes only a candidate."""
+"""What a caller tells memory: something to keep, which becomes a candidate, or feedback on what was kept."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
 
 from relight.state import frontmatter, times, trace
+from relight.state.compare import OPPOSED, UNSURE
 from relight.state.dates import normal_instant
 from relight.state.errors import BadInput
 from relight.state.memory import facts
-from relight.state.memory.compare import OPPOSED, UNSURE
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from, propose
 from relight.state.memory.store import editing
@@ -18,6 +18,7 @@ from relight.state.redact import redact
 if TYPE_CHECKING:
     from relight.state.config import Config
 
+VERDICTS = {"useful": "useful", "unhelpful": "unhelpful", "wrong": "contradicted"}
 MAX_CHARACTERS = 2000
 _MESSAGES = {
     "candidate": "{id} is a candidate: it can be recalled, and reaches the context after `relight review`.",
@@ -96,3 +97,20 @@ def _shelf(until: str, event: bool) -> str:
     if day < times.day():
         raise BadInput(f"until {day} is in the past", fix="give a later day, or remember it as an event")
     return f"until {day}"
+
+
+def feedback(project: Project, config: Config, memory_id: str, verdict: str, session: str = "") -> str:
+    """Record that a memory was useful, was no help, or is wrong."""
+    if verdict not in VERDICTS:
+        raise BadInput(f"the verdict cannot be {verdict!r}", fix="use one of: " + ", ".join(VERDICTS))
+    with editing(project, config) as store:
+        fact, standing = store.find(memory_id)
+        if standing not in ("fact", "candidate"):
+            raise BadInput(
+                f"{fact['id']} is {standing}", fix=f"`relight review approve {fact['id']}` brings it back"
+            )
+        event = trace.record(project, session, "feedback", verdict, ids=[fact["id"]])
+        if not store.weigh(fact, evidence_from(event, VERDICTS[verdict], f"marked {verdict}")):
+            return f"{fact['id']} was already marked {verdict} in this conversation."
+        before, after = map(store.strength.confidence, (fact, store.find(fact["id"])[0]))
+    return f"{fact['id']}: confidence {before:.2f} -> {after:.2f}"

@@ -1,14 +1,14 @@
-"""The gate of durable memory: what waits for a person, and their decisions."""
+"""The gate of durable memory: what waits for a person, why it is believed, and their decisions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from relight.state import times
+from relight.state import times, trace
+from relight.state.compare import OPPOSED, SAME, UNSURE
 from relight.state.errors import BadInput
 from relight.state.memory import facts
-from relight.state.memory.compare import OPPOSED, SAME, UNSURE
 from relight.state.memory.remember import checked_text
 from relight.state.memory.settle import replace, settle
 from relight.state.memory.shapes import Evidence, Fact
@@ -205,4 +205,21 @@ def _item(fact: Fact, rivals: list[Fact], disputed: bool = False) -> Waiting:
         "conversations": conversations(fact),
         "contradicts": [{"id": rival["id"], "text": redact(rival["text"])} for rival in rivals],
         "evidence": fact["evidence"],
+    }
+
+
+def why(project: Project, config: Config, memory_id: str) -> dict[str, Any]:
+    """A memory's standing and evidence. Each piece has its `event`, or None where that trace is gone."""
+    store = Store(project, config)
+    fact, standing = store.find(memory_id)
+    days = {times.day_in_name(evidence["ref"]) for evidence in fact["evidence"]} - {""}
+    events = {event["ref"]: event for day in days for event in trace.read_day(project, day)[0]}
+    return {
+        **{key: value for key, value in fact.items() if key not in ("line", "other_lines")},
+        "text": redact(fact["text"]),
+        "standing": standing,
+        "quarantined": facts.is_quarantined(fact),
+        "confidence": round(store.strength.confidence(fact), 4),
+        "stale": store.strength.stale_because(fact),
+        "evidence": [{**evidence, "event": events.get(evidence["ref"])} for evidence in fact["evidence"]],
     }

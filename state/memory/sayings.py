@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from relight.state.words import BANS
+
 _LONGEST, _FEWEST_WORDS = 400, 3
 _NOT_PROSE = re.compile(r"(?ms)^\s*(```|~~~).*?(?:^\s*\1|\Z)|^\s*>[^\n]*|<(\w[\w-]*)>.*?</\2>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+")
@@ -30,7 +32,7 @@ _INTENDS = (
 _KINDS = (
     ("decision", f"{_DECIDED}|{_INTENDS}"),
     ("constraint", r"^(?:(?:you|we) (?:should |must )?)?(?:never|always)\b|\bmust (?:not|never|always)\b"),
-    ("constraint", r"^(?:don'?t|do not) ever\b|\b(?:is|are) (?:forbidden|not allowed|off limits)\b"),
+    ("constraint", rf"^(?:don'?t|do not) ever\b|\b(?:is|are) (?:strictly )?(?:{'|'.join(BANS)})\b"),
     (
         "preference",
         r"^(?:i|we)(?:'d| would)? (?:prefer|rather)\b|^(?:don'?t|do not|avoid|prefer|stop \w+ing)\b",
@@ -71,7 +73,7 @@ def from_agent(reply: str) -> Iterator[tuple[str, str]]:
 
 
 def sentences(text: str) -> list[str]:
-    """Without code, quotations and tagged blocks: those were pasted, not said."""
+    """The sentences outside code, quotations and tagged blocks: those were pasted, not said."""
     return [
         sentence.strip() for sentence in _SENTENCE_END.split(_NOT_PROSE.sub("\n", text)) if sentence.strip()
     ]

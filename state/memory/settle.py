@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from relight.state import times
+from relight.state.compare import OPPOSED, SAME, related_pairs
 from relight.state.memory import facts
-from relight.state.memory.compare import OPPOSED, SAME, related_pairs
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store
 from relight.state.memory.strength import confirmations, is_held, is_news, last_stated
@@ -26,7 +26,7 @@ def settle_all(store: Store) -> None:
 
 
 def settle(store: Store, older: Fact, newer: Fact, relation: str, *, keep_newer: bool = False) -> None:
-    """`keep_newer`: it has only just been approved, so it may be disputed but not retired."""
+    """Merge, retire or mark as disputed two related facts. `keep_newer` saves one that was just approved."""
     if older["id"] in newer["beside"] or newer["id"] in older["beside"]:
         return
     if "event" in (older["shelf"], newer["shelf"]):

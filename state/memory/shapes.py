@@ -2,22 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NotRequired, TypedDict
-
-
-class Event(TypedDict):
-    """One line of the trace."""
-
-    ref: str
-    time: str
-    session: str
-    kind: str
-    text: str
-    ok: NotRequired[bool]
-    output: NotRequired[str]
-    ids: NotRequired[list[str]]
-    bytes: NotRequired[int]
-    about: NotRequired[str]
+from typing import TypedDict
 
 
 class Evidence(TypedDict):
@@ -64,25 +49,3 @@ class Line(TypedDict):
     id: str
     weight: float
     keep: bool
-
-
-class Entry(TypedDict):
-    """An entry of the journal. The last two keys are filled in by the replay."""
-
-    id: str
-    file: str
-    time: str
-    author: str
-    kind: str
-    summary: str
-    body: str
-    topic: str
-    supersedes: list[str]
-    follows: list[str]
-    superseded_by: list[str]
-    conflicts: list[str]
-
-
-class Journal(TypedDict):
-    entries: list[Entry]
-    problems: list[str]

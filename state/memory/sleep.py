@@ -15,8 +15,8 @@ from relight.state.memory.settle import settle_all
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
 from relight.state.memory.strength import support
-from relight.state.memory.unread import Unread
 from relight.state.project import Project
+from relight.state.trace import Unread
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -33,6 +33,9 @@ class Slept(TypedDict):
 
 
 def sleep(project: Project, config: Config, *, dry_run: bool = False) -> Slept:
+    if dry_run:
+        project = Project(project.root)
+        project.keeps_caches = False
     with editing(project, config, "sleep", dry_run=dry_run) as store:
         unread = Unread(project, "reflected")
         learn(store, unread)
@@ -108,7 +111,7 @@ def _write_evidence(store: Store) -> None:
 
 
 def _drop_old_signals(store: Store) -> None:
-    """Recent ones stay, although the facts' files have them, so that undoing a sleep loses no evidence."""
+    """Drop old evidence from the signals file. Recent evidence stays, so that undoing a sleep loses none."""
     oldest = times.day(store.config["memory"]["keep_days"])
     signals = stored.read_records(store.places.signals)[0]
     kept = [

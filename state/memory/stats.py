@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
 from relight.state import times, trace
+from relight.state.compare import SAME, Statement, related_pairs
 from relight.state.journal.replay import replay
 from relight.state.memory import sayings
-from relight.state.memory.compare import SAME, Statement, related_pairs
 from relight.state.memory.failures import failures, signature
-from relight.state.memory.shapes import Event
 from relight.state.memory.store import Store
 from relight.state.project import Project
+from relight.state.shapes import TraceEvent
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -38,7 +38,7 @@ class _Tally:
 def stats(project: Project, config: Config, days: int | None = None) -> dict[str, Any]:
     """The last `days` days, or all. What came before them still tells what is a repeat."""
     tally = _Tally(times.day(days - 1) if days else "")
-    conversations: dict[str, list[Event]] = {}
+    conversations: dict[str, list[TraceEvent]] = {}
     spoken = []
     for event in trace.read_all(project):
         if event["kind"] == "delivered":
@@ -65,7 +65,7 @@ def _figures(counts: Counter[str]) -> dict[str, Any]:
     return {"error_repeat_rate": rate, **{name: counts[name] for name in _COUNTS}}
 
 
-def _count_failures(tally: _Tally, conversations: list[list[Event]]) -> None:
+def _count_failures(tally: _Tally, conversations: list[list[TraceEvent]]) -> None:
     failed = [failure.event for events in conversations for failure in failures(events)]
     first_in: dict[str, str] = {}
     for event in sorted(failed, key=lambda event: event["time"]):
@@ -74,7 +74,7 @@ def _count_failures(tally: _Tally, conversations: list[list[Event]]) -> None:
             tally.add(event["time"], "repeated_failures")
 
 
-def _count_reeducation(tally: _Tally, spoken: list[Event]) -> None:
+def _count_reeducation(tally: _Tally, spoken: list[TraceEvent]) -> None:
     """The bytes of what the user explained in one conversation, and again in another."""
     first_said: dict[str, str] = {}
     said = []
@@ -93,7 +93,7 @@ def _count_reeducation(tally: _Tally, spoken: list[Event]) -> None:
             tally.add(event["time"], "reeducation_bytes", len(sentence.encode("utf-8", "replace")))
 
 
-def _count_decisions(tally: _Tally, spoken: list[Event], store: Store) -> None:
+def _count_decisions(tally: _Tally, spoken: list[TraceEvent], store: Store) -> None:
     """A decision is reversed when a later one contradicts, replaces or supersedes it."""
     decided: dict[str, str] = {}
     reversed_at: dict[str, str] = {}
@@ -122,7 +122,7 @@ def _count_decisions(tally: _Tally, spoken: list[Event], store: Store) -> None:
         tally.add(reversed_at.get(text, ""), "decisions_reversed")
 
 
-def _decisions_in(event: Event) -> list[str]:
+def _decisions_in(event: TraceEvent) -> list[str]:
     if event["kind"] == "remember":
         return [event["text"]] if event.get("about") == "decision" else []
     found = (sayings.from_user if event["kind"] == "prompt" else sayings.from_agent)(event["text"])

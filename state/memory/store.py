@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from relight.state import files, stored, times
 from relight.state.cache import problem_line, read_folder
+from relight.state.compare import Statement, relation
 from relight.state.errors import BadInput
 from relight.state.layout import Places
 from relight.state.locks import Writing
 from relight.state.memory import changes, facts, index_file
-from relight.state.memory.compare import Statement, relation
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.strength import Strength, is_news
 from relight.state.project import Project
@@ -100,12 +100,12 @@ class Store:
         self.candidates[fact["id"]] = self._move(fact, self.places.candidates)
 
     def retire(self, fact: Fact, reason: str) -> None:
-        """A fact goes to the archive in git. A candidate was never approved, so it stays out of git."""
+        """Move a fact to the archive in git, or a candidate, which was never approved, to one outside git."""
         folder = self.places.retired if fact["id"] in self.facts else self.places.lapsed
         self._put_away(fact, reason, folder)
 
     def reject(self, fact: Fact, reason: str) -> None:
-        """Out of git and of every index; the copy stops reflection from proposing it again."""
+        """Move a memory out of git and of every index. The copy stops reflection from proposing it again."""
         rejected = self.rejected
         rejected[fact["id"]] = self._put_away(fact, reason, self.places.rejected)
 

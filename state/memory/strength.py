@@ -80,7 +80,7 @@ class Strength:
 
 
 def is_held(fact: Fact) -> bool:
-    """A constraint is a commitment by its nature: obeying one leaves no trace that could confirm it."""
+    """Whether it is exempt from decay: it is pinned, or a constraint, whose use leaves no trace."""
     return bool(fact["hold"]) or fact["kind"] == "constraint"
 
 
@@ -101,7 +101,7 @@ def support(fact: Fact) -> int:
 
 
 def last_stated(fact: Fact) -> str:
-    """Text that sorts as time does, also within a second; "" for a fact without any date."""
+    """When it was last said, as text that sorts by time; "" for a fact without any date."""
     said = (item for item in fact["evidence"] if item["how"] in ("stated", "restated"))
     return max((fact["created"], *(item["time"] + trace.milliseconds(item["ref"]) for item in said)))
 

@@ -5,27 +5,25 @@ from __future__ import annotations
 import json
 import os
 import re
-import signal
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from relight.state import files, locks, times, trace
+from relight.state.command import run_command
+from relight.state.compare import SAME
 from relight.state.errors import RelightError
 from relight.state.memory import facts
-from relight.state.memory.applied import NOT_APPLIED, has_summariser
-from relight.state.memory.compare import SAME
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from
-from relight.state.memory.reflect import offer
+from relight.state.memory.reflect import NOT_APPLIED, has_summariser, offer
 from relight.state.memory.remember import MAX_CHARACTERS
-from relight.state.memory.shapes import Event, Fact
+from relight.state.memory.shapes import Fact
 from relight.state.memory.store import editing
-from relight.state.memory.unread import Unread
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.shapes import TraceEvent
 from relight.state.text import shorten
+from relight.state.trace import Unread
 from relight.state.words import stems
 
 if TYPE_CHECKING:
@@ -73,11 +71,11 @@ def summarise(project: Project, config: Config) -> list[str]:
 
 
 def failure_file(project: Project) -> str:
-    """A hook starts the summariser with nobody watching, so its last failure is kept for `doctor`."""
+    """Where the summariser's last failure is kept for `doctor`, since nobody watches a hook start it."""
     return project.state("memory", "summariser-failure.txt")
 
 
-def _summarise_one(project: Project, config: Config, events: list[Event], origins: Origins) -> list[str]:
+def _summarise_one(project: Project, config: Config, events: list[TraceEvent], origins: Origins) -> list[str]:
     printed = _run(project, config, _INSTRUCTIONS + "".join(map(_event_line, events)))
     by_ref = {event["ref"]: event for event in events}
     proposed = [_checked(proposal, by_ref, origins) for proposal in _objects(printed)]
@@ -89,7 +87,7 @@ def _summarise_one(project: Project, config: Config, events: list[Event], origin
     return store.lines + ([f"Dropped {dropped} that the trace does not bear out."] if dropped else [])
 
 
-def _event_line(event: Event) -> str:
+def _event_line(event: TraceEvent) -> str:
     shown = {key: value for key, value in event.items() if key in ("ref", "kind", "ok")}
     shown["text"] = shorten(event["text"], 1000)
     if "output" in event:
@@ -99,33 +97,20 @@ def _event_line(event: Event) -> str:
 
 def _run(project: Project, config: Config, prompt: str) -> str:
     command, seconds = config["memory"]["summariser"], config["memory"]["summariser_timeout"]
-    # Files, not pipes: a command that reads nothing, or leaves a child behind, cannot hang this process.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        given.write(prompt.encode("utf-8", "replace"))
-        given.seek(0)
-        try:
-            process = subprocess.Popen(
-                ["sh", "-c", command] if isinstance(command, str) else command,
-                cwd=project.root,
-                env=os.environ | {trace.UNTRACED: "1"},
-                stdin=given,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise RelightError(f"the summariser could not be started: {error}") from None
-        try:
-            code = process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            raise RelightError(f"the summariser took more than {seconds:g} s (summariser_timeout)") from None
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-        printed, complaint = (
-            os.pread(file.fileno(), _MOST_BYTES, 0).decode(errors="replace") for file in (out, err)
+    try:
+        code, printed, complaint = run_command(
+            project,
+            command,
+            seconds,
+            variables={trace.UNTRACED: "1"},
+            given=prompt,
+            errors_apart=True,
+            last_bytes=_MOST_BYTES,
         )
+    except OSError as error:
+        raise RelightError(f"the summariser could not be started: {error}") from None
+    if code is None:
+        raise RelightError(f"the summariser took more than {seconds:g} s (summariser_timeout)")
     if code:
         raise RelightError(
             f"the summariser exited with {code}: {shorten(redact(complaint), 300)}".rstrip(": ")
@@ -145,7 +130,7 @@ def _objects(printed: str) -> Iterator[dict[str, Any]]:
             yield found
 
 
-def _checked(proposal: dict[str, Any], by_ref: dict[str, Event], origins: Origins) -> Fact | None:
+def _checked(proposal: dict[str, Any], by_ref: dict[str, TraceEvent], origins: Origins) -> Fact | None:
     text, refs = proposal["text"], proposal.get("cites")
     refs = [refs] if isinstance(refs, str) else refs
     if not isinstance(text, str) or not isinstance(refs, list) or len(text) > MAX_CHARACTERS:

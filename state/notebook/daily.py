@@ -26,7 +26,7 @@ _BULLETS = ("-", "*", "+", "•")
 
 
 def append_daily(project: Project, config: Config, text: str, author: str | None = None) -> None:
-    """Best effort: the change that the line reports is already made."""
+    """Add a line to today's log. It never fails, since the change that it reports is already made."""
     from relight.state.author import current_author
 
     instant = times.instant()
@@ -93,7 +93,7 @@ def _entries(data: bytes, path: str) -> list[tuple[int, str]]:
 
 
 def _is_time(word: str) -> bool:
-    """A log without bullets has a line for each time of day."""
+    """Whether the word is a time of day, which starts an entry in a log without bullets."""
     hours, _, minutes = word.lstrip("[(*").partition(":")
     return hours.isdecimal() and len(hours) <= 2 and minutes[:2].isdecimal()
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from relight.state import files
 from relight.state.config import current_config
 from relight.state.errors import BadInput
-from relight.state.layout import Places, sources
-from relight.state.memory import facts
+from relight.state.layout import sources
 from relight.state.notebook.document import MAX_BYTES, UNFINISHED, Document, Item, readable
 from relight.state.notebook.load import load
 from relight.state.project import Project
@@ -83,27 +82,19 @@ def find(
     return found[0]
 
 
-def show(project: Project, wanted: str) -> str:
-    """A file, an item with all that stands under it, a field note by its number, or a fact, as written."""
-    config, _ = current_config(project)
+def passages(project: Project, config: Config, wanted: str) -> list[str]:
+    """As written: the file of this name, or each item with this id or number and all that stands under it."""
     every = documents(project, config)
     name = wanted.strip("[]# ").lower()
     for document in every:
         if document.path in (project.path(wanted), os.path.abspath(wanted)):
-            return redact(_content(document).rstrip("\n"))
-    passages = [
+            return [redact(_content(document).rstrip("\n"))]
+    return [
         _passage(document, index)
         for document in every
         for index, item in enumerate(document.items)
         if name in (item.id, str(item.number)) and name != "none"
     ]
-    passages = passages or _fact_passages(project, config, name)
-    if not passages:
-        raise BadInput(
-            f"the notebook has no item, field note or file {wanted!r}",
-            fix="an id changes with its text; `relight boot` and `relight state show` print the current ones",
-        )
-    return "\n\n".join(passages)
 
 
 def _is_statement(document: Document, index: int) -> bool:
@@ -120,14 +111,6 @@ def _passage(document: Document, index: int) -> str:
     status = [] if item.status == "info" else [f"({item.status})"]
     place = " ".join([" > ".join([f"{document.file}:{item.line}", *trail]), *status])
     return redact("\n".join([place, *lines]).rstrip())
-
-
-def _fact_passages(project: Project, config: Config, name: str) -> list[str]:
-    """The context gives facts an id in brackets too, so the same command expands them."""
-    fact = facts.find(facts.read_facts(project, Places(project, config))[0], name)
-    if fact is None or facts.is_quarantined(fact):
-        return []
-    return [redact(f"{fact['file']}:{fact['line']} ({fact['kind']})\n{fact['text']}")]
 
 
 def _content(document: Document) -> str:

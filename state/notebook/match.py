@@ -98,7 +98,7 @@ def _by_one_word(rules: Sequence[str], wanted: set[str]) -> list[int]:
 
 
 def _candidates(lowered: Sequence[str], wanted: set[str], least: int = 1) -> list[int]:
-    """Stemming every text would cost more than all the rest of a boot, so most are ruled out first."""
+    """The indexes of the texts that may hold the words. Stemming them all would outweigh a whole boot."""
     starts = {word[:_STEM_START] for word in wanted}
     return [
         index

@@ -118,7 +118,7 @@ class Index:
         return [row[0] for row in self._database.execute(query, kinds)]
 
     def unembedded(self) -> list[int]:
-        """Conversations last, and the newest first."""
+        """The rows that have no vector yet: conversations last, and the newest first."""
         query = "SELECT number FROM rows WHERE number NOT IN (SELECT number FROM vectors)"
         return [
             row[0] for row in self._database.execute(f"{query} ORDER BY kind = 'conversation', number DESC")
@@ -171,7 +171,9 @@ class Index:
                 self._drop(key)
                 start, count, problems = 0, 0, []
             if size > start or not size:
-                passages = source.parse(data, start, problems)
+                from relight.state.recall.passages import passages as read_passages
+
+                passages = read_passages(source, data, start, problems)
                 self._insert(key, passages)
                 count += len(passages)
         except (BadInput, OSError) as error:
@@ -225,5 +227,5 @@ def _searched(speaker: str, text: str) -> str:
 
 
 def _encodable(text: str) -> str:
-    """JSON and file names can hold half a surrogate pair, which SQLite refuses."""
+    """The text without half surrogate pairs, which JSON and file names can hold and SQLite refuses."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from relight.state import files
 from relight.state.errors import RelightError
@@ -14,18 +13,16 @@ if TYPE_CHECKING:
 
     from relight.state.config import Config
     from relight.state.project import Project
-    from relight.state.recall.semantic import Semantic
 
 REPOSITORIES = {
     "embedder": "sentence-transformers/all-MiniLM-L6-v2",
     "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
 }
-_EXTRA = ("onnxruntime", "onnx", "tokenizers")
-_NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic], then run `relight init`"
+NEEDS_EXTRA = "semantic recall needs the extra: install relight[semantic], then run `relight init`"
 
 
 def models_folder(project: Project, config: Config) -> str:
-    """On the mount by default: a restart takes $HOME, and the model hub's cache with it."""
+    """Where the models are kept. On the mount by default, since a restart takes $HOME and its caches."""
     chosen = config["memory"].get("models") or os.environ.get("RELIGHT_MODELS")
     return project.path(os.path.expanduser(chosen)) if chosen else project.state("models")
 
@@ -42,29 +39,6 @@ def are_present(folder: str) -> bool:
     return all(os.path.exists(model_file(folder, role)) for role in REPOSITORIES)
 
 
-def load(project: Project, config: Config, wanted: bool | None) -> tuple[Semantic | None, list[str]]:
-    """The semantic ranker if it is to be used and can be; else None, and a notice if it was expected."""
-    wanted = config["memory"].get("semantic") if wanted is None else wanted
-    if wanted is False:
-        return None, []
-    folder = models_folder(project, config)
-    if not are_present(folder):
-        installed = any(all(os.path.isdir(f"{place}/{name}") for name in _EXTRA) for place in sys.path)
-        notice = "ranked by words alone: semantic recall has no models until `relight recall --download`"
-        return None, [notice] if wanted or installed else []
-    try:
-        from relight.state.recall.semantic import Semantic
-
-        return Semantic(folder), []
-    except ImportError:
-        return None, [f"ranked by words alone: {_NEEDS_EXTRA}"]
-    except Exception as error:  # The runtime and the tokenizer raise bare exceptions for a damaged file.
-        reason = " ".join(str(error).split())[:200]
-        return None, [
-            f"ranked by words alone: a model failed to load ({reason}); `relight recall --download`"
-        ]
-
-
 def download(project: Project, config: Config) -> Iterator[str]:
     """The only use of the network in memory. Yields a line of progress before each model."""
     import tempfile
@@ -74,7 +48,7 @@ def download(project: Project, config: Config) -> Iterator[str]:
 
         from relight.state.recall.convert import to_onnx
     except ImportError:
-        raise RelightError(_NEEDS_EXTRA) from None
+        raise RelightError(NEEDS_EXTRA) from None
     project.make_state_dir()
     folder = models_folder(project, config)
     # The default folder is also the sign that the runtime on the mount must carry the extra.

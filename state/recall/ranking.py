@@ -93,5 +93,5 @@ class Standing:
 
 
 def _day_number(day: str) -> float:
-    """Right to within three days, which is enough here, and needs no calendar."""
+    """A date as a count of days, right to within three, which is enough here and needs no calendar."""
     return int(day[:4]) * 365.25 + int(day[5:7]) * 30.44 + int(day[8:10])

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
 from relight.state.errors import BadInput, RelightError
 from relight.state.memory import facts
 from relight.state.recall import lexical, models
@@ -29,6 +32,7 @@ _NOTICES = 10
 _EMBEDDING_SECONDS = 10.0
 # Damage to a page can show as a value of the wrong type, and not as SQLite's own error.
 _DAMAGE = (DatabaseError, ValueError, TypeError, LookupError)
+_EXTRA = ("onnxruntime", "onnx", "tokenizers")
 
 
 class Searcher:
@@ -40,7 +44,7 @@ class Searcher:
         self._project, self._config, self._embed_for = project, config, embed_for
         self._standing = Standing(project, config)
         self._semantic: Semantic | None
-        self._semantic, self._fallback = models.load(project, config, semantic)
+        self._semantic, self._fallback = _load_ranker(project, config, semantic)
         self._index = Index(project)
         #: Files that were skipped, and why the ranking is not semantic where it was meant to be.
         self.notices: list[str] = []
@@ -105,7 +109,7 @@ def recall(
     semantic: bool | None = None,
     session: str = "",
 ) -> Answer:
-    """The trace notes which memories were shown, so that one which helps with a failure gets the credit."""
+    """Search, and note in the trace which memories were shown, so that one that helps gets the credit."""
     with Searcher(project, config, semantic, _EMBEDDING_SECONDS) as searcher:
         results = searcher.search(query, limit, stage, kinds)
     if shown := [hit["id"] for hit in results if hit["kind"] in facts.KINDS][:_CREDITED]:
@@ -122,3 +126,26 @@ def _check(limit: int, stage: str, kinds: tuple[str, ...]) -> None:
         raise BadInput(f"there is no stage {stage!r}", fix="use one of: " + ", ".join(STAGES))
     for kind in set(kinds).difference(KINDS):
         raise BadInput(f"there is no kind {kind!r}", fix="use one of: " + ", ".join(KINDS))
+
+
+def _load_ranker(project: Project, config: Config, wanted: bool | None) -> tuple[Semantic | None, list[str]]:
+    """The semantic ranker if it is to be used and can be; else None, and a notice if it was expected."""
+    wanted = config["memory"].get("semantic") if wanted is None else wanted
+    if wanted is False:
+        return None, []
+    folder = models.models_folder(project, config)
+    if not models.are_present(folder):
+        installed = any(all(os.path.isdir(f"{place}/{name}") for name in _EXTRA) for place in sys.path)
+        notice = "ranked by words alone: semantic recall has no models until `relight recall --download`"
+        return None, [notice] if wanted or installed else []
+    try:
+        from relight.state.recall.semantic import Semantic
+
+        return Semantic(folder), []
+    except ImportError:
+        return None, [f"ranked by words alone: {models.NEEDS_EXTRA}"]
+    except Exception as error:  # The runtime and the tokenizer raise bare exceptions for a damaged file.
+        reason = " ".join(str(error).split())[:200]
+        return None, [
+            f"ranked by words alone: a model failed to load ({reason}); `relight recall --download`"
+        ]

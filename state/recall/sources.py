@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from relight.state import files, layout
-from relight.state.layout import ARCHIVE, Places, markdown_names
+from relight.state.files import markdown_names
+from relight.state.layout import ARCHIVE, Places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
     from relight.state.config import Config
     from relight.state.project import Project
-    from relight.state.recall.shapes import Passage
 
 MAX_CONVERSATION_BYTES = 512 << 20
 _MAX_BYTES = 8 << 20
@@ -31,11 +31,6 @@ class Source:
 
     def read(self) -> bytes:
         return files.read_bytes(self.path, MAX_CONVERSATION_BYTES if self.grows else _MAX_BYTES) or b""
-
-    def parse(self, data: bytes, start: int, problems: list[str]) -> list[Passage]:
-        from relight.state.recall.passages import passages
-
-        return passages(self, data, start, problems)
 
 
 def list_sources(project: Project, config: Config) -> list[Source]:

@@ -9,8 +9,8 @@ from relight.state.memory import review
 from relight.state.memory.context import context_lines
 from relight.state.memory.reflect import reflect
 from relight.state.memory.remember import remember
+from relight.state.memory.review import why
 from relight.state.memory.sleep import sleep
-from relight.state.memory.why import why
 from relight.state.recall.ingest import ingest
 from relight.state.recall.search import recall
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relight.state.memory.compare import OPPOSED, SAME, UNRELATED, UNSURE, Statement, related_pairs, relation
+from relight.state.compare import OPPOSED, SAME, UNRELATED, UNSURE, Statement, related_pairs, relation
 
 CASES = [
     (SAME, "Use pnpm, not npm", "use pnpm instead of npm."),

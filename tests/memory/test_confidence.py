@@ -4,8 +4,8 @@ import pytest
 
 from relight.state import trace
 from relight.state.memory.export import export
-from relight.state.memory.feedback import feedback
 from relight.state.memory.lessons import for_failure
+from relight.state.memory.remember import feedback
 
 PORT = "Staging listens on port 8443"
 LESSON = "When pytest cannot import yaml, install pyyaml"

@@ -8,8 +8,8 @@ import yaml
 from relight.boot.doctor import memory
 from relight.state.dates import normal_instant
 from relight.state.memory import review
-from relight.state.memory.forget import forget
 from relight.state.notebook.daily import append_daily, read_entries
+from relight.state.recall.forget import forget
 
 FACT = "---\nkind: decision\nconfidence: 0.5\nshelf: until 2026-12-31\n---\nCafé prices are in cents\n"
 OWN = "# Notes\n\nMy café line.\n\n## More\n- another"

@@ -10,9 +10,9 @@ import pytest
 from relight.state import trace
 from relight.state.errors import BadInput
 from relight.state.memory import review
-from relight.state.memory.forget import forget
 from relight.state.memory.remember import remember
 from relight.state.memory.sleep import undo
+from relight.state.recall.forget import forget
 from support import RELIGHT
 
 PORT = "Staging listens on port 8443"

@@ -10,9 +10,8 @@ from relight.state import trace
 from relight.state.errors import RelightError
 from relight.state.journal import entries
 from relight.state.memory import review, sayings
-from relight.state.memory.applied import NOT_APPLIED
 from relight.state.memory.lessons import for_failure
-from relight.state.memory.reflect import at_end
+from relight.state.memory.reflect import NOT_APPLIED, at_end
 from relight.state.memory.stats import stats
 from relight.state.memory.summariser import summarise
 from relight.state.plan import load_plan, save_plan

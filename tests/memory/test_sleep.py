@@ -7,7 +7,7 @@ import pytest
 from relight.boot.sequence import preview
 from relight.state import times, trace
 from relight.state.memory import review
-from relight.state.memory.feedback import feedback
+from relight.state.memory.remember import feedback
 from relight.state.memory.sleep import undo
 from relight.state.notebook.daily import append_daily
 

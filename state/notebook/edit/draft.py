@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from relight.state.errors import BadInput
 from relight.state.notebook.daily import append_daily
 from relight.state.notebook.document import LOG_MARK, Document, Item
-from relight.state.notebook.edit.write import Change
+from relight.state.notebook.edit.write import NotebookEdit
 from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.blocks import cells
@@ -29,7 +29,7 @@ _WORDS_FOR = {"waiting": "waiting for approval", "failed": "tried and failed", "
 class Draft(Document):
     """Line numbers count from 1, as in an Item. `save` hands the result to the change and reads it anew."""
 
-    def __init__(self, change: Change, kind: str, path: str) -> None:
+    def __init__(self, change: NotebookEdit, kind: str, path: str) -> None:
         super().__init__(change.project, kind, path)
         self._change = change
         text = change.read(path)

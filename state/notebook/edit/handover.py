@@ -5,23 +5,21 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from relight.state import times
 from relight.state.config import current_config
-from relight.state.errors import RelightError
+from relight.state.dates import find_time
 from relight.state.layout import handover_archive, path_of, sources
 from relight.state.notebook.document import UNFINISHED, Item
 from relight.state.notebook.edit.draft import Draft, checked, log_change, one_line, secret_warnings
-from relight.state.notebook.edit.write import Change, Done
+from relight.state.notebook.edit.write import Done, NotebookEdit
 from relight.state.notebook.read.blocks import read_blocks
-from relight.state.notebook.read.entries import read_time
 from relight.state.project import Project
 from relight.state.redact import redact
 from relight.state.repository import Repository
 from relight.state.text import clip
-from relight.state.validators import describe, run_checks
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -40,12 +38,11 @@ def write(
     recommendations: Sequence[str] = (),
     risks: Sequence[str] = (),
     author: str | None = None,
-    force: bool = False,
-    validators: Mapping[str, Any] | None = None,
+    gate: Callable[[Config], list[str]],
 ) -> Done:
     """Without `pending`, the unfinished work of the handover that this one replaces is carried over.
 
-    `validators` gate it in the place of those in relight.toml.
+    `gate` raises to stop it, or returns the failures that go on record.
     """
     sections = {
         "Summary": _nested(checked(summary, "the summary")) if summary.strip() else [],
@@ -56,11 +53,11 @@ def write(
     }
     config, broken = current_config(project)
     warnings = [*secret_warnings(summary, *pending, *problems, *recommendations, *risks), broken or ""]
-    failures = _gate(project, config["validator"] if validators is None else validators, force)
+    failures = gate(config)
     sections["Problems"] += [f"- {one_line(failure)}" for failure in failures]
     path = path_of(project, config, "handover")
     repository = Repository(project)
-    with Change(project, f"handover: {clip(' '.join(summary.split()), 60)}", author) as change:
+    with NotebookEdit(project, f"handover: {clip(' '.join(summary.split()), 60)}", author) as change:
         draft = Draft(change, "handover", path)
         # A file that is also the state holds more than handovers.
         replaced = _replaced_lines(
@@ -76,7 +73,7 @@ def write(
         rules = (item for item in old if item.role == "constraint" and item.shape not in ("heading", "label"))
         sections["Constraints"] = [_carried(draft, item) for item in rules if item.text not in summary]
         since = max(
-            (read_time(item.text) or 0 for item in old if _OWN_HEADING.fullmatch(item.text)), default=0
+            (find_time(item.text) or 0 for item in old if _OWN_HEADING.fullmatch(item.text)), default=0
         )
         sections["Files and commits"] = _git_facts(project, repository, since)
         archived = _archive(change, config, [draft.lines[number - 1] for number in sorted(replaced)])
@@ -87,19 +84,6 @@ def write(
         f" The earlier one is in {archived}." if archived else ""
     )
     return Done(message, "", [*filter(None, warnings), *failures])
-
-
-def _gate(project: Project, validators: Mapping[str, Any], force: bool) -> list[str]:
-    """What the validators have to say. Raises if one blocks."""
-    verdicts = run_checks(project, validators, on="handover")
-    blocking = [verdict for verdict in verdicts if verdict["outcome"] == "block"]
-    if blocking and not force:
-        raise RelightError(
-            "the handover was not written:\n"
-            + "\n".join(map(describe, blocking))
-            + "\n  fix: mend that, or add --force to hand over with the failure on record"
-        )
-    return [f"Validator {each['name']}: {each['message']}" for each in verdicts if each["outcome"] != "pass"]
 
 
 def _nested(markdown: str) -> list[str]:
@@ -160,8 +144,8 @@ def _git_facts(project: Project, repository: Repository, since: float) -> list[s
     return [redact(" ".join(line.split())) for line in lines]
 
 
-def _archive(change: Change, config: Config, lines: list[str]) -> str:
-    """A file each, so that two branches never conflict in the archive."""
+def _archive(change: NotebookEdit, config: Config, lines: list[str]) -> str:
+    """Save the replaced handover in a file of its own, so that two branches never conflict there."""
     text = "\n".join(lines).strip("\n")
     if text.strip() in ("", TITLE):
         return ""

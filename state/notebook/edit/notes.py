@@ -12,7 +12,7 @@ from relight.state.layout import WORK_KINDS, path_of
 from relight.state.notebook import items
 from relight.state.notebook.document import WITHDRAWN, Item
 from relight.state.notebook.edit.draft import Draft, log_change, one_line, secret_warnings
-from relight.state.notebook.edit.write import Change, Done
+from relight.state.notebook.edit.write import Done, NotebookEdit
 from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.lessons import rule_of
@@ -40,7 +40,7 @@ def add(
     story = one_line(episode) if episode.strip() else ""
     config, _ = current_config(project)
     path = path_of(project, config, "notes")
-    with Change(project, f"note: {clip(rule, 60)}", author) as change:
+    with NotebookEdit(project, f"note: {clip(rule, 60)}", author) as change:
         draft = Draft(change, "notes", path)
         standing = [item for item in draft.items if item.role == "lesson" and item.status not in WITHDRAWN]
         others = [item for item in standing if supersedes is None or item.number != supersedes]
@@ -67,7 +67,7 @@ def add(
 def pin(project: Project, number: int, pinned: bool = True, author: str | None = None) -> Done:
     config, _ = current_config(project)
     verb = "Pinned" if pinned else "Unpinned"
-    with Change(project, f"{verb.lower()} field note {number}", author) as change:
+    with NotebookEdit(project, f"{verb.lower()} field note {number}", author) as change:
         draft = Draft(change, "notes", path_of(project, config, "notes"))
         item = _numbered(draft, number)
         if item.status in WITHDRAWN:
@@ -82,7 +82,7 @@ def pin(project: Project, number: int, pinned: bool = True, author: str | None =
 def retire(project: Project, number: int, reason: str = "", author: str | None = None) -> Done:
     config, _ = current_config(project)
     remark = ": " + one_line(reason)[:1900].translate(str.maketrans("()", "[]")) if reason.strip() else ""
-    with Change(project, f"retire field note {number}", author) as change:
+    with NotebookEdit(project, f"retire field note {number}", author) as change:
         draft = Draft(change, "notes", path_of(project, config, "notes"))
         old_marks = re.compile(f"{marks.TAG.pattern}|(?i:{marks.PIN.pattern})")
         draft.rewrite_end(_numbered(draft, number), old_marks, f" (retired{remark})")

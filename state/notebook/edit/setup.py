@@ -33,7 +33,7 @@ _TEMPLATES = {
 
 
 def set_up(project: Project) -> list[str]:
-    """Overwrites nothing, and may be repeated. Returns lines that tell what it did."""
+    """Make the notebook's missing files. It overwrites nothing, and returns lines on what it did."""
     with Writing(project, "plan"):
         lines = _configure(project)
     config = load_config(project)

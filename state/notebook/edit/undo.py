@@ -13,27 +13,27 @@ from relight.state.errors import BadInput, RelightError
 from relight.state.lines import common_runs, split_lines
 from relight.state.notebook.document import Document, readable
 from relight.state.notebook.edit import versions
-from relight.state.notebook.edit.write import Change, Done, read_steps
+from relight.state.notebook.edit.write import Done, NotebookEdit, read_edits
 from relight.state.notebook.items import documents
 from relight.state.project import Project
 
 
 def undo(project: Project, author: str | None = None) -> Done:
-    """What others have written since stays."""
-    with Change(project, "undo", author) as change:
-        step = next((step for step in reversed(read_steps(project)) if step["author"] == change.author), None)
-        if step is None:
+    """Take back the author's last edit, and keep what others have written since."""
+    with NotebookEdit(project, "undo", author) as change:
+        edit = next((edit for edit in reversed(read_edits(project)) if edit["author"] == change.author), None)
+        if edit is None:
             raise RelightError(f"{change.author} has made no change that can be undone")
-        change.undoes = step
-        for name, (before, after) in step["files"].items():
+        change.undoes = edit
+        for name, (before, after) in edit["files"].items():
             _revert(change, project.path(name), before, after)
-    return Done(f"Undid: {step['what']}", "", [])
+    return Done(f"Undid: {edit['what']}", "", [])
 
 
 def restore(project: Project, name: str | None = None, version: str | None = None) -> Done:
     """Without a version: as it was before it was last emptied or overwritten, else before its last change."""
     document = _document(project, name)
-    with Change(project, f"restore {document.file}") as change:
+    with NotebookEdit(project, f"restore {document.file}") as change:
         now = change.read_bytes(document.path) or b""
         history = versions.list_versions(project, document.path)
         earlier = [each for each in history if each.digest != files.digest(now)]
@@ -101,7 +101,7 @@ def _added_lines(before: bytes, after: bytes, path: str) -> str:
     return "".join(added).lstrip("\n")
 
 
-def _revert(change: Change, path: str, before: str | None, after: str | None) -> None:
+def _revert(change: NotebookEdit, path: str, before: str | None, after: str | None) -> None:
     now = change.read_bytes(path)
     old = _content(change.project, path, before)
     if (None if now is None else files.digest(now)) == after:

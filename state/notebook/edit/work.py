@@ -14,7 +14,7 @@ from relight.state.layout import WORK_KINDS, path_of
 from relight.state.notebook import items
 from relight.state.notebook.document import MAX_VERIFIED_BYTES, STATUSES, UNFINISHED, Item
 from relight.state.notebook.edit.draft import Draft, log_change, one_line, secret_warnings
-from relight.state.notebook.edit.write import Change, Done
+from relight.state.notebook.edit.write import Done, NotebookEdit
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.sections import MEANING
 from relight.state.notebook.read.vocabulary import plain, section_of
@@ -48,7 +48,7 @@ def add(project: Project, section: str, text: str, *, why: str = "", author: str
         path, _, remark = line.partition(" ")
         line = f"`{path.strip('`:')}` {remark}".rstrip() + " (not verified)"
     config, _ = current_config(project)
-    with Change(project, f"add to {name}: {clip(line, 60)}", author) as change:
+    with NotebookEdit(project, f"add to {name}: {clip(line, 60)}", author) as change:
         draft = Draft(change, "state", path_of(project, config, "state"))
         status = MEANING[name][0]
         if same := next((item for item in draft.items if (item.text, item.status) == (line, status)), None):
@@ -63,7 +63,7 @@ def mark(project: Project, wanted: str, status: str, reason: str = "", author: s
     if status not in STATUSES:
         raise BadInput(f"there is no status {status!r}", fix=suggestion(status, STATUSES))
     config, _ = current_config(project)
-    with Change(project, f"mark as {status}: {clip(wanted, 60)}", author) as change:
+    with NotebookEdit(project, f"mark as {status}: {clip(wanted, 60)}", author) as change:
         others = tuple(other for other in STATUSES if other != "open")
         draft, item = _find(change, config, wanted, others if status == "open" else UNFINISHED)
         draft.set_status(item, status, one_line(reason) if reason.strip() else "")
@@ -76,7 +76,7 @@ def supersede(project: Project, wanted: str, text: str, *, why: str = "", author
     """Put a new item in the place of an old one, which stays in the file, marked."""
     line = _with_reason(text, why)
     config, _ = current_config(project)
-    with Change(project, f"supersede: {clip(wanted, 60)}", author) as change:
+    with NotebookEdit(project, f"supersede: {clip(wanted, 60)}", author) as change:
         draft, old = _find(change, config, wanted, (*UNFINISHED, "info"))
         roles = {
             role: name for name, (status, role) in MEANING.items() if status == "info" and name in SECTIONS
@@ -100,7 +100,7 @@ def verify(project: Project, path: str, how: str = "", author: str | None = None
     remark = ": " + one_line(how).translate(str.maketrans("()", "[]")) if how.strip() else ""
     ending = f" (verified{remark}) <!-- relight:verified {files.digest(data)} -->"
     config, _ = current_config(project)
-    with Change(project, f"verify {name}", author) as change:
+    with NotebookEdit(project, f"verify {name}", author) as change:
         draft = Draft(change, "state", path_of(project, config, "state"))
         listed = (item for item in draft.items if item.shape == "item" and item.text.startswith(f"`{name}`"))
         item = next((each for each in listed if _VERIFICATION.search(each.text) or each.role == "file"), None)
@@ -126,7 +126,9 @@ def _with_reason(text: str, why: str) -> str:
     return f"{line.rstrip('.')}. Why: {one_line(why)}" if why.strip() else line
 
 
-def _find(change: Change, config: Config, wanted: str, preferred: tuple[str, ...]) -> tuple[Draft, Item]:
+def _find(
+    change: NotebookEdit, config: Config, wanted: str, preferred: tuple[str, ...]
+) -> tuple[Draft, Item]:
     document, found = items.find(items.documents(change.project, config, *WORK_KINDS), wanted, preferred)
     draft = Draft(change, document.kind, document.path)
     return draft, items.find([draft], found.id)[1]
@@ -158,7 +160,7 @@ def _put(draft: Draft, section: str, text: str) -> Item:
 
 
 def _heading_for(draft: Draft, section: str) -> int | None:
-    """A standing section is better than one in a dated entry, which a later entry will replace."""
+    """The heading to add under. A standing one wins over one in a dated entry, which will be replaced."""
     fitting = [
         index
         for index, item in enumerate(draft.items)

@@ -26,18 +26,18 @@ class Done(NamedTuple):
     warnings: list[str]
 
 
-class Change:
-    """`with Change(project, "what") as change:` read and write files; all is saved when the block ends."""
+class NotebookEdit:
+    """Read and write files inside its `with` block; all is saved when the block ends."""
 
     def __init__(self, project: Project, what: str, author: str | None = None) -> None:
         self.project, self.what, self.author = project, what, current_author(author)
-        #: Set by `undo`: the step that this change takes back, and which it replaces in the log.
+        #: Set by `undo`: the edit that this change takes back, and which it replaces in the log.
         self.undoes: dict[str, Any] | None = None
         self._lock = Writing(project, "notebook")
         self._before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
 
-    def __enter__(self) -> Change:
+    def __enter__(self) -> NotebookEdit:
         self._lock.__enter__()
         return self
 
@@ -73,7 +73,7 @@ class Change:
         changed = {path: data for path, data in self._after.items() if data != self._before[path]}
         if not changed and not self.undoes:
             return
-        steps = [step for step in read_steps(self.project) if step != self.undoes]
+        edits = [edit for edit in read_edits(self.project) if edit != self.undoes]
         for path in changed:
             if (before := self._before[path]) is not None:
                 versions.keep(self.project, path, before, "seen")
@@ -93,11 +93,11 @@ class Change:
                 self.project.relative(path): [_digest(self._before[path]), _digest(data)]
                 for path, data in changed.items()
             }
-            steps.append({"time": time.time(), "author": self.author, "what": self.what, "files": digests})
-        stored.save(_log(self.project), steps[-UNDO_DEPTH:])
+            edits.append({"time": time.time(), "author": self.author, "what": self.what, "files": digests})
+        stored.save(_log(self.project), edits[-UNDO_DEPTH:])
 
 
-def read_steps(project: Project) -> list[dict[str, Any]]:
+def read_edits(project: Project) -> list[dict[str, Any]]:
     """The changes that can be undone, oldest first."""
     return stored.load_or_none(_log(project)) or []
 

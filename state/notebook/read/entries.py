@@ -6,27 +6,12 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import pairwise
 
+from relight.state.dates import find_time
 from relight.state.notebook.document import Item
 from relight.state.notebook.read.vocabulary import plain, section_of
 
-_MONTHS = (
-    "jan ene gen|feb fev|mar maerz mrz|apr abr avr|may mai mag|jun juin giu|jul juil lug|aug ago aou"
-    "|sep set|oct okt out ott|nov|dec dez dic"
-)
-_MONTH_OF = {start: number for number, names in enumerate(_MONTHS.split("|"), 1) for start in names.split()}
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR_FIRST = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)(?!\d)|\b(20\d\d)(\d\d)(\d\d)\b"
-)
-_YEAR_LAST = re.compile(r"(?<![\d.])(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d|(?<=/)\d\d)(?!\d)")
-_WITH_MONTH_NAME = (
-    re.compile(rf"\b{_DAY}[ -](?:of |de )?(?P<month>[^\W\d]{{3,10}})\.?,?[ -](?:de )?(?P<year>\d{{4}})"),
-    re.compile(rf"\b(?P<month>[^\W\d]{{3,10}})\.? {_DAY},? (?P<year>\d{{4}})"),
-)
-_CLOCK = re.compile(r"(?<![\d:+])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?(?: ?([ap])m\b)?", re.IGNORECASE)
 _SESSION = (
     r"hand ?(?:over|off)|sessions?|sesion|sessao|sitzung|ubergabe|セッション|引き継ぎ|交接|핸드오프|세션"
     r"|сессия"
@@ -41,7 +26,7 @@ _STANDING = ("pending", "blocked", "waiting", "constraints", "decisions", "objec
 
 
 @dataclass
-class Entry:
+class DatedHeading:
     index: int  # of its heading
     is_session: bool  # a sitting's whole account, which a later one replaces; not a dated topic
     time: float | None = None
@@ -51,13 +36,13 @@ class Entry:
     behind: float = 0  # seconds before the newest
 
 
-def find_entries(items: list[Item]) -> dict[int, Entry]:
+def find_entries(items: list[Item]) -> dict[int, DatedHeading]:
     """Entries by the index of their heading, and of each sibling heading that belongs to one."""
     siblings: dict[int, list[int]] = defaultdict(list)
     for index, item in enumerate(items):
         if item.shape == "heading":
             siblings[item.parent].append(index)
-    found: dict[int, Entry] = {}
+    found: dict[int, DatedHeading] = {}
     for indexes in siblings.values():
         entries = _ordered(items, indexes)
         found |= entries
@@ -68,14 +53,14 @@ def find_entries(items: list[Item]) -> dict[int, Entry]:
             current = entries.get(index, current)
             title = plain(items[index].text)
             if _EARLIER.match(title) and index not in entries:
-                found[index] = Entry(index, is_session=True, age=len(entries) + 1)
+                found[index] = DatedHeading(index, is_session=True, age=len(entries) + 1)
             elif current and repeats[title] > 1:
                 found[index] = current
     _age_archives(items, [entry for index, entry in found.items() if entry.index == index])
     return found
 
 
-def _age_archives(items: list[Item], entries: list[Entry]) -> None:
+def _age_archives(items: list[Item], entries: list[DatedHeading]) -> None:
     """The first entry under "Archive" is the newest there, but not in the file."""
     times = sorted(entry.time for entry in entries if entry.time is not None)
     for entry in entries:
@@ -85,38 +70,7 @@ def _age_archives(items: list[Item], entries: list[Entry]) -> None:
             entry.behind = times[-1] - entry.time
 
 
-def read_time(text: str, *, day_first: bool = True) -> float | None:
-    """The first date in the text, with its time of day, as UTC."""
-    date = _read_date(text, day_first)
-    if date is None:
-        return None
-    hour = minute = second = 0
-    if clock := _CLOCK.search(text):
-        hour, minute, second = int(clock[1]), int(clock[2]), int(clock[3] or 0)
-        if clock[4]:
-            hour = hour % 12 + (12 if clock[4].lower() == "p" else 0)
-    try:
-        return datetime(*date, hour, minute, second, tzinfo=UTC).timestamp()
-    except ValueError:
-        return None
-
-
-def _read_date(text: str, day_first: bool) -> tuple[int, int, int] | None:
-    if match := _YEAR_FIRST.search(text):
-        year, month, day = (int(part) for part in match.groups() if part)
-        return year, month, day
-    if match := _YEAR_LAST.search(text):
-        first, second, year = int(match[1]), int(match[3]), 2000 + int(match[4]) % 100
-        return (year, second, first) if first > 12 or (day_first and second <= 12) else (year, first, second)
-    for pattern in _WITH_MONTH_NAME:
-        for match in pattern.finditer(text):
-            name = plain(match["month"])
-            if number := _MONTH_OF.get(name[:4]) or _MONTH_OF.get(name[:3]):
-                return int(match["year"]), number, int(match["day"])
-    return None
-
-
-def _ordered(items: list[Item], headings: list[int]) -> dict[int, Entry]:
+def _ordered(items: list[Item], headings: list[int]) -> dict[int, DatedHeading]:
     entries = _candidates(items, headings, day_first=True)
     if not entries:
         return {}
@@ -143,13 +97,13 @@ def _ordered(items: list[Item], headings: list[int]) -> dict[int, Entry]:
     return {entry.index: entry for entry in entries}
 
 
-def _candidates(items: list[Item], headings: list[int], day_first: bool) -> list[Entry]:
+def _candidates(items: list[Item], headings: list[int], day_first: bool) -> list[DatedHeading]:
     entries = []
     for index in headings:
         title = items[index].text[:300]
         words = plain(title)
         below = (item.text[:100] for item in items[index + 1 : index + 3] if item.parent == index)
-        time = read_time(" ".join([title, *filter(_DATE_LABEL.match, below)]), day_first=day_first)
+        time = find_time(" ".join([title, *filter(_DATE_LABEL.match, below)]), day_first=day_first)
         serial = _SERIAL.match(words)
         if (time is None and not serial) or (
             section_of(title) in _STANDING and not serial and not words[0].isdigit()
@@ -159,7 +113,9 @@ def _candidates(items: list[Item], headings: list[int], day_first: bool) -> list
         author = _AUTHOR.search(title)
         is_session = bool(_SESSION_WORD.search(words) or (time and only_date))
         entries.append(
-            Entry(index, is_session, time, int(serial[1]) if serial else None, author[1] if author else "")
+            DatedHeading(
+                index, is_session, time, int(serial[1]) if serial else None, author[1] if author else ""
+            )
         )
     # A single "Current state (date)" is kept up to date, whatever is logged beside it.
     summaries = [entry for entry in entries if section_of(items[entry.index].text) == "summary"]
@@ -172,6 +128,6 @@ def _trend(values: list[float] | list[int]) -> int:
     return steps or (values[-1] > values[0]) - (values[-1] < values[0]) if values else 0
 
 
-def _disorder(entries: list[Entry]) -> tuple[int, float]:
+def _disorder(entries: list[DatedHeading]) -> tuple[int, float]:
     times = [entry.time for entry in entries if entry.time is not None]
     return -abs(_trend(times)), max(times, default=0) - min(times, default=0)

@@ -11,10 +11,11 @@ from collections import Counter
 from dataclasses import replace
 
 from relight.state import files
+from relight.state.dates import find_time
 from relight.state.notebook.document import UNFINISHED, Item
 from relight.state.notebook.read import lessons, marks
 from relight.state.notebook.read.blocks import HEADINGS, cells, read_blocks
-from relight.state.notebook.read.entries import Entry, find_entries, read_time
+from relight.state.notebook.read.entries import DatedHeading, find_entries
 from relight.state.notebook.read.sections import Scope, boxes_below, judge_by_boxes, read_heading
 from relight.state.notebook.read.statements import read_statement
 from relight.state.notebook.read.vocabulary import plain
@@ -39,7 +40,7 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
     items = read_blocks(text)
     entries = find_entries(items)
     scopes = {-1: Scope("lessons" if kind == "notes" else "")}
-    planned: list[tuple[Item, Entry]] = []
+    planned: list[tuple[Item, DatedHeading]] = []
     names = []
     boxes = boxes_below(items)
     for index, item in enumerate(items):
@@ -125,7 +126,7 @@ def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
     return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
 
 
-def _supersede_old_plans(planned: list[tuple[Item, Entry]], kind: str) -> None:
+def _supersede_old_plans(planned: list[tuple[Item, DatedHeading]], kind: str) -> None:
     """What an earlier session meant to do next is replaced by what the newest one says."""
     if kind == "handover" or any(not item.age for item, _ in planned):
         for item, entry in planned:
@@ -135,7 +136,7 @@ def _supersede_old_plans(planned: list[tuple[Item, Entry]], kind: str) -> None:
 def _date_lessons(items: list[Item]) -> None:
     """In a list of lessons that each begin or end with their date, that tells which are the newest."""
     lessons = [item for item in items if item.role == "lesson" and item.shape == "item" and not item.age]
-    times = [read_time(f"{item.text[:24]} … {item.text[-24:]}") for item in lessons]
+    times = [find_time(f"{item.text[:24]} … {item.text[-24:]}") for item in lessons]
     known = [time for time in times if time]
     if len(known) * 2 > len(lessons):
         newest, oldest = max(known), min(known)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.read import marks
-from relight.state.notebook.read.entries import Entry
+from relight.state.notebook.read.entries import DatedHeading
 from relight.state.notebook.read.tone import ORDERS, tone_of
 from relight.state.notebook.read.vocabulary import plain, section_of
 
@@ -45,7 +45,7 @@ class Scope:
 
     section: str = ""
     status: str = ""  # of the task or heading above, where that has its own
-    entry: Entry | None = None
+    entry: DatedHeading | None = None
     age: int = 0
     in_task: bool = False
     doubt: int = 0  # grows with the distance from the heading that named the section

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from relight.state.notebook.read.vocabulary import CACHED_TEXTS
 from relight.state.text import clip
+from relight.state.words import BANS
 
 ORDERS = ("constraint", "requirement")
 _ORDER_WORDS = (
@@ -26,8 +27,8 @@ _UN_WORD = r"un(?!changed|affected|touched|der)\w+"
 _REQUIREMENT = (
     r"\b(?:NEVER|ALWAYS|MUST|MANDATORY|D[Oo] NOT|DON'T|FROZEN|before ANY)\b|\b[Dd]o \*\*(?:not|NOT)\b"
     r"|(?i:\b(?:must (?:not|never|always|only|stay|remain)|(?:should|may|shall) (?:never|only|ever)"
-    r"|(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|mandatory|immutable|frozen|off.limits"
-    r"|not (?:allowed|permitted)|required (?:before|for (?:all|any|every)))"
+    rf"|(?:is|are) (?:strictly )?(?:{'|'.join(BANS)}|mandatory|immutable|frozen"
+    r"|required (?:before|for (?:all|any|every)))"
     r"|(?:every|all|each) (?:\w+ ){1,3}(?:should|must)|nothing else (?:may|should|can|\w+s)"
     r"|only (?:\S+ ){1,4}may"
     r"|non-negotiable|hard (?:rule|limit|requirement)|before (?:any|every)|from now on"

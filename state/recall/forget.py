@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from relight.state.compare import SAME
 from relight.state.memory import facts
-from relight.state.memory.compare import SAME
 from relight.state.memory.shapes import Fact
 from relight.state.memory.store import Store, editing
 from relight.state.project import Project
@@ -51,7 +51,7 @@ def _twins(store: Store, fact: Fact) -> list[Fact]:
 
 
 def _still_said(searcher: Searcher, text: str) -> list[str]:
-    """Notes, logs and conversations are not memory's to change, so they are named."""
+    """The notes, logs and conversations that still hold the text. They are not memory's to change."""
     own = set(stems(text))
     hits = searcher.search(text, _PLACES_NAMED)
     return [hit["source"] for hit in hits if own and own.issubset(stems(hit["text"]))]

@@ -108,13 +108,13 @@ def related_pairs(statements: Sequence[Statement]) -> Iterator[tuple[int, int, s
 
 
 def _after_flip(one: Statement, other: Statement) -> str:
-    """Two statements can deny the same with their negations apart: "Never use X", "Do not ever use X"."""
+    """The relation of two statements whose negations differ. "Never use X" and "Do not ever use X" agree."""
     nested = one.denied and other.denied and (one.denied <= other.denied or other.denied <= one.denied)
     return UNSURE if nested else OPPOSED
 
 
 def _after_substitution(one: Statement, other: Statement, common: set[str]) -> str:
-    """Two statements that differ in one place: in what they are about, or in what they say of it?"""
+    """The relation of two statements that differ in one place: their subject, or what they say of it."""
     start = next(index for index, word in enumerate(one.order) if word not in common)
     old, new = one.words - common, other.words - common
     one_place = one.order[:start] == other.order[:start] and all(
@@ -139,7 +139,7 @@ def _after_substitution(one: Statement, other: Statement, common: set[str]) -> s
 
 
 def _same_order(one: Statement, other: Statement, common: set[str]) -> bool:
-    """A phrase may move to the front, but "A needs B" is not "B needs A"."""
+    """Whether the words keep their order. A phrase may move to the front; "A needs B" is not "B needs A"."""
     first, second = (
         " ".join(dict.fromkeys(word for word in each.order if word in common)) for each in (one, other)
     )
