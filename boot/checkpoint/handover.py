@@ -9,6 +9,8 @@ from relight.state.times import moment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from relight.boot.checkpoint.shapes import Checkpoint, Record
     from relight.state.config import Config
     from relight.state.git import GitCall
@@ -34,7 +36,7 @@ class AutomaticHandover:
         self._project = project
         self._own = (conversation or "").partition("+")[0]
         self._latest = _latest(project, self._own) if os.path.isdir(project.state(store.FOLDER)) else []
-        self._git: list[GitCall] = []
+        self._log: GitCall | None = None
         if self._latest and use_git:
             self._ask_git(self._latest[0][1]["checkpoint"])
 
@@ -47,10 +49,10 @@ class AutomaticHandover:
 
             strike_forgotten(self._project, folder, [document["checkpoint"] for _, document in self._latest])
 
-    def sections(self, since: float = 0.0) -> list[Section]:
+    def sections(self, since: float = 0.0, uncommitted: Sequence[str] = ()) -> list[Section]:
         """(heading, lines), the most important first. Of another conversation that was last active before
         `since`, such as the time of a written handover, only the standing instructions are given."""
-        log, status = [call.output() or "" for call in self._git] or ("", "")
+        log = (self._log and self._log.output()) or ""
         sections = []
         told: set[str] = set()
         for position, (key, document) in enumerate(self._latest[:_CONVERSATIONS]):
@@ -59,7 +61,7 @@ class AutomaticHandover:
             if checkpoint["time"] < since and key != self._own:
                 lines = rules
             elif first:
-                lines = _account(checkpoint, rules, self._changes(checkpoint, log, status))
+                lines = _account(checkpoint, rules, self._changes(checkpoint, log, uncommitted))
             else:
                 failing = _failures(checkpoint, passed=False)[:2]
                 requests = _requests(checkpoint)
@@ -80,28 +82,23 @@ class AutomaticHandover:
                 f"--since=@{int(checkpoint['started'])}",
                 f"--until=@{checkpoint['time'] + _AFTERMATH:.0f}",
             )
-            self._git = [
-                GitCall(self._project.root, "log", "-8", "--no-show-signature", "--format=%h %s", *period),
-                GitCall(self._project.root, "status", "--porcelain", "-z", "--no-renames", "."),
-            ]
+            self._log = GitCall(
+                self._project.root, "log", "-8", "--no-show-signature", "--format=%h %s", *period
+            )
 
-    def _changes(self, checkpoint: Checkpoint, log: str, status: str) -> list[str]:
+    def _changes(self, checkpoint: Checkpoint, log: str, uncommitted: Sequence[str]) -> list[str]:
         from relight.boot.checkpoint.activity import one_line
 
         edited = checkpoint["files"][::-1]
-        paths = list(dict.fromkeys(edited + self._touched(checkpoint, status)))
+        paths = list(dict.fromkeys(edited + self._touched(checkpoint, uncommitted)))
         more = f", and {len(paths) - 12} more" if len(paths) > 12 else ""
         lines = [f"Files changed: {one_line(', '.join(paths[:12]), 600)}{more}"] if paths else []
         return lines + [f"Commit: {one_line(line, 120)}" for line in log.splitlines()]
 
-    def _touched(self, checkpoint: Checkpoint, status: str) -> list[str]:
+    def _touched(self, checkpoint: Checkpoint, uncommitted: Sequence[str]) -> list[str]:
         """Uncommitted files that changed while the conversation ran: shell commands name none."""
-        from relight.state.git import work_tree
-
-        top = work_tree(self._project.root) or ""
         touched = []
-        for entry in status.split("\0")[:-1][:500]:
-            path = os.path.join(top, entry[3:])
+        for path in uncommitted[:500]:
             try:
                 changed = os.lstat(path).st_mtime
             except OSError:

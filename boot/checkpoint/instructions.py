@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from relight.state.words import BANS
+
 _POLITE = ("please", "also", "and", "but", "oh", "ok", "okay", "no", "btw", "actually", "wait", "sorry")
 _OPENERS = (
     *("don't ", "dont ", "do not ", "avoid ", "prefer ", "remember", "keep ", "only "),
@@ -16,6 +18,7 @@ _CUES = (
     *(" under no circ", " at all times", " i prefer ", " off limits", " off-limits", " should not "),
     *(" shouldn't ", " not allowed ", " but don't ", " but do not ", " and don't ", " and do not "),
     *(" please don't ", " please do not ", " don't ever ", " don't want you to "),
+    *(f" {verb} {ban}" for verb in ("is", "are", "strictly") for ban in BANS),
     *(" so don't ", " so do not "),
     *(" immer ", " niemals ", " nie ", " toujours ", " jamais ", " siempre ", " nunca ", " sempre "),
     *(" всегда ", " никогда "),

@@ -120,7 +120,7 @@ class Compiler:
         if not self._checkpoint:
             return
         self._checkpoint.leave_out_forgotten(self._config)
-        sections = self._checkpoint.sections(max(handovers, default=0.0))
+        sections = self._checkpoint.sections(max(handovers, default=0.0), self._repository.changed)
         for position, (heading, lines) in enumerate(sections):
             group = offers.group("active", f"### {frame.safe(heading)}")
             for number, line in enumerate(lines):

@@ -9,7 +9,7 @@ from relight.boot.context.explain import explain
 from relight.cli.common import current_project, json_option
 from relight.output import print_json
 from relight.quick import boot
-from relight.state.notebook import items
+from relight.state.memory import show
 
 
 @click.command("boot")
@@ -57,4 +57,4 @@ def show_command(names: tuple[str, ...]) -> None:
       relight show notebook/FIELD_NOTES.md
     """
     project = current_project()
-    click.echo("\n\n".join(items.show(project, name) for name in names))
+    click.echo("\n\n".join(show.show(project, name) for name in names))

@@ -12,8 +12,8 @@ import click
 from relight.cli.common import FREE_TEXT, json_option
 from relight.cli.memory_common import project_and_config, say
 from relight.output import print_json, tell
+from relight.progress import Working
 from relight.quick.recall import show, warn
-from relight.quick.working import Working
 from relight.state.encoding import decode_argument
 from relight.state.recall import ingest, models, ranking, search
 from relight.supervisor.runtime import install

@@ -9,8 +9,8 @@ import click
 
 from relight.cli.common import current_project
 from relight.cli.completion import unit_names
-from relight.cli.progress import Waiting
 from relight.cli.services import conclude, timeout_option
+from relight.progress import Waiting
 from relight.state.errors import BadInput
 from relight.state.project import Project, working_directory
 from relight.supervisor.control import commands

@@ -9,8 +9,8 @@ import click
 
 from relight.cli.common import current_project
 from relight.cli.completion import unit_names
-from relight.cli.progress import Waiting
 from relight.output import tell
+from relight.progress import Waiting
 from relight.quick import ensure
 from relight.state.config import schema
 from relight.state.project import quote

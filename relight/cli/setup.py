@@ -9,8 +9,8 @@ import click
 from relight.boot.drill import drill
 from relight.boot.setup import init
 from relight.cli.common import current_project, named_folder
-from relight.cli.progress import Waiting
 from relight.output import runnable
+from relight.progress import Waiting
 from relight.state.errors import BadInput
 from relight.state.project import default_folder
 from relight.state.redact import redact

@@ -9,8 +9,7 @@ from relight.mcp.toolset import Caller, ProjectName, Toolset, author_of, hints
 from relight.state.journal import entries
 from relight.state.journal.replay import describe, replay
 from relight.state.memory import facts
-from relight.state.memory.feedback import feedback
-from relight.state.memory.remember import remember
+from relight.state.memory.remember import feedback, remember
 from relight.state.recall.ranking import STAGES
 from relight.state.recall.search import recall
 from relight.state.recall.show import as_text

@@ -7,12 +7,14 @@ from pydantic import Field
 
 from relight.mcp.toolset import Caller, ProjectName, Toolset, author_of, hints
 from relight.state.errors import BadInput
+from relight.state.memory import show
 from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
 from relight.state.notebook.edit import handover, notes, work
 from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan
 from relight.state.redact import redact
+from relight.state.validators.gate import handover_gate
 
 _LISTED_ITEMS = 200
 
@@ -43,7 +45,7 @@ class NotebookTools(Toolset):
         if action == "supersede":
             return _reported(work.supersede(found, item, text, why=why, author=author))
         if item:
-            return items.show(found, item)
+            return show.show(found, item)
         listed = sorted(items.list_items(found), key=lambda entry: entry["status"] not in UNFINISHED)
         lines = [f"[{entry['id']}] {entry['status']}: {entry['text']}" for entry in listed[:_LISTED_ITEMS]]
         if listed[_LISTED_ITEMS:]:
@@ -88,8 +90,8 @@ class NotebookTools(Toolset):
             recommendations=recommendations,
             risks=risks,
             author=author_of(caller),
-            force=force,
-            validators=load_plan(found)["validators"],  # Not the file's: nobody may have applied those.
+            # The plan's validators, not the file's: nobody may have applied those.
+            gate=handover_gate(found, force, load_plan(found)["validators"]),
         )
         return _reported(done)
 

@@ -23,7 +23,7 @@ from relight.output import runnable
 from relight.state import layout
 from relight.state.config import current_config
 from relight.state.errors import NoProject, RelightError, explain
-from relight.state.notebook import items
+from relight.state.memory import show
 from relight.state.redact import redact
 
 _INSTRUCTIONS = (
@@ -79,7 +79,7 @@ class Server(MCPServer[None]):
         listed = self._files()
         if uri not in listed:
             raise ResourceNotFoundError(f"no such notebook file; there are: {', '.join(listed) or 'none'}")
-        return items.show(self._projects.find(), listed[uri][1])
+        return show.show(self._projects.find(), listed[uri][1])
 
     def _files(self) -> dict[str, tuple[str, str]]:
         """URI -> the kind of file, and its path as the project spells it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from relight.output import print_json, tell
-from relight.quick.working import Working
+from relight.progress import Working
 from relight.state.config import current_config
 from relight.state.encoding import decode_argument
 from relight.state.project import Project, find_project

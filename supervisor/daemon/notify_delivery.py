@@ -5,17 +5,15 @@ from __future__ import annotations
 import json
 import os
 import signal
-import subprocess
-import tempfile
 from typing import Any, NoReturn
 
 import relight
 from relight.state import events, files
+from relight.state.command import run_command
 from relight.state.env_file import read_env_file
 from relight.state.errors import RelightError, explain
 from relight.state.project import Project
 from relight.state.redact import redact
-from relight.supervisor.host import proc
 
 
 def main() -> None:
@@ -92,24 +90,11 @@ def _report_push(project: Project, problem: str | None) -> None:
 
 def _run(project: Project, command: str | list[str], variables: dict[str, str], timeout: float) -> str | None:
     """Run the command. The news reaches it as variables, so no log line can become shell syntax."""
-    with tempfile.TemporaryFile(dir=project.make_local()) as output:
-        child = subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
-            cwd=project.root,
-            env=os.environ | {key: redact(value) for key, value in variables.items()},
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
-            code = child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            proc.kill_group(child.pid)
-            child.wait()
-            return f"was stopped after {timeout:g} s"
-        if code == 0:
-            return None
-        output.seek(max(os.fstat(output.fileno()).st_size - 4000, 0))
-        last = redact(output.read().decode(errors="replace")).strip().rpartition("\n")[2][:300]
-        return f"exited with {code}" + (f": {last}" if last else "")
+    variables = {key: redact(value) for key, value in variables.items()}
+    code, output, _ = run_command(project, command, timeout, variables=variables)
+    if code is None:
+        return f"was stopped after {timeout:g} s"
+    if code == 0:
+        return None
+    last = redact(output).strip().rpartition("\n")[2][:300]
+    return f"exited with {code}" + (f": {last}" if last else "")
