@@ -11,6 +11,7 @@ from relight.cli.common import current_project
 from relight.cli.completion import unit_names
 from relight.cli.services import conclude, timeout_option
 from relight.progress import Waiting
+from relight.state import portable
 from relight.state.errors import BadInput
 from relight.state.project import Project, working_directory
 from relight.supervisor.control import commands
@@ -111,7 +112,11 @@ def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:
             raise BadInput(f"--env {pair} has no value", fix=f"write --env {pair}=VALUE")
     probes = {kind: options[f"ready_{kind}"] for kind in ("port", "http", "log", "command")}
     return {
-        "cwd": from_here(options["cwd"] or "."),
+        "cwd": project.relative(
+            os.path.normpath(
+                os.path.join(_as_typed(project, base), os.path.expanduser(options["cwd"] or "."))
+            )
+        ),
         "env": dict(pair.split("=", 1) for pair in options["env"]),
         "env_file": [from_here(path) for path in options["env_file"]],
         "after": [name.strip() for names in options["after"] for name in names.split(",")],
@@ -120,3 +125,12 @@ def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:
         "exclusive": options["exclusive"] or None,
         **{key: options[key] for key in ("restart", "before", "user", "resume", "unless")},
     }
+
+
+def _as_typed(project: Project, folder: str) -> str:
+    """The folder as the shell names it, so that a service run in `current/` follows that symlink."""
+    typed = os.path.normpath(os.environ.get("PWD", "."))
+    root = portable.link_to(project.root, typed) or project.root
+    if mounts.is_inside(typed, root) and os.path.realpath(typed) in (folder, working_directory()):
+        return project.path(os.path.relpath(typed, root))
+    return folder

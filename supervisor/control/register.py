@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from relight.state import environment
+from relight.state import environment, portable
 from relight.state.config import current_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
 from relight.state.plan import with_needs
-from relight.state.project import Project, shell_line
-from relight.state.redact import looks_secret, redact
-from relight.supervisor.control import apply
+from relight.state.project import Project
+from relight.state.redact import looks_secret
+from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.transaction import Change, Outcome
 from relight.supervisor.host import membership, mounts, proc, spawn
 from relight.supervisor.life import by_hand, lives
@@ -74,7 +73,7 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
                 f"{name} listens on no port. If it is a one-off script, know that a service starts again "
                 f"after a sandbox restart, and may when it ends; `relight run {name} --job` is for those"
             )
-        entry = _enter(change, name, "service", values, proc.environment(pid) or dict(os.environ))
+        entry = _enter(change, name, "service", values, proc.environment(pid) or dict(os.environ), pid=pid)
         entry["adopt"] = {"life": lives.enter(project)[0]["id"], "pid": pid, "ticks": process.ticks}
     return change.finish(None, None)
 
@@ -87,6 +86,7 @@ def _enter(
     exported: dict[str, str],
     *,
     must_not_change: bool = False,
+    pid: int = 0,
 ) -> Entry:
     project, plan = change.project, change.plan
     edit = ConfigEdit(project)
@@ -102,7 +102,11 @@ def _enter(
         raise BadInput(f"the job {name} is running", fix=f"stop it first with `relight down {name}`")
     for needed in with_needs(declared, [name])[1:]:
         apply.put(project, plan, needed, declared[needed])
-    entry = apply.put(project, plan, name, spec, exported)
+    entry = apply.put(project, plan, name, spec, exported, pid)
+    change.warnings += [
+        f"its `{key}` seems to hold a secret, and relight.toml gets committed; use --env-file"
+        for key in foresight.keys_with_secrets(spec)
+    ]
     change.warnings += _look_ahead(change, name, entry)
     plan["settings"] = {**plan["settings"], **config["project"], "reload": plan["settings"]["reload"]}
     change.touched = apply.want(plan, [name], change.units)[::-1]
@@ -112,7 +116,7 @@ def _enter(
 
 
 def _portable(project: Project, values: Mapping[str, Any]) -> dict[str, Any]:
-    """With the paths inside the project made relative, so that the entry survives a move of the mount."""
+    """With the project's own path taken out, so that the entry survives a move of the mount."""
     entry = {key: value for key, value in values.items() if value not in (None, "", [], {}, ())}
     for key, value in entry.get("env", {}).items():
         if looks_secret(key, str(value)):
@@ -123,20 +127,15 @@ def _portable(project: Project, values: Mapping[str, Any]) -> dict[str, Any]:
     cwd = project.path(entry.pop("cwd", "."))
     if cwd != project.root:
         entry["cwd"] = project.relative(cwd)
-    if isinstance(entry.get("command"), list | tuple):
-        entry["command"] = [_from_folder(project, cwd, word) for word in entry["command"]]
-    elif isinstance(line := entry.get("command"), str) and not set(line) & set("'\"\\"):
-        entry["command"] = re.sub(
-            rf"(?<![\w./-]){re.escape(project.root)}(?=[/\s]|$)", '"$RELIGHT_PROJECT"', line
-        )
+    for key in ("command", "before", "resume", "unless", "stop"):
+        if key in entry:
+            entry[key] = portable.stored_command(entry[key], project.root)
+    if "env" in entry:
+        entry["env"] = {
+            key: portable.stored_word(value, project.root) if isinstance(value, str) else value
+            for key, value in entry["env"].items()
+        }
     return entry
-
-
-def _from_folder(project: Project, cwd: str, word: str) -> str:
-    if not (mounts.is_inside(cwd, project.root) and word.startswith(project.root + "/")):
-        return word
-    relative = os.path.relpath(word, cwd) + ("/" if word.endswith("/") else "")
-    return relative if "/" in relative.rstrip("/") else f"./{relative}"
 
 
 def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
@@ -153,9 +152,6 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
             raise
         raise BadInput(f"{name} cannot start: {error}", fix=_likely_fix(spec["command"])) from None
     warnings = []
-    line = shell_line(spec["command"])
-    if redact(line) != line:
-        warnings.append("the command seems to hold a secret, and relight.toml gets committed; use --env-file")
     if kept["secrets"]:
         warnings.append(
             f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them "
@@ -180,6 +176,7 @@ def _likely_fix(command: Command) -> str:
 def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
     spec = entry["spec"]
     words = spec["command"].split() if isinstance(spec["command"], str) else spec["command"]
+    words = [word.replace(portable.PLACEHOLDER, project.root) for word in words]
     cwd = project.path(spec.get("cwd", "."))
     search_path = {**variables, **spec.get("env", {})}.get("PATH", spawn.DEFAULT_PATH)
     program = spawn.find_program(words[0], search_path, cwd)

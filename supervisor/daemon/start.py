@@ -6,9 +6,9 @@ import errno
 import os
 import time
 
-from relight.state import files, locks
+from relight.state import environment, files, locks
 from relight.supervisor import rules
-from relight.supervisor.host import membership, proc
+from relight.supervisor.host import membership, proc, sessions
 from relight.supervisor.host.spawn import CannotStart, Launch
 from relight.supervisor.life import jobs, logs, records
 
@@ -26,7 +26,7 @@ class NotOwed(Exception):
 class Starter:
     def __init__(self, footing: Footing) -> None:
         self._footing, self._project, self._life = footing, footing.project, footing.life
-        #: By unit. They live in this process alone.
+        #: By unit: its caller's secrets and proxies, which live in this process alone.
         self.secrets: dict[str, dict[str, str]] = {}
 
     def exit_file(self, name: str) -> str:
@@ -35,8 +35,11 @@ class Starter:
     def prepare(self, plan: Plan, name: str, command: Command) -> Launch:
         entry = plan["units"][name]
         kept = plan["environments"][entry["environment"]]
-        secrets = {**os.environ, **self.secrets.get(name, {})} if kept["secrets"] else {}
-        return Launch(self._project, entry["spec"], command, kept, secrets)
+        return Launch(self._project, entry["spec"], command, kept, self.secrets.get(name, {}))
+
+    def receive(self, name: str, variables: dict[str, str]) -> None:
+        """Take what a command has handed over for this unit."""
+        self.secrets[name] = environment.overlay(self.secrets.get(name, {}), variables)
 
     def start(self, plan: Plan, name: str, run: Run) -> None:
         """Start the process for the run's phase, and put its PID in the run."""
@@ -60,10 +63,11 @@ class Starter:
         verb = ("resumed" if run.get("resuming") else "started") if is_main else f"ran `{phase}`"
         note = f"{verb} in life {self._life['number']}"
         output, path = logs.open_for_start(self._project, name, note, on_mount=has_mount)
+        more = {0: sessions.endless_input()} if is_main and spec["kind"] == "service" else {}
         try:
             if "log" in spec.get("ready", {}):
                 run["output"] = (path, os.fstat(output).st_size)
-            pid = launch.start(membership.mark(self._life["id"], name), output, lock)
+            pid = launch.start(membership.mark(self._life["id"], name), output, lock, more)
         except OSError as error:
             if lock is not None:
                 jobs.save_end(self._project, name, run["attempt"], 126)
@@ -71,9 +75,10 @@ class Starter:
             causes = {errno.ENOENT: "its #! line names a missing program, or ends in CRLF"}
             causes[errno.ENOEXEC] = "it has no #! line, or is for another machine"
             cause = causes.get(error.errno or 0, error.strerror)
-            raise CannotStart(f"cannot run {self._project.relative(launch.argv[0])}: {cause}") from None
+            raise CannotStart(f"cannot run {self._project.relative(launch.program)}: {cause}") from None
         finally:
-            os.close(output)
+            for fd in (output, *more.values()):
+                os.close(fd)
             if lock is not None:
                 os.close(lock)
         process = proc.look(pid, zombies=True)
