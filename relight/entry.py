@@ -16,6 +16,8 @@ _QUICK = ("ensure", "status", "boot", "hook", "recall", "supervise", "keeper")
 
 
 def main() -> None:
+    if "" in os.environ:  # From `env =x`. Python can neither unset it nor pass it to a child.
+        os.execve(sys.executable, sys.orig_argv, {name: value for name, value in os.environ.items() if name})
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A bare environment has no locale, and notebooks hold every script.

@@ -76,9 +76,17 @@ class Validator(TypedDict):
     note: NotRequired[int]
 
 
+class Conditions(TypedDict):
+    umask: int
+    nice: int
+    limits: dict[str, list[int]]  # soft and hard; -1, or no entry, is unlimited
+
+
 class Environment(TypedDict):
     variables: dict[str, str]
     secrets: list[str]  # names only
+    link: NotRequired[str]  # the symlink through which the caller reached the project
+    conditions: NotRequired[Conditions]
 
 
 class HandStarted(TypedDict):

@@ -45,6 +45,7 @@ def examine(project: Project) -> Report:
             ("project", project_checks.launcher),
             ("services", project_checks.running),
             ("services", project_checks.next_start),
+            ("services", project_checks.secrets),
             ("notebook", project_checks.notebook),
             ("memory", lambda project: memory.findings(project, current_config(project, remember=False)[0])),
             ("clients", clients.findings),

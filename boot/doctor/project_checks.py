@@ -9,13 +9,13 @@ import subprocess
 from collections.abc import Iterator
 
 from relight.state import environment
-from relight.state.config import load_config
+from relight.state.config import current_config, load_config
 from relight.state.errors import RelightError
 from relight.state.notebook import items
 from relight.state.plan import load_plan, unapplied
 from relight.state.project import Project
 from relight.state.shapes import Command
-from relight.supervisor.control import register
+from relight.supervisor.control import foresight, register
 from relight.supervisor.control.apply import unit_statuses
 from relight.supervisor.host import spawn
 from relight.supervisor.life import launch
@@ -99,6 +99,23 @@ def next_start(project: Project) -> Findings:
         if kept["secrets"] and not spec.get("env_file"):
             text = f"after a restart {name} will not have {', '.join(kept['secrets'])}"
             yield "warn", text, "if it needs them, put them in a file and name that in `env_file`"
+
+
+def secrets(project: Project) -> Findings:
+    """Secrets that git would take."""
+    declared = current_config(project, remember=False)[0]["units"]
+    for path in foresight.unignored_env_files(project, declared.values()):
+        fix = "if it holds a secret, add it to .gitignore, and `git rm --cached` it if it was committed"
+        yield "warn", f"git does not ignore the env_file {path}", fix
+    for text in foresight.skipped_lines(project, declared.values()):
+        yield "warn", text, "write NAME=value and close every quote"
+    for name, spec in declared.items():
+        for key in foresight.keys_with_secrets(spec):
+            yield (
+                "warn",
+                f"the `{key}` of {name} seems to hold a secret",
+                "move it to an env_file that git ignores",
+            )
 
 
 def notebook(project: Project) -> Findings:

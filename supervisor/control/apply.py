@@ -13,6 +13,8 @@ from relight.state.config.schema import suggestion
 from relight.state.errors import BadInput
 from relight.state.plan import specs, with_needs
 from relight.state.project import Project
+from relight.supervisor.host import conditions, proc
+from relight.supervisor.life import lives
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -34,16 +36,21 @@ def unit_statuses(status: Status) -> dict[str, UnitStatus]:
     return status["steps"] | status["services"] | status["jobs"]
 
 
-def put(project: Project, plan: Plan, name: str, spec: Spec, exported: dict[str, str] | None = None) -> Entry:
-    """Enter a unit. It takes the caller's environment if it is new or changed, or is given `exported`."""
+def put(
+    project: Project, plan: Plan, name: str, spec: Spec, exported: dict[str, str] | None = None, pid: int = 0
+) -> Entry:
+    """Enter a unit. It takes the caller's environment if it is new or changed; or `exported`, of `pid`."""
     old = plan["units"].get(name)
     if old and exported is None and old["spec"] == spec:
         key = old["environment"]
     else:
         earlier = plan["environments"][old["environment"]] if old else None
-        key = _capture(project, plan, os.environ if exported is None else exported, earlier)
+        key = _capture(project, plan, os.environ if exported is None else exported, earlier, pid)
     env_files = [_content_digest(project.path(os.path.expanduser(path))) for path in spec.get("env_file", ())]
-    digest = files.digest(json.dumps([spec, key, env_files], sort_keys=True))
+    kept = plan["environments"][key]
+    # Other limits, or another way into the folder, wait for the next start and cause none.
+    variables = files.digest(json.dumps({"variables": kept["variables"], "secrets": kept["secrets"]}))
+    digest = files.digest(json.dumps([spec, variables, env_files], sort_keys=True))
     entry: Entry = {"spec": spec, "environment": key, "digest": digest, "wanted": False, "request": ""}
     if old and old["spec"]["kind"] == spec["kind"]:
         entry = old | {"spec": spec, "environment": key, "digest": digest}
@@ -98,14 +105,23 @@ def ask_for_attempt(project: Project, plan: Plan, name: str, *, from_checkpoint:
 def secrets_at_hand(plan: Plan, names: Iterable[str]) -> dict[str, dict[str, str]]:
     found = {}
     for name in names:
-        wanted = plan["environments"][plan["units"][name]["environment"]]["secrets"]
-        if secrets := {key: os.environ[key] for key in wanted if key in os.environ}:
+        if secrets := environment.unstored(
+            os.environ, plan["environments"][plan["units"][name]["environment"]]
+        ):
             found[name] = secrets
     return found
 
 
-def _capture(project: Project, plan: Plan, exported: Mapping[str, str], earlier: Environment | None) -> str:
+def _capture(
+    project: Project, plan: Plan, exported: Mapping[str, str], earlier: Environment | None, pid: int
+) -> str:
+    if not proc.variable(pid or os.getpid(), "LC_CTYPE"):  # Then Python has set it, not the caller.
+        exported = {name: value for name, value in exported.items() if name != "LC_CTYPE"}
     key, kept = _captured_once(project.root, tuple(exported.items()), json.dumps(earlier))
+    # A reload is run by the supervisor, whose limits are no caller's.
+    is_reload = earlier is not None and lives.LIFE_VARIABLE in exported
+    if found := earlier.get("conditions") if earlier and is_reload else conditions.of_process(pid):
+        key, kept = files.digest(key + json.dumps(found)), kept | {"conditions": found}
     plan["environments"][key] = kept
     return key
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from relight.state import environment, events, files
+from relight.state import environment, events, files, portable
 from relight.state.config import current_config, load_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.config.units import KINDS
@@ -200,7 +200,11 @@ def kept_environment(project: Project, name: str | None) -> tuple[dict[str, str]
         restored = environment.restore(kept, project.root)
         if "PATH" in restored:
             restored["PATH"] = environment.merge_path(restored["PATH"], variables.get("PATH", ""))
-        variables |= restored | (entry["spec"].get("env", {}) if name else {})
+        variables |= restored | {
+            key: portable.typed_word(value, kept, project.root)
+            for key, value in entry["spec"].get("env", {}).items()
+            if name
+        }
         secrets.update(kept["secrets"])
     secrets.update(key for key, value in variables.items() if looks_secret(key, value))
     # Anything else would be shell syntax to `eval`.

@@ -14,8 +14,9 @@ from relight.state.locks import Writing
 from relight.state.plan import empty_plan, load_plan, plan_file, save_plan
 from relight.state.project import Project
 from relight.state.redact import redact
-from relight.supervisor.control import apply
+from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.wait import Waiter, is_work_left
+from relight.supervisor.host import conditions
 from relight.supervisor.life import launch, lives, logs, view, wakeup
 from relight.supervisor.life.status import report, summary
 from relight.supervisor.runtime import install
@@ -72,7 +73,9 @@ class Change:
 
     def finish(self, wait: float | None, progress: Progress | None) -> Outcome:
         """Have the supervisor act on it, wait, and say what became of each unit that was touched."""
+        self.warnings += foresight.warnings(self.project, self.plan, self.touched)
         if self._guest is None:
+            self._replace_cramped_supervisor()
             self.seen = view.from_inside(self.project, lives.enter(self.project)[0])
         elif not self.seen.is_watched and is_work_left(self.plan, self.seen):
             raise RelightError(f"the plan is saved, but no supervisor is alive, and {self._guest}")
@@ -104,6 +107,36 @@ class Change:
             return True, f"{name}: {how}" + (f" (PID {unit['pid']})" if unit["pid"] else "")
         is_fine = state == "done" or (not unit["wanted"] and state != "running")
         return is_fine or unit["reason"] == "elsewhere", summary(name, unit)
+
+    def _replace_cramped_supervisor(self) -> None:
+        """One that began under `ulimit` or `nice` cannot give more than it has. Its successor adopts all."""
+        record, units = self.seen.record, self.plan["units"]
+        if (
+            not (record and self.seen.here and self.seen.state == "alive")
+            or record["supervisor"]["foreground"]
+        ):
+            return
+        theirs, own = conditions.of_process(record["supervisor"]["pid"]), conditions.of_process()
+        for name in self.touched:
+            wanted = name in units and units[name]["wanted"]
+            needed = (
+                self.plan["environments"][units[name]["environment"]].get("conditions") if wanted else None
+            )
+            if (
+                theirs
+                and own
+                and needed
+                and conditions.can_give(own, needed)
+                and not conditions.can_give(theirs, needed)
+            ):
+                events.record(
+                    self.project,
+                    events.event(
+                        "supervisor", f"the supervisor is replaced: its limits are tighter than {name}'s"
+                    ),
+                )
+                launch.kill_supervisor(record)
+                return
 
     def _hand_secrets(self) -> None:
         names = [name for name in self.touched if name in self.plan["units"]]

@@ -120,7 +120,7 @@ class Supervisor(Parts):
         self.ledger.set_trouble("plan", None)
         # After the plan, because a command hands its secrets over before it saves that.
         for name, secrets in self.inbox.secrets():
-            self.runner.starter.secrets.setdefault(name, {}).update(secrets)
+            self.runner.starter.receive(name, secrets)
         if plan["id"] in ("", self.runner.plan["id"]):
             return False
         self.runner.follow(plan)

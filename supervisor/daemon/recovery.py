@@ -7,7 +7,7 @@ import time
 
 from relight.supervisor import rules
 from relight.supervisor.daemon import probes
-from relight.supervisor.host import membership, proc, spawn
+from relight.supervisor.host import membership, proc, wrappers
 from relight.supervisor.rules import reconcile
 
 TYPE_CHECKING = False
@@ -57,7 +57,7 @@ def _find_wrapper(run: Run, members: list[proc.Process]) -> bool:
     if run["pid"] is not None or not run.get("wrapped"):
         return False
     for process in members:
-        if process.session == process.pid and spawn.is_wrapper(proc.command_line(process.pid)):
+        if process.session == process.pid and wrappers.is_recorder(proc.command_line(process.pid)):
             run["pid"], run["ticks"] = process.pid, process.ticks
             run["began"], run["since"] = time.monotonic(), time.time()
             return True

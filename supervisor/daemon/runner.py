@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from relight.state import environment
 from relight.state.errors import RelightError, explain
 from relight.supervisor import rules
 from relight.supervisor.daemon.endings import Endings
@@ -234,10 +235,10 @@ class Runner:
     def _adopt(self, name: str, run: Run) -> None:
         """Watch a live process that this supervisor did not start."""
         entry, pid = self.plan["units"].get(name), run["pid"] or 0
-        if entry and (secret_names := self.plan["environments"][entry["environment"]]["secrets"]):
-            # Nothing stores them, so the running process is the only source for its next start.
-            worn = proc.environment(pid)
-            self.starter.secrets[name] = {key: worn[key] for key in secret_names if key in worn}
+        if entry:
+            # Nothing stores its secrets, so the running process is the only source for its next start.
+            kept = self.plan["environments"][entry["environment"]]
+            self.starter.receive(name, environment.unstored(proc.environment(pid), kept))
         self._children.discard(name)
         self._exits.follow(pid, run["ticks"], lambda code: self._on_exit(name, run, code))
         self._probes.begin(self.plan, name, run)

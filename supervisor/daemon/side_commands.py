@@ -32,7 +32,7 @@ class SideCommands:
 
     def _start(self, command: str) -> None:
         argv = [*install.own_command(self._project), *command.split()]
-        environment = {name: value for name, value in os.environ.items() if name not in ("", "NOTIFY_SOCKET")}
+        environment = {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
         pid = sessions.start(argv, environment)
         self._running.add(command)
 
