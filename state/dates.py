@@ -21,7 +21,7 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(rf"(?<![\d.])(\d\d?)([-/.])(\d\d?)\2({_YEAR}|(?<=/)\d\d)(?!\d)")
 _WITH_MONTH_NAME = (
     re.compile(rf"\b{_DAY}[ /-]?(?:of |de )?{_MONTH},?[ /-]?(?:de )?(?P<year>\d{{4}})"),
-    re.compile(rf"\b{_MONTH}[ /-]{_DAY}(?:,? |[,/-])(?P<year>\d{{4}})"),
+    re.compile(rf"\b{_MONTH}[ /-]?{_DAY}(?:,? |[,/-])(?P<year>\d{{4}})"),
     re.compile(rf"\b(?P<year>{_YEAR})[ /-]{_MONTH}[ /-]{_DAY}(?![\d:])"),
 )
 _CLOCK = re.compile(

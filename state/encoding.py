@@ -107,7 +107,7 @@ def decode_argument(typed: str) -> str:
 def _is_torn_utf8(data: bytes) -> bool:
     """Any bytes pass for Latin-1, so the library cannot tell damage. Whole characters beside it can."""
     text = data.decode("utf-8", "replace")
-    torn = text.count("\ufffd")
+    torn = text.count("\ufffd") - data.count("\ufffd".encode())
     whole = len(text) - len(text.encode("ascii", "ignore")) - torn
     try:
         data.decode()

@@ -6,7 +6,7 @@ import os
 
 from relight.state import files, times
 from relight.state.cache import Cache
-from relight.state.encoding import SavedText, decode_text
+from relight.state.encoding import SavedText
 from relight.state.errors import BadInput
 from relight.state.layout import Places
 from relight.state.notebook.document import LOG_MARK
@@ -45,8 +45,8 @@ def append_daily(project: Project, config: Config, text: str, author: str | None
 
 
 def read_entries(path: str) -> list[tuple[int, str]]:
-    """(line number, text) of each list item or paragraph. Raises BadInput for a damaged or oversized file."""
-    return _entries(files.read_bytes(path, MAX_BYTES) or b"", path)
+    """(line number, text) of each list item or paragraph. Raises BadInput for a binary or oversized file."""
+    return _entries(SavedText(files.read_bytes(path, MAX_BYTES) or b"", path))
 
 
 def cached_entries(project: Project, paths: list[str]) -> list[list[tuple[int, str]] | Exception]:
@@ -59,7 +59,7 @@ def cached_entries(project: Project, paths: list[str]) -> list[list[tuple[int, s
         try:
             data = files.read_bytes(path, MAX_BYTES) or b""
             digest = files.digest(data)
-            logs[digest] = known[digest] if digest in known else _entries(data, path)
+            logs[digest] = known[digest] if digest in known else _with_damage_named(SavedText(data, path))
             found.append([(number, text) for number, text in logs[digest]])
         except (BadInput, OSError) as error:
             found.append(error)
@@ -68,8 +68,14 @@ def cached_entries(project: Project, paths: list[str]) -> list[list[tuple[int, s
     return found
 
 
-def _entries(data: bytes, path: str) -> list[tuple[int, str]]:
-    lines = without_escapes(decode_text(data, path)).split("\n")
+def _with_damage_named(saved: SavedText) -> list[tuple[int, str]]:
+    line = saved.torn_line
+    return _entries(saved) + ([(line, f"(line {line} of this log has a damaged character)")] if line else [])
+
+
+def _entries(saved: SavedText) -> list[tuple[int, str]]:
+    # A kill can tear an append, which must not hide the rest of the day.
+    lines = without_escapes(saved.read(allow_torn=True)).split("\n")
     blocks: list[tuple[int, bool, list[str]]] = []
     continues = fenced = False
     start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
@@ -114,7 +120,7 @@ def _with_headings(blocks: list[tuple[int, bool, str]]) -> list[tuple[int, str]]
 def _add_line(path: str, before: bytes, line: str) -> None:
     saved = SavedText(before, path)
     if saved.is_wide:  # `append` would end a torn line with a single byte.
-        joint = "" if saved.text.endswith("\n") else "\n"
+        joint = "" if saved.read().endswith("\n") else "\n"
         files.write_atomic(path, before + saved.encode(f"{joint}{line}\n", "replace"))
     else:
         files.append(path, saved.encode(f"{line}\n", "replace"))

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from relight.state import times
-from relight.state.encoding import decode_text
 from relight.state.errors import FormatTooNew
 from relight.state.memory import facts
 from relight.state.notebook import daily
+from relight.state.notebook.document import readable
 from relight.state.recall.shapes import Passage
 from relight.state.redact import redact
 
@@ -37,7 +37,10 @@ def passages(source: Source, data: bytes, start: int, problems: list[str]) -> li
             _passage(source, line, source.form, f"{day} {text}".strip(), time=day or times.day_in_name(text))
             for line, text in daily.read_entries(source.path)
         ]
-    return list(_items(source, decode_text(data, source.file)))
+    text, torn_line = readable(data, source.file)
+    if torn_line:
+        problems.append(f"{source.file}:{torn_line}: has a damaged character; mend it by hand")
+    return list(_items(source, text))
 
 
 def _turns(source: Source, data: bytes, start: int, problems: list[str]) -> Iterator[Passage]:

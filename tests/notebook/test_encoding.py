@@ -4,6 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from relight.state import times
 from relight.state.encoding import SavedText, decode_text
 from relight.state.errors import BadInput
 
@@ -40,6 +41,7 @@ def test_a_short_windows_1252_file_is_not_taken_for_another_code_page(text):
         ("- café\n- é".encode()[:-1], 2),
         ("- plain\r\n- a dash —".encode()[:-1], 2),
         (b"\xef\xbb\xbf\n\ncaf\xe9", 3),
+        (STATE.replace(b"\n\n", "\ufffd".encode() * 40 + b"\n\n")[:-1], 5),
         ("a\nb".encode("utf-16")[:-1], 2),
     ],
 )
@@ -52,8 +54,15 @@ def test_a_torn_notebook_is_read_and_named_but_not_rewritten(book):
     path = book.put("state", STATE[:-1])
     context = book("boot").stdout
     assert "Grüße senden" in context and "CURRENT_STATE.md:5 has a damaged character" in context
+    assert "Grüße senden" in book("recall", "senden").stdout
     assert "CURRENT_STATE.md:5: " in book("state", "add", "pending", "Café", code=2).stderr
     assert path.read_bytes() == STATE[:-1]
+
+
+def test_a_torn_append_hides_nothing_of_the_day(book):
+    book.write(f"notebook/daily/{times.day()}.md", "- Grüße gesendet\n- 日".encode()[:-1])
+    context = book("boot").stdout
+    assert "Grüße gesendet" in context and "line 2 of this log has a damaged character" in context
 
 
 def test_restore_mends_a_torn_notebook(book):
