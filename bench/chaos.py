@@ -14,6 +14,7 @@ import json
 import os
 import random
 import shutil
+import site
 import subprocess
 import sys
 import tempfile
@@ -27,23 +28,45 @@ from typing import Any
 import chaos_witness as witness
 
 _ENTER = """
-mkdir -p /tmp/relight-0
-mount --bind "$1" /tmp/relight-0
+for user in "$1"/*; do
+  mkdir -p "/tmp/${user##*/}"
+  chown --reference="$user" "/tmp/${user##*/}"
+  mount --bind "$user" "/tmp/${user##*/}"
+done
 mount --bind "$2" /proc/sys/kernel/random/boot_id
 shift 2
 exec "$@"
 """
+_NOBODY = 65534
 
 
-def run(folder: Path, faults: int, seed: str, plant: str) -> int:
+def install(folder: Path) -> tuple[int, dict[str, str]]:
+    """Copy relight to the folder. Returns the user who will run it, and the variables that lead to it.
+
+    That user is `nobody` if it can run this Python or its like, so that root is a second user.
+    """
+    shutil.copytree(Path(__file__).parents[1] / "relight", folder / "code/relight")
+    folder.chmod(0o755)
+    libraries = {"PYTHONPATH": os.pathsep.join([str(folder / "code"), *site.getsitepackages()])}
+    probe = f"import click, relight, sys; assert sys.version_info[:2] == {sys.version_info[:2]}"
+    for python in (sys.executable, "/usr/bin/python3") if os.geteuid() == 0 else ():
+        command = [*witness.become(_NOBODY), "env", python, "-c", probe]
+        if not subprocess.run(command, env=libraries, cwd="/", capture_output=True).returncode:
+            return _NOBODY, libraries | {"CHAOS_PYTHON": python}
+    return 0, libraries | {"CHAOS_PYTHON": sys.executable}
+
+
+def run(folder: Path, faults: int, seed: str, plant: str, user: int, variables: dict[str, str]) -> int:
     """Returns the number of lives."""
     dice = random.Random(seed)
-    project, local, boot_id = folder / "project", folder / "local", folder / "boot_id"
-    witness.set_up(project)
+    local, boot_id = folder / "local", folder / "boot_id"
+    witness.set_up(folder)
+    if user:
+        subprocess.run(["chown", "-R", f"{user}:{user}", folder], check=True)
     as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
     unshare = ["unshare", *as_user, "--pid", "--mount", "--fork", "--kill-child", "--mount-proc"]
     lives = 0
-    while (left := faults - len(witness.read(project, "faults"))) > 0 or not witness.read(project, "over"):
+    while (left := faults - len(witness.read(folder, "faults"))) > 0 or not witness.read(folder, "over"):
         lives += 1
         # A new machine, a container restart, or one that keeps /tmp as well.
         kind = dice.choice(["machine", "container", "kept /tmp"]) if lives > 1 else "machine"
@@ -51,7 +74,10 @@ def run(folder: Path, faults: int, seed: str, plant: str) -> int:
             boot_id.write_text(f"{uuid.uuid4()}\n")
         if kind != "kept /tmp":
             shutil.rmtree(local, ignore_errors=True)
-            local.mkdir(0o700)
+            (local / "relight-0").mkdir(0o700, parents=True)
+            if user:
+                (local / f"relight-{user}").mkdir(0o700)
+                os.chown(local / f"relight-{user}", user, user)
         life = [
             sys.executable,
             Path(__file__).with_name("chaos_life.py"),
@@ -61,12 +87,8 @@ def run(folder: Path, faults: int, seed: str, plant: str) -> int:
         ]
         subprocess.run(
             [*unshare, "sh", "-ec", _ENTER, "sh", local, boot_id, *life],
-            cwd=project,
-            env={
-                "PATH": "/usr/bin:/bin",
-                "HOME": str(folder),
-                "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
-            },
+            cwd=witness.project_of(folder),
+            env={"PATH": "/usr/bin:/bin", "HOME": str(folder), **variables},
             check=True,
         )
     return lives
@@ -75,10 +97,11 @@ def run(folder: Path, faults: int, seed: str, plant: str) -> int:
 def run_all(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     """The faults, shared out among sandboxes that run side by side and know nothing of each other."""
     began, count = time.monotonic(), options.sandboxes
+    user, variables = install(folder)
 
     def one(index: int) -> int:
         share, plant = len(range(index, options.faults, count)), "plant" if options.plant else ""
-        return run(folder / str(index), share, f"{options.seed}/{index}", plant)
+        return run(folder / str(index), share, f"{options.seed}/{index}", plant, user, variables)
 
     with ThreadPoolExecutor(count) as pool:
         lives = sum(pool.map(one, range(count)))
@@ -86,15 +109,16 @@ def run_all(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     exercised: Counter[str] = Counter()
     violations: dict[str, list[str]] = {}
     for index in range(count):
-        project = folder / str(index) / "project"
-        faults.update(witness.read(project, "faults"))
-        exercised.update(witness.exercised(project))
-        for kind, cases in witness.violations(project).items():
+        stage = folder / str(index)
+        faults.update(witness.read(stage, "faults"))
+        exercised.update(witness.exercised(stage))
+        for kind, cases in witness.violations(stage).items():
             violations.setdefault(kind, []).extend(f"sandbox {index}: {case}" for case in cases)
     return {
         "seed": options.seed,
         "faults": dict(faults.most_common()),
         "lives": lives,
+        "users": 2 if user else 1,
         "exercised": dict(exercised),
         "violations": violations,
         "seconds": round(time.monotonic() - began),

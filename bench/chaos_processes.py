@@ -11,6 +11,8 @@ from pathlib import Path
 import chaos_witness as witness
 
 _MOST_STRANGERS = 40
+#: In the environment of all that is started for a copy or a newcomer.
+OTHER_PROJECT = "CHAOS_OTHER_PROJECT"
 
 
 def supervisors() -> dict[int, str]:
@@ -19,11 +21,12 @@ def supervisors() -> dict[int, str]:
         pid: _stat(pid)
         for pid in _pids()
         if re.search(r"python[^\0]*\0.*\0supervise\0", _read(pid, "cmdline"))
+        and OTHER_PROJECT not in _read(pid, "environ")
     }
     return {pid: stat[0] for pid, stat in found.items() if stat and int(stat[1]) not in found}
 
 
-def holders(project: Path) -> dict[str, list[int]]:
+def holders(stage: Path) -> dict[str, list[int]]:
     """By unit: the processes that have its witness lock open."""
     found: dict[str, list[int]] = {}
     for pid in _pids():
@@ -31,9 +34,14 @@ def holders(project: Path) -> dict[str, list[int]]:
             lock = Path(os.readlink(f"/proc/{pid}/fd/7"))
         except OSError:
             continue
-        if lock.parent == project / "witness":
+        if lock.parent == stage / "witness":
             found.setdefault(lock.stem, []).append(pid)
     return found
+
+
+def user_of(pid: int) -> int | None:
+    found = re.search(r"^Uid:\s*(\d+)", _read(pid, "status"), re.MULTILINE)
+    return int(found[1]) if found else None
 
 
 def children(pid: int) -> list[int]:
@@ -60,19 +68,19 @@ class Strangers:
     blocked show as a death or a stop.
     """
 
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    def __init__(self, stage: Path, as_user: list[str]) -> None:
+        self._stage, self._as_user = stage, as_user
         self._pids: list[int] = []
 
     def add(self, wanted_pid: int) -> int:
         if wanted_pid:
             Path("/proc/sys/kernel/ns_last_pid").write_text(str(wanted_pid - 1))
-        marks = {"RELIGHT_UNIT": "0123456789abcdef/plain", "RELIGHT_PROJECT": str(self._project)}
-        pid = os.posix_spawnp(
-            "setsid", ["setsid", "sleep", "99999"], marks, setsigmask=signal.valid_signals()
-        )
+        marks = {"RELIGHT_UNIT": "0123456789abcdef/plain", "RELIGHT_PROJECT": os.getcwd()}
+        # As the project's user, or a wrong signal would be refused and go unseen.
+        argv = [*self._as_user, "setsid", "sleep", "99999"]
+        pid = os.posix_spawnp(argv[0], argv, marks, setsigmask=signal.valid_signals())
         if pid == wanted_pid:
-            witness.write(self._project, "exercised", "strangers on a recorded PID")
+            witness.write(self._stage, "exercised", "strangers on a recorded PID")
         self.inspect()
         self._pids.append(pid)
         if len(self._pids) > _MOST_STRANGERS:
@@ -84,7 +92,7 @@ class Strangers:
             status = _read(pid, "status")
             pending = [int(mask, 16) for mask in re.findall(r"(?:Sig|Shd)Pnd:\s*(\w+)", status)]
             if not re.search(r"State:\s*[RSD]", status) or any(pending):
-                witness.write(self._project, "signalled", f"PID {pid}, pending {pending}, at {time.time()}")
+                witness.write(self._stage, "signalled", f"PID {pid}, pending {pending}, at {time.time()}")
                 self._pids.remove(pid)
 
 

@@ -6,10 +6,13 @@ import os
 import stat
 
 from relight.state import files
-from relight.state.errors import NoProject, RelightError
+from relight.state.errors import NoProject, RelightError, explain
 
 CONFIG_NAME = "relight.toml"
 STATE_NAME = ".relight"
+PROJECT_VARIABLE = "RELIGHT_PROJECT"
+#: Every unit gets both. While they are equal, the first was inherited and nobody has named a project.
+OWN_PROJECT_VARIABLE = "RELIGHT_OWN_PROJECT"
 # Fixed, not $TMPDIR: every caller must find the same folder, whatever its environment.
 _LOCAL_BASES = ("/tmp", "/var/tmp", "/dev/shm")
 _SHELL_SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-")
@@ -86,21 +89,45 @@ def find_project(start: str | os.PathLike[str] | None = None) -> Project:
         except (FileNotFoundError, NotADirectoryError):
             pass
         raise NoProject("is not a folder", file=origin, fix="name the folder that holds relight.toml")
-    folder = origin
-    while True:
-        # A plan alone counts too: a deleted relight.toml must not strand running services.
-        if any(os.path.lexists(os.path.join(folder, name)) for name in (CONFIG_NAME, ".relight/plan.json")):
-            return Project(folder)
+    if root := _nearest_root(origin):
+        return Project(root)
+    raise NoProject(
+        f"no {CONFIG_NAME} in {origin} or above it",
+        fix="run `relight init` in the project's folder, or name it with -C DIR",
+    )
+
+
+def why_shut_out(project: Project) -> str | None:
+    """The cause and the fix, if .relight/ is another user's and this one may not enter it."""
+    try:
+        if os.geteuid() != 0:
+            os.stat(project.state("plan.json"))
+    except PermissionError as error:
+        return explain(error)
+    except OSError:
+        pass
+    return None
+
+
+def default_folder(*, for_new: bool = False) -> str:
+    """Where a command without -C acts. `for_new`: it makes a project there if there is none.
+
+    A service or job acts where it stands, as it would by hand, and on its own project only from outside any.
+    """
+    named = os.environ.get(PROJECT_VARIABLE)
+    if Project.launched_from or not named:
+        return Project.launched_from or os.getcwd()
+    here = working_directory() if named == os.environ.get(OWN_PROJECT_VARIABLE) else None
+    return here if here and (for_new or _nearest_root(here)) else named
+
+
+def _nearest_root(folder: str) -> str | None:
+    # A plan alone counts too: a deleted relight.toml must not strand running services.
+    while not any(os.path.lexists(f"{folder}/{name}") for name in (CONFIG_NAME, f"{STATE_NAME}/plan.json")):
         if folder == os.path.dirname(folder):
-            raise NoProject(
-                f"no {CONFIG_NAME} in {origin} or above it",
-                fix="run `relight init` in the project's folder, or name it with -C DIR",
-            )
+            return None
         folder = os.path.dirname(folder)
-
-
-def default_folder() -> str:
-    return Project.launched_from or os.environ.get("RELIGHT_PROJECT") or os.getcwd()
+    return folder
 
 
 def working_directory() -> str | None:

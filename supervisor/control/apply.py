@@ -14,7 +14,7 @@ from relight.state.errors import BadInput
 from relight.state.plan import specs, with_needs
 from relight.state.project import Project
 from relight.supervisor.host import conditions, proc
-from relight.supervisor.life import lives
+from relight.supervisor.life import identity, jobs
 
 if TYPE_CHECKING:
     from relight.state.config import Config
@@ -95,8 +95,7 @@ def want(plan: Plan, names: Iterable[str], now: dict[str, UnitStatus]) -> list[s
 
 
 def ask_for_attempt(project: Project, plan: Plan, name: str, *, from_checkpoint: bool) -> None:
-    from relight.supervisor.life import jobs
-
+    jobs.restore(project, name)  # Or the request would name an attempt that has already run.
     entry, job = plan["units"][name], jobs.latest(project, name)
     entry["attempt"] = job["attempt"]["number"] + 1 if job else 1
     entry["request"], entry["from_checkpoint"] = files.random_id(), from_checkpoint
@@ -119,7 +118,7 @@ def _capture(
         exported = {name: value for name, value in exported.items() if name != "LC_CTYPE"}
     key, kept = _captured_once(project.root, tuple(exported.items()), json.dumps(earlier))
     # A reload is run by the supervisor, whose limits are no caller's.
-    is_reload = earlier is not None and lives.LIFE_VARIABLE in exported
+    is_reload = earlier is not None and identity.LIFE_VARIABLE in exported
     if found := earlier.get("conditions") if earlier and is_reload else conditions.of_process(pid):
         key, kept = files.digest(key + json.dumps(found)), kept | {"conditions": found}
     plan["environments"][key] = kept

@@ -48,9 +48,9 @@ class Resumption:
         self._before = self._seen.runs if self._seen.here else {}
 
     def start(self, resident: bool) -> None:
-        if self._trouble:
-            return
         seen = self._seen
+        if self._trouble or (seen.is_copy and self._plan["active"]):
+            return
         is_idle = not self._plan["active"] and not any(map(rules.has_processes, seen.runs.values()))
         if seen.here and seen.life and is_idle and not seen.is_watched:
             unmanaged.note_now_and_then(self._project, seen.life, seen.runs)
@@ -83,7 +83,7 @@ class Resumption:
 
     def _launch(self, resident: bool) -> None:
         from relight.supervisor.control.wait import is_work_left
-        from relight.supervisor.life import launch
+        from relight.supervisor.life import launch, plan_copy
 
         reason = launch.why_guest(self._project, self._seen, resident=resident)
         if reason:
@@ -93,6 +93,9 @@ class Resumption:
         life, is_new = lives.enter(self._project)
         self._restarted = is_new and life["restart"] is not None
         self._seen = view.from_inside(self._project, life)
+        if not self._plan["id"] and self._seen.runs:
+            plan_copy.restore(self._project, life)
+            self._plan = load_plan(self._project)
         if is_work_left(self._plan, self._seen):
             self._launched = launch.start_supervisor(self._project, life)
             self._may_launch = True

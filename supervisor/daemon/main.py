@@ -6,14 +6,15 @@ import os
 
 from relight.state.errors import RelightError
 from relight.state.project import Project
+from relight.supervisor import rules
 from relight.supervisor.daemon.loop import Supervisor
 from relight.supervisor.daemon.mount_guard import Footing
 from relight.supervisor.host import membership, proc
-from relight.supervisor.life import launch, lives, records
+from relight.supervisor.life import jobs, launch, lives, plan_copy, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.supervisor.shapes import SupervisorRecord
+    from relight.supervisor.shapes import Record, SupervisorRecord
 
 # Kept through an upgrade, or a caller in another namespace would take that moment for a death.
 _MOUNT_LOCK_VARIABLE = "RELIGHT_MOUNT_LOCK"
@@ -26,6 +27,7 @@ def supervise(project: Project, *, foreground: bool) -> None:
     os.chdir("/")
     membership.wear_limit(None)
     life = lives.enter(project)[0]
+    life["uid"] = os.geteuid()  # The first release did not record it.
     footing = Footing(project, life, mount_lock)
     # A moment's wait, for a predecessor that has just been killed or is ending.
     is_alone = footing.lock_locally(2.0)
@@ -34,6 +36,8 @@ def supervise(project: Project, *, foreground: bool) -> None:
         raise RelightError("this project already has a supervisor; `relight serve --take-over` replaces it")
     try:
         footing.show_life()
+        if earlier:
+            _restore_what_runs(footing, earlier)
     except (OSError, RelightError):
         pass  # The heartbeat names the cause, and the services run all the same.
     supervisor = Supervisor(footing, earlier, foreground=foreground)
@@ -46,6 +50,14 @@ def supervise(project: Project, *, foreground: bool) -> None:
         supervisor.ledger.flush()
         held = {_MOUNT_LOCK_VARIABLE: footing.mount_lock}
         launch.become_supervisor(Project(root), life, foreground=foreground, held=held)
+
+
+def _restore_what_runs(footing: Footing, earlier: Record) -> None:
+    """Put back what a `git clean` took while no supervisor lived, before anything is decided without it."""
+    plan_copy.restore(footing.project, footing.life)
+    for name, run in earlier["runs"].items():
+        if "attempt" in run and rules.has_processes(run):
+            jobs.restore(footing.project, name)
 
 
 def _is_another(recorded: SupervisorRecord) -> bool:

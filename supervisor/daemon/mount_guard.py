@@ -1,14 +1,14 @@
-"""What the supervisor stands on: its locks, its local folder and the mount. Any of them may be taken away."""
+"""The supervisor's hold on its project: the folder, the locks and the heartbeat, and noticing their loss."""
 
 from __future__ import annotations
 
 import os
 
-from relight.state import locks, stored
+from relight.state import files, locks
 from relight.state.errors import RelightError, explain
 from relight.state.plan import plan_file
 from relight.supervisor.host import proc
-from relight.supervisor.life import lives, records
+from relight.supervisor.life import identity, lives, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,19 +19,23 @@ _REMEMBERED_BEATS = 256  # more than a caching mount can be behind
 
 
 class Footing:
+    """Keeps the folder open, to follow it through a rename and to tell it from another at its path."""
+
     def __init__(self, project: Project, life: Life, mount_lock: int | None) -> None:
         self.project, self.life = project, life
         self._root = os.open(project.root, os.O_RDONLY)
-        self._identity = lives.folder_identity(project)
+        self._folder = identity.folder_of(project)
+        #: The folder was deleted, and a backup of it has taken its place. Upkeep resets it.
+        self.was_restored = False
         self._lock_path = records.local_file(project, life, "supervisor.lock")
         self._local_lock: int | None = None
         self.mount_lock = mount_lock
         self._beats: list[int] = []
-        self._is_shown = False
+        self._shown: object = None
 
     def lock_locally(self, wait: float) -> bool:
         """False if another supervisor holds the lock."""
-        self.project.make_local()
+        records.make_local_folder(self.project, self.life)
         lock = locks.hold(self._lock_path, wait)
         if lock is None:
             return False
@@ -45,12 +49,13 @@ class Footing:
 
     def rebuild_local_folder(self) -> None:
         self.lock_locally(0)
-        stored.save(self.project.local("life.json"), self.life)
+        if self.has_mount():
+            lives.settle(self.project, self.life)
 
     def show_life(self) -> None:
         """Put this life on the mount, with the lock that other namespaces can test."""
         lives.publish(self.project, self.life)
-        self._is_shown = True
+        self._shown = self._life_stamp()
         path = records.life_file(self.project, self.life["number"], "alive.lock")
         if self.mount_lock is not None:
             if _is_open_as(self.mount_lock, path):
@@ -62,22 +67,28 @@ class Footing:
         except OSError:
             pass  # A mount without locks: the heartbeat alone speaks for this life.
 
+    def is_shown(self) -> bool:
+        """False once the life's file on the mount has been deleted, damaged or replaced."""
+        return self._shown == self._life_stamp()
+
     def has_mount(self) -> bool:
         """False when the project's path leads elsewhere, so nothing is written under a vanished mount."""
         try:
-            identity = lives.folder_identity(self.project)
-            if identity == self._identity:
+            folder = identity.folder_of(self.project)
+            if folder == self._folder:
                 return True
-            found = lives.load(self.project, self.life["number"])
-            if found is None or found["id"] != self.life["id"]:
+            if self.new_address() or not identity.is_among(self.life, lives.recent(self.project)):
                 return False
+            # It has been mounted again, or restored from a backup.
             root = os.open(self.project.root, os.O_RDONLY)
+            self.was_restored = self.was_deleted()
+            os.close(self._root)
+            self._root, self._folder = root, folder
+            self._beats = []
+            lives.settle(self.project, self.life)
             self.show_life()
         except (OSError, RelightError):
             return False
-        # It has been mounted again.
-        os.close(self._root)
-        self._root, self._identity = root, identity
         return True
 
     def has_plan(self) -> bool:
@@ -92,8 +103,7 @@ class Footing:
     def new_address(self) -> str | None:
         """Where the project is now, if it was renamed."""
         path = proc.link(f"/proc/self/fd/{self._root}")
-        is_there = path is not None and _is_open_as(self._root, path)
-        return path if is_there and path != self.project.root else None
+        return path if path and path != self.project.root and _is_open_as(self._root, path) else None
 
     def out_of_reach(self) -> str:
         return f"{self.project.root} is out of reach (the mount is gone)"
@@ -117,8 +127,11 @@ class Footing:
             pass
         return trouble or None
 
+    def _life_stamp(self) -> object:
+        return files.stamp(records.life_file(self.project, self.life["number"], "life.json"))
+
     def _beat_on_mount(self) -> None:
-        if not self._is_shown:
+        if self._shown is None:
             self.show_life()  # The mount was full or read-only when this supervisor began.
         found = proc.read(records.beat_file(self.project, self.life["number"]))
         # A clone of a snapshot matches in every other way. Only a heartbeat that is not ours gives it away.

@@ -14,6 +14,7 @@ from relight.state import files, locks, stored
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
+    from relight.supervisor.life.job_memory import JobMemory
     from relight.supervisor.shapes import Attempt, Job
 
 
@@ -65,7 +66,12 @@ def next_attempt(job: Job | None, life: int, life_id: str, requested: int) -> At
 
 
 def claim(project: Project, name: str, attempt: Attempt) -> bool:
-    """False if another sandbox was first."""
+    """False if another sandbox was first, or if the folder had lost an attempt, which is now back."""
+    from relight.supervisor.life.job_memory import JobMemory
+
+    memory = JobMemory(project)
+    if restore(project, name, memory):
+        return False
     os.makedirs(folder(project, name), exist_ok=True)
     claimed = os.path.dirname(attempt_file(project, name, attempt["number"], "attempt.json"))
     try:
@@ -73,7 +79,7 @@ def claim(project: Project, name: str, attempt: Attempt) -> bool:
     except FileExistsError:
         return False
     try:
-        save_attempt(project, name, attempt)
+        _save_attempt(project, name, attempt)
         # A block that the wrapper frees and takes again, so it can write the end on a full disk.
         files.write_atomic(os.path.join(claimed, "end.json"), b" ", durable=False)
         files.sync_folder(folder(project, name))
@@ -83,10 +89,43 @@ def claim(project: Project, name: str, attempt: Attempt) -> bool:
             os.unlink(os.path.join(claimed, part))
         os.rmdir(claimed)
         raise
+    memory.remember(
+        name, {"state": "interrupted", "attempt": attempt, "exit_code": None, "ended": None, "cut_off": True}
+    )
     return True
 
 
-def save_attempt(project: Project, name: str, attempt: Attempt) -> None:
+def restore(project: Project, name: str, memory: JobMemory | None = None) -> bool:
+    """Write the last attempt again if it is remembered and the folder lacks it. Returns whether it did."""
+    from relight.supervisor.life.job_memory import JobMemory, is_later
+
+    known = (memory or JobMemory(project)).recall(name)
+    if known is None or ((found := latest(project, name)) and not is_later(known, found)):
+        return False
+    project.make_state_dir()
+    save(project, name, known)
+    return True
+
+
+def forget(project: Project, name: str) -> None:
+    import shutil
+
+    from relight.supervisor.life.job_memory import JobMemory
+
+    JobMemory(project).forget(name)
+    shutil.rmtree(folder(project, name), ignore_errors=True)
+
+
+def save(project: Project, name: str, job: Job) -> None:
+    """Write an attempt and its end again."""
+    number = job["attempt"]["number"]
+    if not job["cut_off"]:  # First, or a kill in between would leave a finished job to be resumed.
+        os.makedirs(attempt_file(project, name, number, ""), exist_ok=True)
+        save_end(project, name, number, job["exit_code"])
+    _save_attempt(project, name, job["attempt"])
+
+
+def _save_attempt(project: Project, name: str, attempt: Attempt) -> None:
     stored.save(attempt_file(project, name, attempt["number"], "attempt.json"), attempt, durable=True)
 
 

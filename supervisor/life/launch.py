@@ -9,9 +9,9 @@ import time
 
 from relight.state import git, locks
 from relight.state.errors import RelightError
-from relight.state.project import STATE_NAME, Project
+from relight.state.project import OWN_PROJECT_VARIABLE, PROJECT_VARIABLE, STATE_NAME, Project
 from relight.supervisor.host import fingerprint, membership, proc, sessions
-from relight.supervisor.life import lives, logs, unmanaged, view, wakeup
+from relight.supervisor.life import identity, lives, logs, unmanaged, view, wakeup
 from relight.supervisor.runtime import install
 
 TYPE_CHECKING = False
@@ -29,6 +29,8 @@ _PATIENCE_IF_BUSY = 60.0
 
 def start_supervisor(project: Project, life: Life) -> bool:
     """See that one lives or is on its way, and return whether this call started it."""
+    if identity.is_of_another_user(life):
+        raise RelightError(identity.user_notice(life))
     lock = take_turn(project)
     try:
         seen = view.from_inside(project, life)
@@ -36,6 +38,8 @@ def start_supervisor(project: Project, life: Life) -> bool:
             kill_supervisor(seen.record)
         elif seen.state in ("alive", "stale"):
             return False
+        if life["folder"] != identity.folder_of(project) and lives.enter(project)[0]["id"] != life["id"]:
+            raise RelightError(f"{project.root} was replaced while this command ran")
         refuse_tracked_state(project)
         if Project.launched_from is None:
             try:
@@ -113,6 +117,8 @@ def why_guest(project: Project, seen: view.View, *, resident: bool) -> str | Non
             "  fix: run `relight serve` outside, or let the hooks of `relight connect` start it; "
             "if this sandbox does outlive the command, set RELIGHT_CONFINED=0"
         )
+    if seen.here and seen.life and identity.is_of_another_user(seen.life):
+        return identity.user_notice(seen.life)
     if not seen.here and seen.life and lives.is_next_door(project, seen.life):
         return "the project's supervisor runs in another namespace of this machine; run this command there"
     return None
@@ -162,5 +168,7 @@ def _spawn(project: Project, life: Life, lock: int) -> None:
 
 
 def _environment(life: Life) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if name != membership.MARK_VARIABLE}
-    return environment | {lives.LIFE_VARIABLE: life["id"], "RELIGHT_PYTHON": sys.executable}
+    # The caller may be a job of another project.
+    of_the_caller = (membership.MARK_VARIABLE, PROJECT_VARIABLE, OWN_PROJECT_VARIABLE)
+    environment = {name: value for name, value in os.environ.items() if name not in of_the_caller}
+    return environment | {identity.LIFE_VARIABLE: life["id"], "RELIGHT_PYTHON": sys.executable}

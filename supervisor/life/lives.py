@@ -7,52 +7,74 @@ import time
 
 from relight.state import files, locks, stored
 from relight.state.errors import RelightError
+from relight.state.project import Project
 from relight.supervisor.host import fingerprint, proc
-from relight.supervisor.life import records
+from relight.supervisor.life import identity, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.state.project import Project
     from relight.supervisor.shapes import Fingerprint, Life, LifeSummary, Record
 
 # Far more than the 15 s that make an orphan, because the other sandbox has its own clock.
 RETIRE_AFTER = 600.0
-#: In the supervisor's environment: the id of its life.
-LIFE_VARIABLE = "RELIGHT_LIFE"
 
 
 def current(project: Project) -> Life | None:
     """The recorded life that the caller is in. Writes nothing."""
-    now = fingerprint.read_fingerprint()
-    known: Life | None = stored.load_or_none(project.local("life.json"))
-    if known and not fingerprint.differences(known["fingerprint"], now):
-        return known
-    for life in recent(project):
-        if fingerprint.differences(life["fingerprint"], now) or not _is_same_folder(project, life):
+    noted = _noted(project)
+    if noted and identity.is_in_this_sandbox(noted) and noted["folder"] == identity.folder_of(project):
+        return noted
+    recorded = recent(project)
+    # The folder may be a backup from before this life.
+    for life in ([noted] if noted and identity.is_among(noted, recorded) else []) + recorded:
+        if not identity.is_in_this_sandbox(life) or not identity.is_of_folder(project, life):
             continue
-        # A cleaner may have taken the token. What still runs proves the life all the same.
-        if (known and known["token"] == life["token"]) or _anything_runs(project, life):
+        left = noted if life["root"] == project.root else _noted(Project(life["root"]))
+        # A cleaner may have taken the note. What still runs proves the life all the same.
+        if (left and left["id"] == life["id"]) or identity.processes(project, life):
             return life
     return None
 
 
-def enter(project: Project) -> tuple[Life, bool]:
-    """The caller's life, recorded now if it is new; and whether this call recorded it."""
+def enter(project: Project, *, take_copy: bool = False) -> tuple[Life, bool]:
+    """The caller's life, recorded now if it is new; and whether this call recorded it.
+
+    A copy with an active plan is refused, unless `take_copy` makes it a project of its own.
+    """
     lock = locks.hold(os.path.join(project.make_local(), "life.lock"), wait=5)
     if lock is None:
         raise locks.Busy(f"another relight command holds {project.local('life.lock')}")
     try:
-        life = current(project)
+        life, recorded = current(project), recent(project)
+        _refuse_second_user(project, recorded)
+        if life and not _goes_on(project, life, recorded):
+            life = None
         is_new = life is None
-        life = life or _begin(project)
-        life["folder"] = folder_identity(project)  # It may have been deleted and made again in this life.
-        try:
-            stored.save(project.local("life.json"), life)
-        except OSError:
-            pass  # Local storage is full. What runs proves the life all the same.
+        life = life or _begin(project, recorded, take_copy)
+        settle(project, life)
         return life, is_new
     finally:
         os.close(lock)
+
+
+def settle(project: Project, life: Life) -> None:
+    """Note where the life's folder is now: on local storage, and if that has changed on the mount too."""
+    former, folder = life["root"], identity.folder_of(project)
+    has_changed = (former, life["folder"]) != (project.root, folder)
+    life["root"], life["folder"] = project.root, folder
+    life.setdefault("local", files.digest(project.root))
+    try:
+        records.make_local_folder(project, life)
+        stored.save(project.local("life.json"), life)
+        if former != project.root and (left := _noted(Project(former))) and left["id"] == life["id"]:
+            files.remove(Project(former).local("life.json"))
+    except OSError:
+        pass  # Local storage is full. What runs proves the life all the same.
+    try:
+        if has_changed:
+            publish(project, life)
+    except (OSError, RelightError):
+        pass  # The supervisor publishes it once the mount takes writes.
 
 
 def renumber(project: Project, life: Life, *evidence: str) -> None:
@@ -71,8 +93,10 @@ def publish(project: Project, life: Life) -> None:
     if found and found["id"] != life["id"]:
         # This life began on a mount that took no writes, and another has claimed its number since.
         renumber(project, life, *life["evidence"])
-    elif not found:
+    elif found != life:
         stored.save(path, life)
+        # Its id is all that leads to its processes, so one damaged file must not lose it.
+        files.write_atomic(path + ".spare", stored.encode(life), durable=False)
 
 
 def load(project: Project, number: int) -> Life | None:
@@ -119,7 +143,7 @@ def holds_its_lock(project: Project, life: Life, record: Record | None) -> bool 
     if held:
         return True
     # A free lock proves a death only on the same kernel and through the same mount.
-    visible = shares_kernel(life) and life["folder"] == folder_identity(project)
+    visible = shares_kernel(life) and life["folder"] == identity.folder_of(project)
     return False if held is False and visible and record["supervisor"]["locked"] else None
 
 
@@ -134,7 +158,7 @@ def is_next_door(project: Project, life: Life) -> bool:
     inode = b":%d" % os.stat(path).st_ino
     held = (line.split()[4:6] for line in proc.read("/proc/locks").splitlines() if b" FLOCK " in line)
     holders = [int(pid) for pid, file in held if file.endswith(inode) and pid.isdigit()]
-    return any(proc.variable(pid, LIFE_VARIABLE) == life["id"] for pid in holders)
+    return any(proc.variable(pid, identity.LIFE_VARIABLE) == life["id"] for pid in holders)
 
 
 def shares_kernel(life: Life) -> bool:
@@ -142,26 +166,67 @@ def shares_kernel(life: Life) -> bool:
     return boot_id is not None and boot_id == fingerprint.read_fingerprint()["boot_id"]
 
 
-def _begin(project: Project) -> Life:
-    now = fingerprint.read_fingerprint()
-    earlier = recent(project)
-    known: Life | None = stored.load_or_none(project.local("life.json"))
+def _noted(project: Project) -> Life | None:
+    """The life that was last entered at this path, which may since have come to hold another folder."""
+    life: Life | None = stored.load_or_none(project.local("life.json"))
+    return life
+
+
+def _goes_on(project: Project, life: Life, recorded: list[Life]) -> bool:
+    """False if .relight/ has lost the life and nothing of it runs: a new folder may reuse an old inode."""
+    is_its_supervisor = os.environ.get(identity.LIFE_VARIABLE) == life["id"]
+    return identity.is_among(life, recorded) or is_its_supervisor or bool(identity.processes(project, life))
+
+
+def _refuse_second_user(project: Project, recorded: list[Life]) -> None:
+    for life in filter(identity.is_of_another_user, recorded):
+        is_here = identity.is_in_this_sandbox(life) and identity.is_of_folder(project, life)
+        if is_here and identity.processes(project, life):
+            raise RelightError(identity.user_notice(life))
+
+
+def _leave_original(project: Project, original: str, inherited: list[Life], take_copy: bool) -> None:
+    """Make a copy a project of its own: it wants nothing yet, and the original's lives are not its own."""
+    from relight.state.plan import load_plan, save_plan
+
+    if load_plan(project)["active"]:
+        if not take_copy:
+            raise RelightError(identity.copy_notice(original))
+        with locks.Writing(project, "plan"):
+            plan = load_plan(project)
+            plan["active"] = False
+            for entry in plan["units"].values():
+                entry["wanted"] = False
+            save_plan(project, plan)
+    for life in inherited:
+        _retire(project, life["number"])
+
+
+def _begin(project: Project, earlier: list[Life], take_copy: bool) -> Life:
+    now, noted, life_id = fingerprint.read_fingerprint(), _noted(project), files.random_id()
+    evidence = "another sandbox is alive on this mount" if earlier else "the first life"
+    if original := identity.original(project, earlier):
+        _leave_original(project, original, earlier, take_copy)
+        earlier, evidence = [], f"the project was copied from {original}"
     life: Life = {
         "number": max(_numbers(project.state("lives")), default=0) + 1,
-        "id": files.random_id(),
+        "id": life_id,
+        "project": identity.project_id(earlier[0]) if earlier else life_id,
+        "uid": os.geteuid(),
         "started": time.time(),
         "fingerprint": now,
         "network": fingerprint.network_namespace(),
-        "token": known["token"] if known else files.random_id(),
+        "token": noted["token"] if noted else files.random_id(),
         "root": project.root,
-        "folder": folder_identity(project),
-        "evidence": ["another sandbox is alive on this mount" if earlier else "the first life"],
+        "folder": identity.folder_of(project),
+        "local": files.digest(project.root),
+        "evidence": [evidence],
         "restart": None,
     }
     for previous in earlier:
         if not holds_its_lock(project, previous, records.read_record(project, previous, here=False)):
             beat = records.read_beat(project, previous["number"])
-            life["evidence"] = _evidence(project, previous, now, life["token"])
+            life["evidence"] = _evidence(previous, now, life["token"])
             life["restart"] = {
                 "previous": previous["number"],
                 "last_heartbeat": beat["time"] if beat else None,
@@ -191,10 +256,10 @@ def _claim_number(project: Project, life: Life) -> None:
             life["number"] += 1  # Another sandbox began at the same moment.
 
 
-def _evidence(project: Project, previous: Life, now: Fingerprint, token: str) -> list[str]:
+def _evidence(previous: Life, now: Fingerprint, token: str) -> list[str]:
     evidence = fingerprint.differences(previous["fingerprint"], now)
-    if not evidence and not _is_same_folder(project, previous):
-        return ["the project was copied to another folder"]
+    if identity.is_of_another_user(previous):
+        return [*evidence, "another user runs the project"]
     return evidence + (["local storage was wiped"] if previous["token"] != token else [])
 
 
@@ -205,39 +270,14 @@ def _retire_silent(project: Project, earlier: list[Life]) -> None:
         beat = records.read_beat(project, number)
         alive = holds_its_lock(project, life, records.read_record(project, life, here=False))
         if alive is False or (alive is None and (not beat or time.time() - beat["time"] > RETIRE_AFTER)):
-            try:
-                os.replace(
-                    records.beat_file(project, number), records.life_file(project, number, "heartbeat")
-                )
-            except FileNotFoundError:
-                continue
+            _retire(project, number)
 
 
-def _anything_runs(project: Project, life: Life) -> bool:
-    """PIDs and ticks can repeat in a sandbox that starts the same way each time, so ask for the mark too."""
-    record = records.read_record(project, life, here=False)
-    if record is None:
-        return False
-    supervisor = record["supervisor"]
-    pid = supervisor["pid"]
-    if proc.is_alive(pid, supervisor["ticks"]) and proc.variable(pid, LIFE_VARIABLE) == life["id"]:
-        return True
-    from relight.supervisor.host import membership
-
-    by_hand = (run for run in record["runs"].values() if run.get("by_hand"))
-    if life["fingerprint"]["boot_id"] and any(proc.is_alive(run["pid"], run["ticks"]) for run in by_hand):
-        return True
-    return bool(membership.find_members(life["id"], dict.fromkeys(record["runs"], membership.NO_LEADS)))
-
-
-def _is_same_folder(project: Project, life: Life) -> bool:
-    """A copy of a project holds the original's records, and must never take its processes."""
-    return life["root"] == project.root or life["folder"] == folder_identity(project)
-
-
-def folder_identity(project: Project) -> list[int]:
-    info = os.stat(project.root)
-    return [info.st_dev, info.st_ino]
+def _retire(project: Project, number: int) -> None:
+    try:
+        os.replace(records.beat_file(project, number), records.life_file(project, number, "heartbeat"))
+    except FileNotFoundError:
+        pass
 
 
 def _numbers(folder: str) -> list[int]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 
+from relight.state.plan import load_plan
 from relight.supervisor.host import proc
-from relight.supervisor.life import lives, records
+from relight.supervisor.life import identity, lives, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ class View:
         self.life, self.record, self.here = life, record, here
         self.state: SupervisorState = "stopped"
         self.heartbeat_age: float | None = None
+        #: The folder is a copy beside its original, and has not been taken into use.
+        self.is_copy = False
         self.trouble: list[str] = (
             list(record["trouble"]) if record and record["supervisor"]["running"] else []
         )
@@ -36,7 +39,13 @@ def look(project: Project) -> View:
     life = lives.current(project)
     if life:
         return from_inside(project, life)
-    views = [from_outside(project, life) for life in lives.recent(project)]
+    recorded = lives.recent(project)
+    if original := identity.original(project, recorded):
+        seen = View(None, None, here=False)
+        seen.is_copy = True
+        seen.trouble += [identity.copy_notice(original)] if load_plan(project)["active"] else []
+        return seen
+    views = [from_outside(project, life) for life in recorded]
     return next(
         (seen for seen in views if seen.is_watched), views[0] if views else View(None, None, here=False)
     )

@@ -132,10 +132,11 @@ def test_a_mount_that_dies_is_taken_away_and_comes_back(box):
 SAVE_DURING_AN_OUTAGE = """
 import subprocess, sys
 from relight.state.project import Project
-from relight.supervisor import footing, ledger, lives
+from relight.supervisor.daemon import ledger, mount_guard
+from relight.supervisor.life import lives
 
 project = Project(sys.argv[1])
-books = ledger.Ledger(footing.Footing(project, lives.enter(project)[0], None), {}, foreground=False)
+books = ledger.Ledger(mount_guard.Footing(project, lives.enter(project)[0], None), {}, foreground=False)
 subprocess.run(["mount", "-t", "tmpfs", "tmpfs", project.root], check=True)
 books.flush()
 subprocess.run(["umount", project.root], check=True)

@@ -13,7 +13,7 @@ def chaos(box):
 
     def run(*arguments, code):
         command = [sys.executable, REPO / "bench/chaos.py", "--json", *arguments]
-        result = box.run(command, code=code, env={"TMPDIR": str(box.home)}, timeout=170)
+        result = box.run(command, code=code, timeout=170)
         return json.loads(result.stdout)
 
     return run
@@ -27,6 +27,8 @@ def test_a_short_run_has_no_violation(chaos):
 
 
 def test_each_check_can_fail(chaos):
-    violations = chaos("--faults", "0", "--plant", code=1)["violations"]
+    result = chaos("--faults", "0", "--plant", code=1)
+    violations = result["violations"]
+    assert len(violations["processes of the wrong user"]) == result["users"] - 1
     for kind in ("duplicates", "strangers signalled", "jobs repeated", "unreadable state files"):
         assert len(violations[kind]) == 1

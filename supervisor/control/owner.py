@@ -1,0 +1,55 @@
+"""`sudo relight` in another user's project acts as that user.
+
+As root it would start second copies that the user cannot stop, and leave files that the user cannot write.
+"""
+
+from __future__ import annotations
+
+import os
+
+from relight.state.errors import RelightError
+from relight.state.project import STATE_NAME, Project, default_folder, find_project
+
+_ROOTS_OWN = frozenset(("systemd", "panel", "supervise"))
+_ROOTS_OWN_OPTIONS = frozenset(("--system", "--all"))
+
+
+def hand_to_owner(folder: str | None, arguments: list[str]) -> None:
+    """Call it as root. If the project is another user's, replace this process by that user's launcher."""
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if not options or options[0] in _ROOTS_OWN or _ROOTS_OWN_OPTIONS.intersection(options):
+        return
+    try:
+        if options[0] == "init":
+            root = folder or default_folder(for_new=True)
+        else:
+            root = (None if folder else Project.launched_from) or find_project(folder).root
+        info = os.stat(os.path.join(root, STATE_NAME))
+        if info.st_uid != 0:
+            _become(Project(root), info.st_uid, info.st_gid, arguments)
+    except (OSError, RelightError):
+        return  # The command itself says what is wrong.
+
+
+def _become(project: Project, uid: int, gid: int, arguments: list[str]) -> None:
+    import pwd
+
+    from relight.supervisor.life import identity, lives
+
+    # Some mounts show one owner whoever wrote, so the last life must have been that user's too.
+    last = next(iter(lives.recent(project)), None)
+    if last is None or last.get("uid") != uid or not os.path.exists(project.launcher):
+        return
+    try:
+        account = pwd.getpwuid(uid)
+    except KeyError:
+        if not identity.is_in_this_sandbox(last):
+            return  # The mount has come back to a sandbox without that user.
+        os.setgroups([])
+    else:
+        gid = account.pw_gid
+        os.initgroups(account.pw_name, gid)
+        os.environ.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    os.setgid(gid)
+    os.setuid(uid)
+    os.execv("/bin/sh", ["/bin/sh", project.launcher, *arguments])
