@@ -24,7 +24,8 @@ def init(folder: str | os.PathLike[str]) -> tuple[Project, list[str]]:
     lines = set_up(project)
     current_config(project)
     install.repair(project)
-    if launch.why_guest(project, view.look(project), resident=False) is None:
+    seen = view.look(project)
+    if not seen.is_copy and launch.why_guest(project, seen, resident=False) is None:
         life = lives.enter(project)[0]
         if not view.from_inside(project, life).is_watched:
             unmanaged.note_now_and_then(project, life, {})

@@ -23,7 +23,7 @@ Folder = str | os.PathLike[str] | None
 
 def init(project: Folder = None) -> str:
     """Set the folder up as a project, and return its path."""
-    return setup.init(project or default_folder())[0].root
+    return setup.init(project or default_folder(for_new=True))[0].root
 
 
 def run(

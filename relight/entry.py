@@ -43,6 +43,10 @@ def main() -> None:
 def _run(arguments: list[str]) -> int:
     named = arguments[:1] == ["-C"] and len(arguments) > 1
     folder, rest = (arguments[1], arguments[2:]) if named else (None, arguments)
+    if os.geteuid() == 0:
+        from relight.supervisor.control.owner import hand_to_owner
+
+        hand_to_owner(folder, rest)
     if rest and rest[0] in _QUICK:
         # Collecting cycles, and tidying up at the exit, would take a sixth of so short a call.
         gc.set_threshold(50_000)

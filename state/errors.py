@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 
 class RelightError(Exception):
     """Something wanted is not running, or could not be done. The message says why and what to do."""
@@ -54,4 +56,27 @@ def explain(error: Exception) -> str:
     }
     place = f"{error.filename2 or error.filename}: " if error.filename else ""
     cause = causes.get(error.errno or 0)
-    return f"{place}{error.strerror}" + (f" ({cause})" if cause else "")
+    owner = _other_owner(str(error.filename)) if error.errno == errno.EACCES else ""
+    return f"{place}{error.strerror}" + (f" ({cause})" if cause else "") + owner
+
+
+def user_name(uid: int) -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"UID {uid}"
+
+
+def _other_owner(path: str) -> str:
+    """The cause and the fix, if the path is in a .relight/ and belongs to another user."""
+    from shlex import quote
+
+    root, state, _ = f"{path}/".partition("/.relight/")
+    while state and not os.path.lexists(path) and path != root:
+        path = os.path.dirname(path)
+    if not state or path == root or (owner := os.lstat(path).st_uid) == os.geteuid():
+        return ""
+    name, command = user_name(owner), f"sudo chown -R {os.geteuid()} {quote(root + state[:-1])}"
+    return f" (it belongs to {name})\n  fix: run relight as {name}, or take the project over: {command}"

@@ -42,8 +42,11 @@ class Life(TypedDict):
     fingerprint: Fingerprint
     network: str | None
     token: str
-    root: str
+    root: str  # where the project was last entered
     folder: list[int]  # the project's device and inode
+    project: NotRequired[str]  # the id of the project's first life
+    uid: NotRequired[int]  # the user that runs it
+    local: NotRequired[str]  # the name of its folder on local storage, which a rename does not change
     evidence: list[str]
     restart: Restart | None
 

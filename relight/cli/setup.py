@@ -30,7 +30,7 @@ def init_command() -> None:
     Example:
       relight init
     """
-    project, lines = init(named_folder() or default_folder())
+    project, lines = init(named_folder() or default_folder(for_new=True))
     for line in lines:
         print(runnable(line))
     print(f"relight is on the mount. After a restart, run: {project.command()} boot")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -155,7 +154,7 @@ def remove(
         change.touched = [name]
     outcome = change.finish(wait, progress)
     if outcome.ok and wait != 0:
-        shutil.rmtree(jobs.folder(project, name), ignore_errors=True)
+        jobs.forget(project, name)
     return outcome
 
 

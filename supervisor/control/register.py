@@ -17,7 +17,7 @@ from relight.state.redact import looks_secret
 from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.transaction import Change, Outcome
 from relight.supervisor.host import membership, mounts, proc, spawn
-from relight.supervisor.life import by_hand, lives
+from relight.supervisor.life import by_hand, identity, lives
 
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Entry
@@ -56,7 +56,7 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
         raise BadInput(f"there is no process {pid}", fix="`relight status` lists those started by hand")
     if cwd is None:
         raise BadInput(f"process {pid} belongs to another user", fix="run this as that user")
-    if pid in proc.ancestors() or pid == 1 or proc.variable(pid, lives.LIFE_VARIABLE):
+    if pid in proc.ancestors() or pid == 1 or proc.variable(pid, identity.LIFE_VARIABLE):
         raise BadInput(f"process {pid} runs this command or a supervisor", fix="name the server's own PID")
     change = Change(project)
     with change.editing(f"adopt {pid} {name}", installs=True):

@@ -16,7 +16,7 @@ from relight.supervisor.runtime import install
 def serve(project: Project, *, take_over: bool, up: bool) -> NoReturn:
     """Applies relight.toml if asked to, or if nothing was ever applied."""
     launch.refuse_tracked_state(project)
-    life = lives.enter(project)[0]
+    life = lives.enter(project, take_copy=up)[0]
     # Held until this process has become the supervisor, so that no hook starts another meanwhile.
     lock = launch.take_turn(project)
     seen = view.from_inside(project, life)

@@ -17,7 +17,7 @@ from relight.state.redact import redact
 from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.wait import Waiter, is_work_left
 from relight.supervisor.host import conditions
-from relight.supervisor.life import launch, lives, logs, view, wakeup
+from relight.supervisor.life import launch, lives, logs, plan_copy, view, wakeup
 from relight.supervisor.life.status import report, summary
 from relight.supervisor.runtime import install
 
@@ -51,7 +51,11 @@ class Change:
     def editing(self, what: str, *, installs: bool = False) -> Iterator[None]:
         """Inside, change `plan`. It is saved at the end, unless that raises."""
         launch.refuse_tracked_state(self.project)
+        if self.seen.is_copy and self._guest is None:
+            lives.enter(self.project, take_copy=True)
         self._await_rewrite()
+        if self.seen.here and self.seen.life:
+            plan_copy.restore(self.project, self.seen.life)
         with Writing(self.project, "plan"):
             try:
                 self.plan = load_plan(self.project)
@@ -69,6 +73,8 @@ class Change:
                 install.install(self.project)
             self._hand_secrets()
             save_plan(self.project, self.plan)
+            if self.seen.here and self.seen.life:
+                plan_copy.keep(self.project, self.seen.life, self.plan)
         events.record(self.project, events.event("plan", redact(what)))
 
     def finish(self, wait: float | None, progress: Progress | None) -> Outcome:

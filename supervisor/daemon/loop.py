@@ -64,7 +64,7 @@ class Supervisor(Parts):
             now = time.monotonic()
             is_stirred = bool(readable or self.exits.polled) and self.exits.collect(readable)
             is_poked, is_beat = wakeup.POKE in signals, now >= self._next_beat
-            if is_poked or is_beat:
+            if is_poked or is_beat or self.footing.new_address():
                 if restart_at := upkeep.mend(is_poked=is_poked):
                     return restart_at
                 is_stirred |= self._read_plan(certainly=is_poked)
@@ -111,6 +111,8 @@ class Supervisor(Parts):
         stamp = files.stamp(plan_file(self.project))
         if self.runner.is_ending or stamp is None or (stamp == self._plan_stamp and not certainly):
             return False
+        if not self.footing.has_mount():
+            return False  # The plan at that path is another project's.
         try:
             plan = load_plan(self.project)
         except (OSError, RelightError) as error:

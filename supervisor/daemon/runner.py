@@ -74,8 +74,8 @@ class Runner:
         self.due = 0.0
 
     def follow(self, plan: Plan) -> None:
-        self.plan = plan
-        for name in self.seen.jobs.keys() - plan["units"].keys() - self.runs.keys():
+        kept, self.plan = self.plan["units"].keys() & plan["units"].keys(), plan
+        for name in self.seen.jobs.keys() - kept - self.runs.keys():
             del self.seen.jobs[name]
 
     def stop_everything(self) -> None:

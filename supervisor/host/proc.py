@@ -159,6 +159,17 @@ def working_directory(pid: int) -> str | None:
     return link(f"/proc/{pid}/cwd") if HAS_PROC else _ask_psutil(pid, "cwd")
 
 
+def holds_deleted(pid: int, folder: str) -> bool:
+    """Whether the process stands in, or has open, something that was deleted at or under this path."""
+    try:
+        names = ["cwd", *(f"fd/{name}" for name in os.listdir(f"/proc/{pid}/fd"))]
+    except OSError:
+        return False
+    paths = (link(f"/proc/{pid}/{name}") or "" for name in names)
+    deleted = (path.removesuffix(" (deleted)") for path in paths if path.endswith(" (deleted)"))
+    return any(f"{path}/".startswith(f"{folder}/") for path in deleted)
+
+
 def age(process: Process) -> float:
     import time
 

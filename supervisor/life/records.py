@@ -10,6 +10,7 @@ import os
 import time
 
 from relight.state import files, stored
+from relight.state.project import local_base
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +28,13 @@ def life_file(project: Project, number: int, name: str) -> str:
 
 
 def local_file(project: Project, life: Life, name: str) -> str:
-    """Named by life, since /tmp may outlive one or be shared with another."""
-    return project.local(f"{life['id']}.{name}")
+    """Named by life, since /tmp may outlive one or be shared with another. It stays if the project moves."""
+    return os.path.join(local_base(), life.get("local") or files.digest(project.root), f"{life['id']}.{name}")
+
+
+def make_local_folder(project: Project, life: Life) -> None:
+    project.make_local()
+    os.makedirs(os.path.dirname(local_file(project, life, "")), 0o700, exist_ok=True)
 
 
 def beat_file(project: Project, number: int) -> str:

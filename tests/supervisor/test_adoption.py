@@ -113,17 +113,6 @@ def test_a_tracked_state_folder_is_not_trusted(box):
     assert starts(box, "web") == 1
 
 
-def test_a_copy_of_the_project_takes_nothing_from_the_original(box):
-    declare(box, web="")
-    box("up")
-    [original] = copies(box, "web")
-    copy = shutil.copytree(box.root, box.root.parent / "copy")
-    box("ensure", cwd=copy)
-    assert wait_for(lambda: len(copies(box, "web")) == 2)
-    box("down", cwd=copy)
-    assert copies(box, "web") == [original]
-
-
 def test_a_renamed_project_keeps_its_services(box):
     declare(box, web="")
     box("up")

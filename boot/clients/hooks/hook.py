@@ -12,7 +12,7 @@ from relight.boot.clients.hooks.call import Call
 from relight.boot.clients.protocol import protocol_of
 from relight.state import quick_json
 from relight.state.errors import BadInput, NoProject
-from relight.state.project import Project, find_project
+from relight.state.project import Project, find_project, why_shut_out
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
         protocol = protocol_of(client)
         event = protocol.parse(payload)
         if project and event:
+            if event.moment in ("start", "prompt") and (reason := why_shut_out(project)):
+                return protocol.say(event, f"relight can neither resume nor remember anything here: {reason}")
             if event.action:
                 event.action.place_in(project)
             call = Call(project, protocol, event, context_only, system)
