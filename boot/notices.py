@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 
+from relight.boot import by_hand
 from relight.state import times
 from relight.state.config import current_config
 from relight.state.errors import RelightError
 from relight.state.plan import empty_plan, load_plan, unapplied
-from relight.state.project import quote, shell_line
-from relight.supervisor.life import logs, unmanaged
+from relight.supervisor.life import logs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
         lines.append(("Trouble: " + " ".join(trouble.split()), [], True))
     lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
-    lines += _by_hand(project, plan, resumed)
+    lines += by_hand.lines(project, plan, resumed)
     if status["others"]:
         numbers = ", ".join(str(other["life"]["number"]) for other in status["others"])
         lines.append((f"Another sandbox is alive on this mount (life {numbers}).", [], False))
@@ -152,29 +152,6 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
         names = [name for name, unit in jobs.items() if unit["state"] == state]
         if names := [name for name in names if name not in resumed[:_MAX_DETAILED]]:
             lines.append((f"Jobs {state}: {_list(names)}.", [], False))
-    return lines
-
-
-def _by_hand(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
-    status, restart, relight = resumed["status"], resumed["restart"], project.command()
-    lines: list[Line] = []
-    taken = {*status["services"], *status["jobs"], *status["steps"]}
-    lost = unmanaged.last_noted(project, restart["previous"]) if restart else []
-    back = [entry["spec"]["command"] for entry in plan["units"].values()]
-    back += [process["command"] for process in status["unmanaged"]]
-    for process in [process for process in lost if process["command"] not in back][:_MAX_DETAILED]:
-        name = process["name"]
-        while name in taken:
-            name += "-2"
-        taken.add(name)
-        variables = "".join(f" -e {quote(f'{key}={value}')}" for key, value in process["env"].items())
-        command = f"{relight} run {name} --cwd {quote(project.path(process['cwd']))}{variables} -- "
-        text = "Started by hand, and died with the sandbox. If it is a server, bring it back with "
-        lines.append((f"{text}`{command}{shell_line(process['command'])}`", [], True))
-    for process in status["unmanaged"][:_MAX_DETAILED]:
-        text = f"Started by hand, so a restart would end it: `{shell_line(process['command'])[:120]}`. "
-        keep = f"{relight} adopt {process['pid']} {process['name']}"
-        lines.append((f"{text}If it is a server, keep it with `{keep}`.", [], False))
     return lines
 
 

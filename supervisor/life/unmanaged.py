@@ -1,48 +1,77 @@
-"""Long-running processes that someone started by hand in the project. They are named, never touched."""
+"""The list of what was started by hand in this life: on local storage, and on the mount when it changes."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from relight.state import stored
-from relight.supervisor.host import proc
+from relight.state import locks, stored
+from relight.supervisor.host import activity, proc
 from relight.supervisor.life import records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
     from relight.state.project import Project
+    from relight.supervisor.life.by_hand.shapes import Sighting, Watch
     from relight.supervisor.shapes import Life, Run, Unmanaged
 
 #: The PIDs above the caller that started the supervisor: the agent and its shells.
 CALLERS_VARIABLE = "RELIGHT_CALLERS"
 LONG_RUNNING = 2.0
 _NOTE_EVERY = 1.0
-_LIMIT = 50
+# A process can begin to listen, or to write, with no fork to give it away.
+_AGAIN_FOR_OTHERS, _AGAIN_FOR_SERVERS = 10.0, 30.0
+_SAMPLE = 0.3
+_LOCK_SECONDS = 1.0
 
 
 def running(project: Project, life: Life, runs: Mapping[str, Run], *, afresh: bool) -> list[Unmanaged]:
     """Those that were last noted and still run; `afresh` searches, for when nobody has been noting them."""
-    if afresh:
-        noted = Tracker(project, life, set(proc.ancestors())).find(runs)
-    else:
-        noted = last_noted(project, life["number"])
-    if not noted:
-        return []
-    known = {run["pid"] for run in runs.values()} | set(proc.ancestors())
-    found = []
-    for sighting in noted:
-        process = proc.look(sighting["pid"]) if sighting["pid"] not in known else None
-        if process and process.ticks == sighting["ticks"] and proc.age(process) >= LONG_RUNNING:
-            found.append(sighting)
-    return found
+    return [
+        {
+            "pid": one["pid"],
+            "ticks": one["ticks"],
+            "command": one["command"],
+            "cwd": one["cwd"],
+            "env": one["env"],
+            "name": one["name"],
+            "returns": returns(one),
+        }
+        for one in alive(project, life, runs, afresh=afresh)
+        if one.get("listens") or activity.ticks_now() - one["ticks"] >= activity.ticks(LONG_RUNNING)
+    ]
 
 
-def last_noted(project: Project, number: int) -> list[Unmanaged]:
-    """Those that were running when this life was last looked at."""
-    return stored.load_or_none(_path(project, number)) or []
+def alive(project: Project, life: Life, runs: Mapping[str, Run], *, afresh: bool) -> list[Sighting]:
+    noted = Tracker(project, life).find(runs)["noted"] if afresh else read_watch(project, life)["noted"]
+    known = {run["pid"] for run in runs.values()}
+    return [one for one in noted if one["pid"] not in known and proc.is_alive(one["pid"], one["ticks"])]
+
+
+def returns(one: Sighting) -> bool:
+    """Whether it is started again unasked, provided that its data is there."""
+    is_wanted = one.get("kept", False) and not one.get("declined")
+    return is_wanted and one.get("is_server", False) and one["recipe"]["is_whole"]
+
+
+def last_noted(project: Project, number: int) -> list[Sighting]:
+    """Those that were running when that life was last looked at."""
+    return stored.load_or_none(_mount_file(project, number)) or []
+
+
+def read_watch(project: Project, life: Life) -> Watch:
+    watch: Watch | None = stored.load_or_none(records.local_file(project, life, "by_hand.json"))
+    return watch or {
+        "noted": [],
+        "pids": [],
+        "strangers": [],
+        "callers": [],
+        "demand": {},
+        "due": None,
+        "is_saved": True,
+    }
 
 
 def note_now_and_then(project: Project, life: Life, runs: Mapping[str, Run]) -> None:
@@ -53,56 +82,112 @@ def note_now_and_then(project: Project, life: Life, runs: Mapping[str, Run]) -> 
             return
         os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
         os.utime(marker)
-        Tracker(project, life, set(proc.ancestors())).look(runs)
+        tracker = Tracker(project, life)
+        if tracker.is_due() or tracker.has_news(""):
+            tracker.look(runs)
         records.write_beat(records.beat_file(project, life["number"]), "")
     except OSError:
         pass
 
 
 class Tracker:
-    def __init__(self, project: Project, life: Life, callers: set[int] | None = None) -> None:
+    def __init__(self, project: Project, life: Life) -> None:
         self._project, self._life = project, life
-        self._callers = callers or {int(pid) for pid in os.environ.get(CALLERS_VARIABLE, "").split()}
-        self._noted = last_noted(project, life["number"])
-        self._last_fork: list[bytes] = []
-        self._has_young = False
-        self._outside: set[int] = set()
-        self._settled_outside: set[int] = set()
+        self.watch = read_watch(project, life)
+        self._last_pid = 0
 
     def is_worth_a_look(self) -> bool:
-        """Only when something has been started or has ended, so an idle sandbox costs nothing."""
-        before, self._last_fork = self._last_fork, proc.read("/proc/loadavg").split()[4:]
-        if self._has_young or self._last_fork != before or self._last_fork in ([], [b"0"]):
+        """For the supervisor: only when something has started or ended, so an idle sandbox costs nothing."""
+        before, self._last_pid = self._last_pid, activity.last_pid()
+        return not self._last_pid or self._last_pid != before or self.is_due() or self._has_ended()
+
+    def is_due(self) -> bool:
+        return self.watch["due"] is not None and time.monotonic() >= self.watch["due"]
+
+    def has_news(self, line: str) -> bool:
+        """For a hook, which cannot afford a look for every new process of a busy machine.
+
+        `line` is the shell command that has just run.
+        """
+        if self._has_ended():
             return True
-        return not all(proc.is_alive(noted["pid"], noted["ticks"]) for noted in self._noted)
+        is_indirect = any(sign in line for sign in ("start", ".sh", "tmux"))
+        for pid in set(proc.pids()).difference(self.watch["pids"], proc.ancestors()):
+            if process := proc.look(pid):
+                is_here = f"{proc.working_directory(pid)}/".startswith(self._project.root + "/")
+                if is_here or is_indirect or process.name.split(" ")[0] in line:
+                    return True
+        return False
 
     def look(self, runs: Mapping[str, Run]) -> None:
-        found = self.find(runs)
-        if found != self._noted:
-            stored.save(_path(self._project, self._life["number"]), found)
-            self._noted = found
+        self.change(lambda: self.find(runs))
 
-    def find(self, runs: Mapping[str, Run]) -> list[Unmanaged]:
+    def settle(self, runs: Mapping[str, Run]) -> None:
+        """Look, and take the time to see whether what listens is busy."""
+        self.look(runs)
+        if self.watch["noted"]:
+            time.sleep(_SAMPLE)
+            self.look(runs)
+
+    def find(self, runs: Mapping[str, Run]) -> Watch:
+        """Writes nothing."""
+        from relight.state.plan import load_plan
+        from relight.supervisor.life.by_hand import calls, search
+
+        typed, callers = calls.recent(self._project, self._life)
+        callers.update(self.watch["callers"], proc.ancestors())
+        if not self.watch["pids"]:
+            callers.update(map(int, os.environ.get(CALLERS_VARIABLE, "").split()))
         managed = {
             pid for run in runs.values() for pid in (run["pid"], *(m[0] for m in run.get("known", ())))
         }
-        root, pids = self._project.root, set(proc.pids()) - managed - self._callers - {1, os.getpid()}
-        inside = {
-            pid: cwd
-            for pid in pids - self._settled_outside
-            if (cwd := proc.working_directory(pid)) and (cwd == root or cwd.startswith(root + "/"))
-        }
-        # A process changes its folder as it starts, if ever. So one that was outside twice is left be.
-        outside = pids - inside.keys()
-        self._settled_outside, self._outside = outside & self._outside, outside
-        self._has_young = False
-        if not inside:
-            return []
-        from relight.supervisor.life import by_hand
+        looking = search.Search(self._project, self._life, self.watch, typed, callers)
+        found = looking.run(managed)
+        if found["noted"]:
+            keep = load_plan(self._project)["settings"].get("keep")
+            for one in found["noted"]:
+                one["kept"] = bool(keep and keep["servers"])
+            are_servers = all(one["is_server"] for one in found["noted"])
+            pause = _AGAIN_FOR_SERVERS if are_servers else _AGAIN_FOR_OTHERS
+            found["due"] = found["due"] or time.monotonic() + pause
+        return found
 
-        found, self._has_young = by_hand.sift(self._project, inside, managed)
-        return found[:_LIMIT]
+    def put(self, sighting: Sighting) -> None:
+        """Note this one, in place of what is noted of its process."""
+
+        def with_it() -> Watch:
+            watch = self.watch.copy()
+            watch["noted"] = [one for one in watch["noted"] if one["pid"] != sighting["pid"]] + [sighting]
+            watch["strangers"] = []  # A look may have met its children first.
+            return watch
+
+        self.change(with_it)
+
+    def change(self, work_out: Callable[[], Watch]) -> None:
+        """Hooks, commands and the supervisor take turns. A stuck lock is passed over."""
+        project, life = self._project, self._life
+        project.make_local()
+        lock = locks.hold(records.local_file(project, life, "by_hand.lock"), _LOCK_SECONDS)
+        try:
+            before = self.watch = read_watch(project, life)
+            if not before["pids"] and not before["noted"]:  # A cleaner may have taken the local copy.
+                before["noted"] = last_noted(project, life["number"])
+            self.watch = work_out()
+            self.watch["is_saved"] = before["is_saved"] and self.watch["noted"] == before["noted"]
+            try:
+                if not self.watch["is_saved"]:
+                    stored.save(_mount_file(project, life["number"]), self.watch["noted"])
+                    self.watch["is_saved"] = True
+            finally:
+                if self.watch != before:
+                    stored.save(records.local_file(project, life, "by_hand.json"), self.watch)
+        finally:
+            if lock is not None:
+                os.close(lock)
+
+    def _has_ended(self) -> bool:
+        return not all(proc.is_alive(one["pid"], one["ticks"]) for one in self.watch["noted"])
 
 
-def _path(project: Project, number: int) -> str:
+def _mount_file(project: Project, number: int) -> str:
     return records.life_file(project, number, "unmanaged.json")

@@ -1,0 +1,71 @@
+"""The data that a server keeps where a restart would wipe it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from relight.supervisor.host import activity, mounts, proc
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from relight.state.project import Project
+    from relight.supervisor.life.by_hand.shapes import Recipe
+
+_DATABASE = r".*\.(db|sqlite3?|duckdb|rdb|aof|mdb|wt)|PG_VERSION|appendonlydir|ibdata1"
+_NOT_DATA = (
+    r"(?i)/(dev/(?!shm)|proc/|sys/|run/|usr/(?!local/var)|etc/).*|.*(\.(log|out|err|pid|lock|tmp|sock)(\.\d+)?|-(wal|shm|journal))"
+    r"|.*/(logs?|\.?cache|__pycache__|node_modules|hsperfdata_\w+|\.npm|\.gradle)(/.*)?"
+)
+_SETTING = r"(?i)(?:^| )[\w.-]*(?:data|db|stor|upload)[\w.-]*[= ](?:\w+:///)?(/[^\s?:]+)"
+_SHARED = ("/", "/var", "/var/lib", "/opt", "/srv", "/home", *mounts.SCRATCH)
+_LIMIT = 8
+
+
+def at_risk(project: Project, pids: Sequence[int], recipe: Recipe) -> dict[str, bool]:
+    """The outermost such files and folders, and whether each holds anything yet."""
+    found: dict[str, bool] = {}
+    shared = {*_SHARED, os.path.expanduser("~")}
+    for path in sorted(set(_candidates(project, pids, recipe, shared)) - shared):
+        is_new = not any(mounts.is_inside(path, outer) for outer in found) and len(found) < _LIMIT
+        if is_new and not re.fullmatch(_NOT_DATA, path) and os.path.exists(path) and is_wiped(project, path):
+            found[path] = bool(_names_in(path) if os.path.isdir(path) else os.path.getsize(path))
+    return found
+
+
+def _candidates(project: Project, pids: Sequence[int], recipe: Recipe, shared: set[str]) -> Iterator[str]:
+    for pid in pids:
+        yield from activity.written_files(pid)
+    # Redis holds no file open, and an application may open its database for each request.
+    for folder in {proc.working_directory(pid) or "/" for pid in pids}:
+        if mounts.is_inside(folder, project.root):
+            continue
+        names = _names_in(folder)
+        databases = [name for name in names if re.fullmatch(_DATABASE, name)]
+        is_own = folder != project.path(recipe["cwd"]) and folder not in shared
+        if "PG_VERSION" in names or (is_own and (databases or not names or folder.startswith("/var/lib/"))):
+            yield folder
+        elif folder not in shared or "redis" in " ".join(recipe["command"]):
+            yield from (os.path.join(folder, name) for name in databases)
+    variables = [f"{name}={value}" for name, value in recipe["environment"]["variables"].items()]
+    settings = " ".join([*recipe["command"], *(pair for pair in variables if not pair.startswith("XDG_"))])
+    yield from map(os.path.realpath, re.findall(_SETTING, settings))
+    yield from (word for word in recipe["command"] if word[:1] == "/" and re.fullmatch(_DATABASE, word))
+
+
+def is_wiped(project: Project, path: str) -> bool:
+    if mounts.is_inside(os.path.realpath(path), project.root):
+        return False
+    point, kind = mounts.mount_of(path)
+    if mounts.mount_of(project.root)[0] == "/":
+        return kind in mounts.IN_MEMORY  # What keeps the project keeps the rest of the disk.
+    return point == "/" or kind in mounts.IN_MEMORY
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
