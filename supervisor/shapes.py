@@ -162,9 +162,10 @@ class Unmanaged(TypedDict):
     pid: int
     ticks: int
     command: list[str]  # secrets redacted
-    cwd: str  # relative to the project
+    cwd: str  # relative, if it lies in the project
     env: dict[str, str]  # what was set for it alone, but no secret
     name: str  # a suggested service name
+    returns: bool  # [keep] starts it again after a restart
 
 
 class OtherSandbox(TypedDict):

@@ -19,6 +19,7 @@ from relight.supervisor.control import foresight, register
 from relight.supervisor.control.apply import unit_statuses
 from relight.supervisor.host import spawn
 from relight.supervisor.life import launch
+from relight.supervisor.life.by_hand.survey import survey
 from relight.supervisor.life.status import read_status
 from relight.supervisor.runtime import install
 
@@ -70,9 +71,12 @@ def running(project: Project) -> Findings:
             yield "warn", f"job {name}: {unit['state']}{detail}", f"`relight up {name}` runs it again"
         elif unit["wanted"] and unit["state"] in ("failed", "backoff", "unhealthy"):
             yield "fail", f"{name}: {unit['state']}{detail}", f"`relight logs {name}` shows why"
-    for process in status["unmanaged"]:
-        text = f"PID {process['pid']} ({process['name']}) was started by hand, and will not come back"
-        yield "warn", text, f"`relight adopt {process['pid']} {process['name']}`"
+    for row in survey(project):
+        yield (
+            "ok" if row.fate == "returns" else "warn",
+            f"PID {row.pid}: {row.advice}",
+            row.fix and f"`{row.fix}`",
+        )
     for other in status["others"]:
         yield "ok", f"another sandbox (life {other['life']['number']}) is alive on this mount", ""
 

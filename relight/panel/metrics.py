@@ -63,7 +63,7 @@ def _samples(status: Status | None) -> Iterator[Sample]:
     yield "life_number", (), life["number"]
     if life["started"] is not None:
         yield "life_start_time_seconds", (), life["started"]
-    yield "unmanaged_processes", (), len(status["unmanaged"])
+    yield "unmanaged_processes", (), sum(not process["returns"] for process in status["unmanaged"])
     yield from _unit_samples(status)
 
 

@@ -134,13 +134,17 @@ def _other_sandboxes(status: Status) -> list[Line]:
 
 
 def _unmanaged(status: Status) -> list[Line]:
-    if not status["unmanaged"]:
-        return []
-    lines: list[Line] = [[("Started by hand, so a restart would not bring them back:", _YELLOW)]]
+    lines: list[Line] = []
+    if kept := [process for process in status["unmanaged"] if process["returns"]]:
+        lines.append([("Started by hand, and kept:", _BOLD)])
+        lines += [[(f"  {process['pid']}  {shell_line(process['command'])}", "")] for process in kept]
+    if len(kept) < len(status["unmanaged"]):
+        lines.append([("Started by hand, so a restart would not bring them back:", _YELLOW)])
     for process in status["unmanaged"]:
-        lines.append([(f"  {process['pid']}  {shell_line(process['command'])}", "")])
-        keep = runnable(f"    if it is a server: `relight adopt {process['pid']} {process['name']}`")
-        lines.append([(keep, _DIM)])
+        if not process["returns"]:
+            lines.append([(f"  {process['pid']}  {shell_line(process['command'])}", "")])
+            keep = runnable(f"    if it is a server: `relight adopt {process['pid']} {process['name']}`")
+            lines.append([(keep, _DIM)])
     return lines
 
 

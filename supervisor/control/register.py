@@ -17,7 +17,8 @@ from relight.state.redact import looks_secret
 from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.transaction import Change, Outcome
 from relight.supervisor.host import membership, mounts, proc, spawn
-from relight.supervisor.life import by_hand, identity, lives
+from relight.supervisor.life import identity, lives
+from relight.supervisor.life.by_hand import survey
 
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Entry
@@ -51,7 +52,7 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
     from relight.supervisor.host import resources  # It loads psutil, which `run` can do without.
 
     process = proc.look(pid)
-    command, cwd = by_hand.command_of(pid), proc.working_directory(pid)
+    command, cwd = proc.command_line(pid), proc.working_directory(pid)
     if process is None or not command:
         raise BadInput(f"there is no process {pid}", fix="`relight status` lists those started by hand")
     if cwd is None:
@@ -66,14 +67,14 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
             raise BadInput(
                 f"{name} is in use", fix=f"choose another name, or run `relight down {name}` first"
             )
-        values = {"command": command, "cwd": cwd}
+        values, exported = survey.as_service(project, process)
         if not resources.listens(pid):
             values["restart"] = "on-failure"
             change.warnings.append(
                 f"{name} listens on no port. If it is a one-off script, know that a service starts again "
                 f"after a sandbox restart, and may when it ends; `relight run {name} --job` is for those"
             )
-        entry = _enter(change, name, "service", values, proc.environment(pid) or dict(os.environ), pid=pid)
+        entry = _enter(change, name, "service", values, exported, pid=pid)
         entry["adopt"] = {"life": lives.enter(project)[0]["id"], "pid": pid, "ticks": process.ticks}
     return change.finish(None, None)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from relight.supervisor.daemon.source_watch import Watcher
 
 # Imported on first use elsewhere. They are loaded ahead, because their files may be gone by then.
-_NEEDED_LATER = ("state.env_file", "state.redact", "supervisor.host.ports", "supervisor.life.by_hand")
+_NEEDED_LATER = ("state.env_file", "state.redact", "supervisor.host.ports", "supervisor.life.by_hand.search")
 
 
 class Chores:

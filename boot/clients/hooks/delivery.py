@@ -152,6 +152,8 @@ class Delivery:
         action, arguments = self._event.action, mapping(self._event.payload.get("tool_input"))
         if action is None or action.kind != "shell" or self._call.context_only:
             return
+        if (keep := self._call.config.get("keep")) and keep["servers"]:
+            return
         flagged = bool(arguments.get("run_in_background") or arguments.get("is_background"))
         command = action.text.replace("&&", "").replace(">&", "")
         if flagged or any(sign in command for sign in _BACKGROUND_SIGNS):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from relight.boot.clients.hooks import servers
 from relight.boot.clients.hooks.conversation import Conversation
 from relight.boot.clients.hooks.delivery import Delivery
 from relight.state.files import digest
@@ -35,7 +36,10 @@ def play(call: Call) -> None:
         return  # This agent is memory's summariser, and its prompt is relight's own output.
     # Before the lock: parallel tool calls must each wait for the services, not for one another.
     resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
+    advice = call.attempt(servers.observe, call)
     with Conversation(call) as conversation:
+        for text in advice or ():
+            conversation.queue(digest(text), text)
         actions = call.attempt(conversation.catch_up) or []
         if call.protocol.is_delegated(event, conversation.record["cursor"]):
             own = [event.action] if event.action and event.moment == "after_tool" else []
