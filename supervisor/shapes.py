@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, Protocol, TypedDict
 
 Phase = Literal[
-    "waiting", "unless", "before", "starting", "running", "stopping", "backoff", "failed", "done", "stopped"
+    "waiting",
+    "unless",
+    "before",
+    "forking",  # a daemon's command runs; or with no PID, it has returned and the daemon is being looked for
+    "starting",
+    "running",
+    "stopping",
+    "backoff",
+    "failed",
+    "done",
+    "stopped",
 ]
 #: Why a unit is in its state. Code steers by this, and never by the sentence beside it.
 Reason = Literal[
@@ -21,6 +31,10 @@ Reason = Literal[
     "exited",
     "killed",  # by a signal that relight did not send
     "cannot-start",
+    "daemonized",  # it went into the background, and has no `daemon`
+    "no-daemon",  # it has `daemon`, and none was found
+    "restarting",  # again and again; `loop` has the cause
+    "leftovers",  # a job is done, and some of its processes were cut off or left running
     "skipped",  # by its `unless`
     "too-many-resumes",
 ]
@@ -57,6 +71,29 @@ class Beat(TypedDict):
     trouble: str
 
 
+class Member(Protocol):
+    """What the rules may know of a process."""
+
+    pid: int
+    ticks: int
+    parent: int
+    session: int
+    terminal: int
+    name: str
+
+
+class Loop(TypedDict):
+    """A service's restarts in a row that nobody asked for."""
+
+    count: int
+    longest: float  # seconds that a run lived
+    last: float
+    reason: Reason  # of the last one
+    cause: str
+    is_fault: bool  # it crashed or fell ill, as against a kill, a clean exit or a changed file
+    was_hurried: bool  # a changed file has cut one of its pauses short
+
+
 class Run(TypedDict):
     """A service, step or job in this life. Times other than `since` are monotonic."""
 
@@ -80,6 +117,12 @@ class Run(TypedDict):
     after: list[str]
     stop_signal: str
     stop_timeout: float
+    stop_group: NotRequired[bool]
+    daemon: NotRequired[bool]
+    pid_file: NotRequired[str]  # what that file held before this start
+    loop: NotRequired[Loop]
+    restart_at: NotRequired[float]  # a file that it watches has changed
+    left: NotRequired[bool]  # of a job at rest: whether what it left running is still to be stopped
     crashed: NotRequired[bool]  # while stopping: nobody asked for this end
     known: NotRequired[list[list[int]]]  # PID and ticks of members that may carry no mark
     by_hand: NotRequired[bool]
@@ -156,6 +199,8 @@ class UnitStatus(TypedDict):
     exit_code: int | None
     reason: Reason
     detail: str  # the reason in words; may quote a command or a path
+    loop: Loop | None  # while it keeps restarting
+    after: list[str]
 
 
 class Unmanaged(TypedDict):
@@ -190,6 +235,18 @@ class KeepProgress(TypedDict):
     save_trouble: list[str]
 
 
+#: error: something wanted is down, and needs a person. pending: it is on its way. warning: all else.
+Severity = Literal["error", "warning", "pending"]
+
+
+class Finding(TypedDict):
+    severity: Severity
+    kind: str
+    name: str  # of the unit; "" for the project as a whole
+    text: str  # a sentence, which may quote a command or a path
+    fix: str  # a sentence with commands in backticks; "" if there is nothing to do
+
+
 class Status(TypedDict):
     """`relight status --json`."""
 
@@ -200,6 +257,7 @@ class Status(TypedDict):
     jobs: dict[str, UnitStatus]
     unmanaged: list[Unmanaged]
     others: list[OtherSandbox]  # other live sandboxes on this mount
+    findings: list[Finding]
     keep: KeepStatus
 
 

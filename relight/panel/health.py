@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from relight.supervisor.life.findings import assess, is_well
 from relight.supervisor.shapes import Status
 
 # Lists of what may pass, so that a key added to the status stays private until it is named here.
@@ -13,18 +14,14 @@ _LIFE = ("number", "boot_id", "started", "here")
 _UNIT = ("state", "wanted", "pid", "restarts", "since", "exit_code")
 
 
-def services_down(status: Status) -> list[str]:
-    return [
-        name for name, unit in status["services"].items() if unit["wanted"] and unit["state"] != "running"
-    ]
-
-
 def health(status: Status | None) -> dict[str, Any]:
     """One project's part of /healthz. None stands for a project that cannot be read."""
     if status is None:
         return {"healthy": False, "supervisor": "unreadable", "down": []}
-    state, down = status["supervisor"]["state"], services_down(status)
-    return {"healthy": state == "alive" and not down, "supervisor": state, "down": down}
+    state = status["supervisor"]["state"]
+    down = [found["name"] for found in assess(status) if found["name"] and found["severity"] != "warning"]
+    # A probe is also told when nothing runs at all, which for `status` is no fault.
+    return {"healthy": state == "alive" and is_well(status), "supervisor": state, "down": down}
 
 
 def public_status(status: Status) -> dict[str, Any]:
@@ -34,6 +31,8 @@ def public_status(status: Status) -> dict[str, Any]:
         "jobs": _units(status["jobs"]),
         "unmanaged": [_only(process, ("pid",)) for process in status["unmanaged"]],
         "others": [_sandbox(other) for other in status["others"]],
+        "findings": [_only(finding, ("severity", "kind", "name")) for finding in status["findings"]],
+        "keep": _only(status["keep"], ("state",)),
     }
 
 

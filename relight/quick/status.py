@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from relight.output import print_json
 from relight.state.project import Project, find_project
-from relight.supervisor.life.status import is_well, read_status
+from relight.supervisor.life.findings import is_well
+from relight.supervisor.life.status import read_status
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:

@@ -26,10 +26,7 @@ _COLOURS = {
     "stopped": _DIM,
 }
 _HEADINGS = ("NAME", "KIND", "STATE", "PID", "SINCE", "RESTARTS", "DETAIL")
-_ADVICE = {
-    "orphan": "Nothing watches the services. `relight boot` resumes them.",
-    "stale": "The supervisor is not answering. `relight ensure` replaces it.",
-}
+_MOST_FINDINGS = 10
 
 
 class Terminal:
@@ -81,13 +78,26 @@ def render(project: Project, status: Status, terminal: Terminal) -> list[str]:
     for block in (_other_sandboxes(status), _unmanaged(status)):
         if block:
             lines += ["", *(terminal.draw(line, clip=True) for line in block)]
-    warnings = [*supervisor["trouble"], *([broken] if broken else [])]
-    if supervisor["state"] in _ADVICE:
-        warnings.append(_ADVICE[supervisor["state"]])
-    if warnings:
+    advice = _advice(status) + ([(broken, _YELLOW)] if broken else [])
+    if advice:
         lines.append("")
-        lines += [terminal.draw([(row, _YELLOW)]) for text in warnings for row in runnable(text).splitlines()]
+        lines += [
+            terminal.draw([(row, code)]) for text, code in advice for row in runnable(text).splitlines()
+        ]
     return lines
+
+
+def _advice(status: Status) -> list[Piece]:
+    """What needs a person. Where the supervisor is down, that explains each unit that is."""
+    findings = [
+        found for found in status["findings"] if found["severity"] != "pending" and found["kind"] != "down"
+    ]
+    advice = [
+        (f"{found['text']} {found['fix']}", _RED if found["severity"] == "error" else _YELLOW)
+        for found in findings[:_MOST_FINDINGS]
+    ]
+    more = len(findings) - _MOST_FINDINGS
+    return advice + ([(f"{more} more are in `relight status --json`.", _DIM)] if more > 0 else [])
 
 
 def _headline(supervisor: SupervisorStatus, life: LifeStatus) -> Line:

@@ -63,6 +63,7 @@ _COMMON: dict[str, Check] = {
     "user": _user,
     "stop_signal": _signal,
     "stop_timeout": schema.duration,
+    "stop_group": schema.flag,
 }
 _SERVICE: dict[str, Check] = {
     "ready": _probe(_PROBES | {"log": schema.pattern}, {"timeout": 30.0}),
@@ -74,6 +75,9 @@ _SERVICE: dict[str, Check] = {
     "watch": schema.texts,
     "exclusive": schema.flag,
     "autostart": schema.flag,
+    "daemon": schema.flag,
+    "pid_file": schema.text,
+    "stop": schema.command,
 }
 
 PROJECT = schema.table(
@@ -98,6 +102,10 @@ def gather(document: dict[str, Any]) -> dict[str, Any]:
             if name in units:
                 raise Invalid(f"has the name of a {units[name]['kind']}", "rename one of them", kind, name)
             units[name] = {"kind": kind, **spec}
+            if "pid_file" in spec and spec.get("daemon") is False:
+                raise Invalid(
+                    "is only for a daemon", "remove it, or `daemon = false`", kind, name, "pid_file"
+                )
             if len(units) > MAX_UNITS:
                 raise Invalid(f"is past the limit of {MAX_UNITS:,} entries", "split the project", kind, name)
     check_order(units)

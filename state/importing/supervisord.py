@@ -15,14 +15,14 @@ from relight.state.importing.supervisord_program import Reader, translate
 _DEFAULT_PRIORITY = 999
 _MAX_LINKS = 20_000
 _CARRIED = re.compile(
-    "command|process_name|numprocs(_start)?|priority|auto(re)?start|exitcodes|stop(signal|waitsecs)"
+    "command|process_name|numprocs(_start)?|priority|auto(re)?start|exitcodes|stop(signal|waitsecs|asgroup)"
     "|user|directory|umask|environment"
 )
 _REASONS = {
     r"std(out|err)_.*|redirect_stderr": "both streams go to one bounded log; see `relight logs NAME`",
     "startsecs": "`ready` tells when a service has started",
     "startretries": "relight goes on trying, with a growing pause",
-    "(stop|kill)asgroup": "relight always stops the whole process tree",
+    "killasgroup": "SIGKILL always reaches the whole process tree",
     "depends_on|dependent_startup.*": "supervisord itself ignores this; `after` orders services",
     "serverurl": "relight has no RPC server",
     ".*": "supervisord does not know this key either",

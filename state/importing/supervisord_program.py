@@ -143,7 +143,10 @@ def _stopping(reader: Reader) -> dict[str, Any]:
         except Invalid:
             del values[key]
             reader.found.drop(setting, reader.section.name, "relight does not take this value")
-    return values
+    as_group = reader.text("stopasgroup", "false").lower()
+    if as_group not in _FLAGS:
+        raise reader.refuse("stopasgroup", as_group, "true or false")
+    return values if _FLAGS[as_group] else values | {"stop_group": False}
 
 
 def _who_and_when(reader: Reader) -> dict[str, Any]:

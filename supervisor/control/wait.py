@@ -50,7 +50,7 @@ class Waiter:
             time.sleep(min(0.002 + waited / 20 + len(self.plan["units"]) / 20_000, 0.1))
 
     def has_failed(self, run: Run) -> bool:
-        is_late = run["phase"] == "starting" and run.get("reason") == "late"
+        is_late = run["phase"] in ("forking", "starting") and run.get("reason") == "late"
         is_looping = run["failures"] > 1 and rules.has_processes(run) and self._age(run) < rules.SETTLE
         return run["phase"] in ("backoff", "failed") or is_late or is_looping
 

@@ -29,14 +29,16 @@ class Endings:
         """Close a run of whose tree nothing is left."""
         run, now = stop.run, time.monotonic()
         if "attempt" in run:
-            self._put(name, self._close_job(name, run))
+            self._put(name, self._close_job(name, run, stop.left))
         elif not run.get("crashed"):
-            self._put(name, endings.of_stopped(name, run))
+            self._put(name, endings.of_stopped(name, run, stop.left))
         else:
-            ended = endings.of_crashed(entry, run, now, left_processes=stop.found_any)
+            ended = endings.of_crashed(entry, run, now, stop.left)
             if entry and endings.needs_a_cause(ended):
                 ended["detail"] += self._port_trouble(name, entry["spec"])
-            self._put(name, (ended, endings.crash_event(name, ended, now)))
+                if "loop" in ended:
+                    ended["loop"]["cause"] = ended["detail"]
+            self._put(name, (ended, endings.crash_event(name, ended, now, stop.left)))
 
     def close_step(self, name: str, run: Run, why: Why) -> None:
         self._put(name, endings.of_step(name, run, why))
@@ -84,7 +86,7 @@ class Endings:
                 event[0], event[1], name, **({"exit_code": run["exit_code"]} if has_code else {})
             )
 
-    def _close_job(self, name: str, run: Run) -> endings.Ending:
+    def _close_job(self, name: str, run: Run, left: endings.Leftovers) -> endings.Ending:
         self.reread_job(name)
         job = self.jobs.get(name)
         if job is None or job["attempt"]["number"] != run["attempt"]:
@@ -94,7 +96,7 @@ class Endings:
         if job["cut_off"] and not result["cut_off"]:
             self._unsaved[name] = (run["attempt"], result["exit_code"])
             self.save_ends()
-        return endings.of_job(name, run, result)
+        return endings.of_job(name, run, result, left)
 
     def _port_trouble(self, name: str, spec: Spec) -> str:
         from relight.supervisor.host import ports

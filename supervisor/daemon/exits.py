@@ -61,10 +61,10 @@ class Exits:
                 on_exit(None if status is None else _shell_code(status))
         return bool(ended)
 
-    def may_have_orphans(self) -> bool:
-        """Whether any child is not a known one. What a child leaves behind becomes a child itself."""
+    def orphans(self) -> list[int] | None:
+        """The children that nobody expects, such as those of a child that ended; None if that is unknown."""
         children = proc.children(os.getpid()) if self._is_subreaper else None
-        return children is None or any(child not in self._callbacks for child in children)
+        return None if children is None else [child for child in children if child not in self._callbacks]
 
     def _open_pidfd(self, pid: int) -> int | None:
         if len(self._pidfds) + _SPARE_DESCRIPTORS > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:

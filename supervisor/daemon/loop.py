@@ -26,6 +26,7 @@ _ENDING = {signal.SIGTERM, signal.SIGINT}
 _FORWARDED = {signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2}
 _NEIGHBOURS_EVERY = 0.5
 _OVERSLEPT = 1.0
+_STOP_EXTENSION = 30
 
 
 class Supervisor(Parts):
@@ -83,6 +84,12 @@ class Supervisor(Parts):
         if time.monotonic() >= self._next_beat:
             self._next_beat = time.monotonic() + records.BEAT_EVERY
             self.ledger.set_trouble("mount", self.footing.beat())
+            if self.runner.is_ending and "NOTIFY_SOCKET" in os.environ:
+                from relight.supervisor.host import sdnotify
+
+                # Each unit has its own stop_timeout, and together they may outlast systemd's 90 s.
+                if any(run["deadline"] for run in self.runner.runs.values() if run["phase"] == "stopping"):
+                    sdnotify.send(f"EXTEND_TIMEOUT_USEC={_STOP_EXTENSION * 1_000_000}")
 
     def _sleep_until(self, due: float) -> list[int]:
         """Returns the descriptors that woke it sooner."""

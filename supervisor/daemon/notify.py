@@ -19,7 +19,7 @@ from relight.state.config import project_name
 from relight.state.errors import explain
 from relight.state.project import Project
 from relight.supervisor.host import sessions
-from relight.supervisor.life.status import is_well
+from relight.supervisor.life.findings import is_well
 
 if TYPE_CHECKING:
     from relight.state.config import Config

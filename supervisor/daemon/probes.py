@@ -6,7 +6,6 @@ import os
 import time
 
 from relight.state.errors import RelightError
-from relight.state.text import without_escapes
 from relight.supervisor.host import membership, proc
 
 TYPE_CHECKING = False
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
     from relight.state.shapes import Command, Plan, Probe
     from relight.supervisor.daemon.exits import Exits, OnExit
+    from relight.supervisor.daemon.log_search import LogSearch
     from relight.supervisor.daemon.start import Starter
     from relight.supervisor.shapes import Run
 
@@ -75,7 +75,8 @@ class _Check:
         self._pid: int | None = None
         self._trying = False
         self._answers: list[bool] = []
-        self._log, self._offset = run.get("output", ("", 0))
+        self._output = run.get("output", ("", 0))
+        self._search: LogSearch | None = None
 
     def poll(self, now: float) -> bool | None:
         """Each try's result, once; None while there is no news."""
@@ -88,7 +89,8 @@ class _Check:
         self.cancel()
         # Eager at first, and a tenth of the time so far once the start is a slow one.
         pause = min(max((now - self._began) / 10, 0.05 if "command" in self.probe else 0.005), 0.5)
-        self.due = now + self.probe.get("every", pause)
+        is_behind = self._search is not None and self._search.is_behind
+        self.due = now + self.probe.get("every", min(pause, 0.1) if is_behind else pause)
         return bool(self._answers and self._answers[0])
 
     def cancel(self) -> None:
@@ -123,16 +125,10 @@ class _Check:
         pid = self._pid = self._spawn(command, on_exit)
 
     def _search_log(self, pattern: str) -> bool:
-        import re
+        from relight.supervisor.daemon.log_search import LogSearch
 
-        with open(self._log, "rb") as file:
-            if file.seek(0, os.SEEK_END) < self._offset:
-                self._offset = 0
-            file.seek(self._offset)
-            data = file.read(4 << 20)
-        self._offset += data.rfind(b"\n") + 1 or (len(data) if len(data) > 1 << 20 else 0)
-        plain = without_escapes(data.decode("utf-8", "replace")).replace("\r\n", "\n")
-        return re.search(pattern, plain, re.MULTILINE) is not None
+        self._search = self._search or LogSearch(pattern, *self._output)
+        return self._search.search()
 
     def _fetch(self, answers: list[bool]) -> None:
         answers.append(_answers_well(self.probe["http"], self.probe["timeout"]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from relight.state import environment
@@ -10,12 +9,13 @@ from relight.state.errors import RelightError, explain
 from relight.supervisor import rules
 from relight.supervisor.daemon.endings import Endings
 from relight.supervisor.daemon.exits import POLL_EVERY
+from relight.supervisor.daemon.finder import Finder
 from relight.supervisor.daemon.probes import Probes
 from relight.supervisor.daemon.start import NotOwed, Starter
-from relight.supervisor.daemon.stop import Stops
-from relight.supervisor.host import membership, proc
+from relight.supervisor.daemon.stop import Stop, Stops
+from relight.supervisor.host import proc
 from relight.supervisor.life import jobs
-from relight.supervisor.rules import reconcile
+from relight.supervisor.rules import endings, loops, reconcile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class Runner:
         self._exits = exits
         self._probes = Probes(footing.life["id"], self.starter, exits, wake)
         self._stops = Stops(footing.life["id"], exits)
+        self._finder = Finder(footing.project, footing.life["id"], exits)
+        self._stop_plans: dict[str, Plan] = {}  # for the `stop` command of an entry that is gone by then
         self._to_start: list[str] = []
         self._children: set[str] = set()  # units whose whole tree descends from this process
         #: When `reconcile` next has work, if nothing happens before.
@@ -54,6 +56,8 @@ class Runner:
         while True:
             self._start_pending(pulse)
             now = time.monotonic()
+            for name in self._seeking():
+                self._seek(name)
             for name, stop in self._stops.sweep(now).items():
                 self.endings.close(name, self.plan["units"].get(name), stop)
             for name, passed in self._probes.poll(now).items():
@@ -64,9 +68,12 @@ class Runner:
                 break
             for name, decision in decisions.items():
                 self.act(name, decision, code=self.runs[name]["exit_code"] if name in self.runs else None)
-        deadlines = [run["deadline"] for run in self.runs.values() if run["deadline"] is not None]
-        polls = [now + _SWEEP_EVERY] if self._stops else [now + POLL_EVERY] if self._exits.polled else []
-        upcoming = [moment for moment in deadlines if moment > now] + self._probes.due() + polls
+        moments = [
+            moment for run in self.runs.values() for moment in (run["deadline"], run.get("restart_at"))
+        ]
+        upcoming = [moment for moment in moments if moment is not None and moment > now] + self._probes.due()
+        if self._stops.by_name or self._exits.polled or self._seeking():
+            upcoming.append(now + (_SWEEP_EVERY if self._stops.by_name else POLL_EVERY))
         self.due = min(upcoming, default=float("inf"))
 
     def hurry(self) -> None:
@@ -93,12 +100,11 @@ class Runner:
 
     def restart(self, name: str, cause: str) -> None:
         """Restart a service because a file that it watches has changed."""
-        run = self.runs.get(name)
-        if run and run["phase"] in rules.ACTIVE:
-            self._stop(name, ("watch", cause))
-        elif run and run["phase"] != "stopping":
-            self.ledger.put(name, rules.at_rest(run))
-        self.hurry()
+        if name in self.runs and (
+            changed := loops.after_change(self.runs[name], ("watch", cause), time.monotonic())
+        ):
+            self.ledger.put(name, self.runs[name]).update(changed)
+            self.hurry()
 
     def written_code(self, name: str) -> int | None:
         """The exit code that the run's wrapper wrote, if it has one."""
@@ -110,13 +116,29 @@ class Runner:
         self.ledger.touch()
         if action in ("start", "resume", "wait"):
             self._begin(name, action, why)
-            return
-        run = self.runs[name]
-        if action == "advance":
-            self._enter(name, run, finished=run["phase"])
+        elif action == "advance":
+            self._enter(name, self.runs[name], finished=self.runs[name]["phase"])
+        elif action == "seek":
+            self._seek(name)
         elif action == "adopt":
-            self._adopt(name, run)
-        elif action == "stop":
+            self._adopt(name, self.runs[name])
+        elif action == "late":
+            rules.explain(self.runs[name], why)["deadline"] = None
+            self.ledger.tell("unhealthy", f"{name} is {why[1]}", name)
+        elif action == "rest":
+            self.runs[name] = rules.put_aside(self.runs[name])
+        elif action == "forget":
+            del self.runs[name]
+        else:
+            self._end(name, decision, code, witnessed=witnessed)
+
+    def _end(self, name: str, decision: Decision, code: int | None, *, witnessed: bool) -> None:
+        (action, why), run = decision, self.runs[name]
+        if action == "stop":
+            self._stop(name, why)
+        elif action == "clear":
+            run["left"] = False
+            run.pop("attempt", None)
             self._stop(name, why)
         elif action == "crash":
             run["exit_code"] = code
@@ -126,18 +148,11 @@ class Runner:
             self.ledger.tell("unhealthy", f"{name} {why[1]}, so it is restarted", name)
             self._stop(name, why, crashed=True)
         elif action == "kill":
-            self._stops.force(name)
+            self._stops.by_name[name].force()
             self.ledger.tell("killed", f"{name} was killed: {why[1]}", name)
-        elif action == "late":
-            rules.explain(run, why)["deadline"] = None
-            self.ledger.tell("unhealthy", f"{name} is {why[1]}", name)
-        elif action == "close":
+        else:
             run["exit_code"] = code
             self.endings.close_step(name, run, why)
-        elif action == "rest":
-            self.runs[name] = rules.put_aside(run)
-        else:
-            del self.runs[name]
 
     def _on_exit(self, name: str, run: Run, reaped: int | None) -> None:
         if self.runs.get(name) is run and run["phase"] in rules.ACTIVE:
@@ -159,27 +174,49 @@ class Runner:
     def _stop(self, name: str, why: Why, *, crashed: bool = False, witnessed: bool = False) -> None:
         run = rules.explain(self.ledger.put(name, self.runs[name]), why)
         run["phase"], run["crashed"] = "stopping", crashed
-        self._stops.begin(name, run, is_child=name in self._children, witnessed=witnessed)
+        stop = self._stops.by_name[name] = Stop(run, is_child=name in self._children, witnessed=witnessed)
         self._probes.drop(name)
+        if (plan := self._stop_plans.pop(name, None)) and stop.leader:
+            self._run_stop_command(name, plan, stop)
+
+    def _run_stop_command(self, name: str, plan: Plan, stop: Stop) -> None:
+        def on_exit(code: int | None, cause: str = "") -> None:
+            stop.end_command(succeeded=code == 0)
+            if code != 0:
+                cause = cause or endings.exit_reason(stop.run, code)[1]
+                self.ledger.tell("trouble", f"the `stop` command of {name} failed: {cause}", name)
+
+        try:
+            pid = self.starter.run_aside(plan, name, plan["units"][name]["spec"]["stop"], "ran `stop`")
+        except (RelightError, OSError, ImportError) as error:
+            on_exit(None, explain(error))
+        else:
+            stop.await_command()
+            self._exits.expect(pid, on_exit)
 
     def _begin(self, name: str, action: str, why: Why) -> None:
-        run = self.runs[name] = rules.explain(
-            rules.new_run(self.plan["units"][name], self.runs.get(name)), why
-        )
-        if action != "wait" and not self._take_over(name, run):
+        entry = self.plan["units"][name]
+        run = self.runs[name] = rules.explain(rules.new_run(entry, self.runs.get(name)), why)
+        if action == "wait":
+            return
+        if self._finder.take_by_hand(name, entry, run):
+            self._adopt(name, run)
+        else:
             run["resuming"] = action == "resume"
             self._children.add(name)
             self._enter(name, run)
 
     def _enter(self, name: str, run: Run, finished: str = "") -> None:
         spec = self.plan["units"][name]["spec"]
-        run["phase"], run["pid"] = rules.next_phase(spec, finished), None
+        run["phase"], run["pid"], run["ticks"] = rules.next_phase(spec, finished), None, 0
         run["wrapped"] = run["phase"] in ("starting", "running") and rules.needs_exit_code(spec)
         if run["wrapped"]:
             self.starter.forget_exit(name)
         if run["wrapped"] and run["kind"] == "job":
             job = self.seen.jobs.get(name)
             run["attempt"] = job["attempt"]["number"] + 1 if job else 1
+        if run["phase"] == "forking" and "pid_file" in spec:
+            run["pid_file"] = self._finder.read_pid_file(spec)
         self._to_start.append(name)
 
     def _start_pending(self, pulse: Callable[[], None]) -> None:
@@ -207,30 +244,48 @@ class Runner:
             self.endings.refuse(name, run, " ".join(explain(error).split()))
             return
         self._exits.expect(run["pid"] or 0, lambda code: self._on_exit(name, run, code))
-        if run["phase"] == "starting":
-            run["deadline"] = time.monotonic() + self.plan["units"][name]["spec"]["ready"]["timeout"]
+        self._announce(name, run)
+
+    def _announce(self, name: str, run: Run) -> None:
+        """Begin the phase that the run's new process stands for."""
+        is_timed = run["phase"] in ("forking", "starting")
+        spec = self.plan["units"][name]["spec"]
+        run["deadline"] = time.monotonic() + rules.time_to_start(spec) if is_timed else None
         if run["phase"] in ("starting", "running"):
             verb = "resumed" if run["resuming"] else "started"
             self.ledger.tell("started", f"{name} {verb} as PID {run['pid']}", name, pid=run["pid"])
-            self._probes.begin(self.plan, name, run)
+            self._watch(name, run)
             if run["kind"] == "job":
                 self.endings.reread_job(name)
 
-    def _take_over(self, name: str, run: Run) -> bool:
-        """For `relight adopt`: the process that was started by hand stands in for a start."""
-        found, life_id = self.plan["units"][name].get("adopt"), self.footing.life["id"]
-        if not found or found["life"] != life_id or not proc.is_alive(found["pid"], found["ticks"]):
-            return False
-        run["phase"], run["pid"], run["ticks"], run["by_hand"] = "running", found["pid"], found["ticks"], True
-        # Its children carry no mark, and cannot be traced to it once it has died.
-        tree = membership.find_members(life_id, {name: ([[found["pid"], found["ticks"]]], None)})
-        run["known"] = [[member.pid, member.ticks] for member in tree.get(name, [])]
-        run["began"], run["since"] = time.monotonic(), time.time()
-        output = proc.open_file(found["pid"], 1)
-        if output and os.path.isfile(output):
-            run["log"] = output
-        self._adopt(name, run)
-        return True
+    def _watch(self, name: str, run: Run) -> None:
+        self._probes.begin(self.plan, name, run)
+        if name in self.plan["units"] and "stop" in self.plan["units"][name]["spec"]:
+            self._stop_plans[name] = self.plan
+
+    def _seeking(self) -> list[str]:
+        return [name for name, run in self.runs.items() if run["phase"] == "forking" and run["pid"] is None]
+
+    def _seek(self, name: str) -> None:
+        """Look for the daemon that the run's process left behind, and follow it."""
+        run, entry = self.runs[name], self.plan["units"].get(name)
+        if entry is None or rules.is_outdated(entry, run):
+            self._stop(name, ("changed", "it changed"))
+            return
+        spec, is_first = entry["spec"], run["phase"] == "forking"
+        main, has_members = self._finder.look_for_daemon(name, spec, run)
+        if main:
+            self._finder.take(name, self.ledger.put(name, run), main)
+            self._exits.follow(main.pid, main.ticks, lambda code: self._on_exit(name, run, code))
+            if is_first:
+                rules.explain(run, rules.NO_REASON)["phase"] = rules.next_phase(spec, "forking")
+                self._announce(name, run)
+            else:
+                self.ledger.tell("adopted", f"{name} goes on as PID {main.pid}", name, pid=main.pid)
+        elif decision := reconcile.without_daemon(spec, run, has_members=has_members):
+            self.act(name, decision, code=None if is_first else 0)
+        elif run["pid"]:
+            run["pid"], run["deadline"] = None, time.monotonic() + rules.time_to_start(spec)
 
     def _adopt(self, name: str, run: Run) -> None:
         """Watch a live process that this supervisor did not start."""
@@ -241,5 +296,5 @@ class Runner:
             self.starter.receive(name, environment.unstored(proc.environment(pid), kept))
         self._children.discard(name)
         self._exits.follow(pid, run["ticks"], lambda code: self._on_exit(name, run, code))
-        self._probes.begin(self.plan, name, run)
+        self._watch(name, run)
         self.ledger.tell("adopted", f"{name} adopted as PID {pid}", name, pid=pid)

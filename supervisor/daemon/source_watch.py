@@ -47,7 +47,7 @@ class Watcher:
         self._globs = [(name, Glob(project, pattern)) for name in globs for pattern in globs[name]]
         self._changes: dict[str, str] = {}
         self._stopped = threading.Event()
-        self._stamps = [glob.stamps() for _, glob in self._globs]
+        self._stamps: list[dict[str, object]] = []
         threading.Thread(target=self._watch, daemon=True).start()
 
     def changes(self) -> Iterator[tuple[str, str]]:
@@ -59,6 +59,7 @@ class Watcher:
         self._stopped.set()
 
     def _watch(self) -> None:
+        self._stamps = [glob.stamps() for _, glob in self._globs]  # Here, as a large tree takes its time.
         try:
             self._follow_events()
         except (ImportError, OSError, RuntimeError):

@@ -15,11 +15,13 @@ _KERNEL_THREAD = 0x00200000
 class Process:
     """A live process. PID and start ticks together name it; a PID alone may be a stranger's."""
 
-    __slots__ = ("name", "parent", "pid", "session", "state", "ticks")
+    __slots__ = ("name", "parent", "pid", "session", "state", "terminal", "ticks")
 
-    def __init__(self, pid: int, ticks: int, parent: int, session: int, state: str, name: str) -> None:
+    def __init__(
+        self, pid: int, ticks: int, parent: int, session: int, state: str, name: str, terminal: int = 0
+    ) -> None:
         self.pid, self.ticks, self.parent, self.session = pid, ticks, parent, session
-        self.state, self.name = state, name
+        self.state, self.name, self.terminal = state, name, terminal
 
 
 def read(path: str) -> bytes:
@@ -60,7 +62,9 @@ def look(pid: int, *, zombies: bool = False) -> Process | None:
     if fields[0] in b"ZX" and int(fields[17]) <= 1 and not zombies:
         return None
     name = os.fsdecode(head.partition(b"(")[2])
-    return Process(pid, int(fields[19]), int(fields[1]), int(fields[3]), fields[0].decode(), name)
+    return Process(
+        pid, int(fields[19]), int(fields[1]), int(fields[3]), fields[0].decode(), name, int(fields[4])
+    )
 
 
 def is_alive(pid: int | None, ticks: int) -> bool:

@@ -8,13 +8,23 @@ from relight.state.errors import Damaged
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
 from relight.supervisor.host import proc
-from relight.supervisor.life import jobs, keep_state, unmanaged, view
+from relight.supervisor.life import findings, jobs, keep_state, unmanaged, view
+from relight.supervisor.rules import loops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.state.shapes import Entry, Plan
-    from relight.supervisor.shapes import Job, LifeStatus, Run, Status, SupervisorStatus, UnitStatus, Why
+    from relight.supervisor.shapes import (
+        Job,
+        LifeStatus,
+        Loop,
+        Run,
+        Status,
+        SupervisorStatus,
+        UnitStatus,
+        Why,
+    )
 
 _HOPELESS_AFTER = 5  # quick deaths in a row; it is still tried again
 
@@ -30,14 +40,6 @@ def read_status(project: Project) -> Status:
     if seen.here and seen.life and not seen.is_watched:
         status["unmanaged"] = unmanaged.running(project, seen.life, seen.runs, afresh=True)
     return status
-
-
-def is_well(status: Status) -> bool:
-    """Whether all that is wanted runs. A job's result is news, not an outage."""
-    units = [unit for unit in (*status["services"].values(), *status["steps"].values()) if unit["wanted"]]
-    state = status["supervisor"]["state"]
-    is_watched = state == "alive" or (state == "stopped" and not units)
-    return is_watched and all(unit["state"] in ("running", "done") for unit in units)
 
 
 def summary(name: str, unit: UnitStatus) -> str:
@@ -66,6 +68,7 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
             }
             for other in others
         ],
+        "findings": [],
         "keep": {
             "state": keep_state.state(project, plan, seen.life["id"] if seen.here and seen.life else None)
         },
@@ -76,6 +79,7 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
         if job and job["cut_off"] and any(_is_attempt(other.runs.get(name), job) for other in others):
             job["state"] = "running"
         _add_attempt(unit, plan["units"].get(name), job, seen, seen.runs.get(name))
+    status["findings"] = findings.assess(status)
     return status
 
 
@@ -112,14 +116,18 @@ def _units(plan: Plan, seen: view.View, kind: str) -> dict[str, UnitStatus]:
     for name, run in runs.items():
         if run["kind"] == kind and name not in plan["units"] and rules.has_processes(run):
             wanted[name] = False
-    return {name: _unit(runs.get(name), is_wanted, seen) for name, is_wanted in wanted.items()}
+    after = {name: entry["spec"].get("after", []) for name, entry in plan["units"].items()}
+    return {name: _unit(runs.get(name), wanted[name], after.get(name, []), seen) for name in wanted}
 
 
-def _unit(run: Run | None, wanted: bool, seen: view.View) -> UnitStatus:
+def _unit(run: Run | None, wanted: bool, after: list[str], seen: view.View) -> UnitStatus:
     state = _state(run, wanted, seen)
     has_pid = state in ("starting", "running", "unhealthy")
     is_over = run is not None and run["kind"] == "service" and run["phase"] == "done"
     reason, detail = _why(run) if run and state != "orphan" else rules.NO_REASON
+    loop = _loop(run) if run and wanted and state not in ("orphan", "stopped", "waiting") else None
+    if loop and reason != "cannot-start":
+        reason, detail = "restarting", loops.in_words(loop)
     return {
         "state": state,
         "wanted": wanted and not is_over,
@@ -130,6 +138,8 @@ def _unit(run: Run | None, wanted: bool, seen: view.View) -> UnitStatus:
         "exit_code": run["exit_code"] if run else None,
         "reason": reason,
         "detail": detail,
+        "loop": loop if reason == "restarting" else None,
+        "after": after,
     }
 
 
@@ -155,21 +165,26 @@ def _live_state(run: Run) -> str:
         return "running"
     if run["phase"] == "stopping":
         return "backoff" if run.get("crashed") else "running"
-    if _is_looping(run):
+    if _is_on_trial(run):
         return "starting"
     if run["phase"] == "running":
-        return "unhealthy" if run["sick"] else "running"
+        loop = _loop(run)
+        return "unhealthy" if run["sick"] or (loop and loops.is_outage(loop)) else "running"
     return "unhealthy" if run.get("reason") == "late" else "starting"
 
 
-def _is_looping(run: Run) -> bool:
-    """Whether this start is one more turn of a crash loop, for all that is known."""
+def _loop(run: Run) -> Loop | None:
+    return loops.present(run, abs(time.time() - (run["since"] or 0)))
+
+
+def _is_on_trial(run: Run) -> bool:
+    """Whether this start follows quick deaths, and is too young to count as a success."""
     is_new = abs(time.time() - (run["since"] or 0)) < rules.SETTLE
     return run["failures"] > 1 and run["phase"] in ("starting", "running") and is_new
 
 
 def _why(run: Run) -> Why:
-    if _is_looping(run):
+    if _is_on_trial(run):
         return "exited", run["last_end"]
     if run["phase"] in ("unless", "before"):
         return "", f"runs its `{run['phase']}` command"
@@ -191,6 +206,8 @@ def _add_attempt(
         unit["state"] == "running" or (is_this_run and unit["state"] in ("done", "failed"))
     ):
         return
+    if is_this_run and seen.is_watched and unit["state"] == "running":
+        return  # Its command has ended, but the result waits for what becomes of the rest of its tree.
     if unit["state"] == "failed" and not is_this_run:
         return  # Its resume could not start.
     is_being_started = (
@@ -201,7 +218,7 @@ def _add_attempt(
     unit["pid"], unit["exit_code"], unit["since"] = None, job["exit_code"], job["ended"] or attempt["started"]
     if job["state"] == "running":
         unit["reason"], unit["detail"] = "elsewhere", f"in life {attempt['life']}"
-    elif job["state"] == "done":
+    elif job["state"] == "done" and not is_this_run:
         unit["reason"], unit["detail"] = rules.NO_REASON
     elif job["state"] == "interrupted" and job["cut_off"] and attempt["resumes"] >= rules.MAX_RESUMES:
         unit["reason"] = "too-many-resumes"

@@ -1,6 +1,7 @@
 """Every decision of the supervisor, as pure functions of the plan, what was observed, and the time.
 
-`reconcile` says what to do next, and `endings` what an ended run becomes. Commands need only this file.
+`reconcile` says what to do next, `endings` what an ended run becomes, `loops` how one that keeps restarting
+is calmed, and `trees` who is who among its processes. This file has what they and the commands share.
 """
 
 from __future__ import annotations
@@ -13,12 +14,13 @@ if TYPE_CHECKING:
     from relight.supervisor.shapes import Job, Phase, Run, Why
 
 #: A process stands behind these phases, and nobody has asked it to end.
-ACTIVE = ("unless", "before", "starting", "running")
+ACTIVE = ("unless", "before", "forking", "starting", "running")
 #: A service with no `ready` counts as started once it has lived this long.
 SETTLE = 1.0
 STOP_TIMEOUT = 10.0
 #: A job that was running at this many restarts in a row may be what causes them.
 MAX_RESUMES = 3
+_FORK_TIMEOUT = 30.0
 NO_REASON: Why = ("", "")
 
 
@@ -48,7 +50,7 @@ def new_run(entry: Entry, previous: Run | None) -> Run:
     """A run that has not started yet, with the counts that carry over."""
     spec = entry["spec"]
     goes_on = previous is not None and not is_outdated(entry, previous)
-    return {
+    run: Run = {
         "kind": spec["kind"],
         "phase": "waiting",
         "digest": entry["digest"],
@@ -68,13 +70,19 @@ def new_run(entry: Entry, previous: Run | None) -> Run:
         "after": spec.get("after", []),
         "stop_signal": spec.get("stop_signal", "TERM"),
         "stop_timeout": spec.get("stop_timeout", STOP_TIMEOUT),
+        "stop_group": spec.get("stop_group", True),
+        "daemon": is_daemon(spec),
     }
+    if previous and goes_on and "loop" in previous:
+        run["loop"] = previous["loop"]
+    return run
 
 
 def at_rest(run: Run) -> Run:
     resting = run.copy()
     resting["phase"], resting["pid"], resting["ticks"], resting["deadline"] = "stopped", None, 0, None
     resting["known"], resting["crashed"], resting["by_hand"] = [], False, False
+    resting.pop("restart_at", None)
     return resting
 
 
@@ -82,6 +90,7 @@ def put_aside(run: Run) -> Run:
     """The run of a unit that is no longer wanted, whose next start is a first one."""
     resting = explain(at_rest(run), NO_REASON)
     resting["began"], resting["failures"] = None, 0
+    resting.pop("loop", None)
     return resting
 
 
@@ -91,12 +100,22 @@ def explain(run: Run, why: Why) -> Run:
 
 
 def next_phase(spec: Spec, finished: str = "") -> Phase:
-    """A start goes through `unless`, `before` and the command."""
+    """A start goes through `unless`, `before` and the command, and a daemon's through its fork."""
     if "unless" in spec and not finished:
         return "unless"
-    if "before" in spec and finished != "before":
+    if "before" in spec and finished in ("", "unless"):
         return "before"
+    if is_daemon(spec) and finished != "forking":
+        return "forking"
     return "starting" if "ready" in spec else "running"
+
+
+def is_daemon(spec: Spec) -> bool:
+    return spec.get("daemon", False) or "pid_file" in spec
+
+
+def time_to_start(spec: Spec) -> float:
+    return spec["ready"]["timeout"] if "ready" in spec else _FORK_TIMEOUT
 
 
 def needs_exit_code(spec: Spec) -> bool:

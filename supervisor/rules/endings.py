@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 
-from relight.supervisor.rules import NO_REASON, at_rest, explain
+from relight.supervisor.rules import NO_REASON, at_rest, explain, loops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,15 +14,24 @@ if TYPE_CHECKING:
     #: The run, and the kind and text of the event that tells of it, if any does.
     Ending = tuple[Run, tuple[str, str] | None]
 
-FIRST_BACKOFF = 0.1
-MAX_BACKOFF = 30.0
-STEADY_AFTER = 10.0
 # A kill from outside says little about the service's own health, so it is forgiven sooner.
 STEADY_AFTER_IF_KILLED = 1.0
 _KILLED = (None, 128 + 9, 128 + 15)
 _STRAYS_GRACE = 2.0
 # When a sandbox goes down, a job may die a moment before the supervisor. That is no failure of the job.
 _SHUTDOWN_MOMENT = 0.5
+_DAEMONIZED = (
+    " and left processes behind, which were stopped; "
+    "set daemon = true (`relight run --daemon`), or run it in the foreground"
+)
+
+
+class Leftovers:
+    """What was still there when a run's leader had gone, in words."""
+
+    def __init__(self) -> None:
+        self.stopped = self.spared = ""
+        self.was_detached = False
 
 
 def exit_reason(run: Run, code: int | None) -> Why:
@@ -45,25 +54,42 @@ def time_to_judge(run: Run) -> float:
     return _SHUTDOWN_MOMENT if run["kind"] == "job" and (run["exit_code"] or 0) > 128 else 0.0
 
 
-def of_stopped(name: str, run: Run) -> Ending:
-    return explain(at_rest(run), NO_REASON), ("stopped", f"{name} stopped: {run['detail']}")
+def time_to_finish(run: Run) -> float:
+    """How long what a job left behind may go on unsignalled: a `tee` flushes, a `nohup` takes hold."""
+    has_exited = "attempt" in run and run.get("crashed") and run["exit_code"] in range(128)
+    return _STRAYS_GRACE if has_exited else 0.0
 
 
-def of_crashed(entry: Entry | None, run: Run, now: float, *, left_processes: bool = False) -> Run:
+def of_stopped(name: str, run: Run, left: Leftovers) -> Ending:
+    ended = explain(at_rest(run), NO_REASON)
+    if "left" not in run:
+        return ended, ("stopped", f"{name} stopped: {run['detail']}")
+    text = f"what job {name} had left running was stopped, as it was {run['detail']}: {left.stopped}"
+    return ended, ("stopped", text) if left.stopped else None
+
+
+def of_crashed(entry: Entry | None, run: Run, now: float, left: Leftovers) -> Run:
     """The run once its processes have ended unasked. An unknown exit code counts as a failure."""
-    ended, code = at_rest(run), run["exit_code"]
+    ended, code, reason = at_rest(run), run["exit_code"], run.get("reason", "")
     policy = entry["spec"].get("restart", "always") if entry and run["kind"] == "service" else "never"
+    lived = now - (now if run["began"] is None else run["began"])
+    if code == 0 and left.stopped and run["kind"] == "service" and not run.get("daemon"):
+        explain(ended, ("daemonized", run["detail"] + _DAEMONIZED))
+        if left.was_detached and lived < loops.CALM_PERIOD:
+            ended["phase"] = "failed"  # Another try would only start and stop a database again.
+            return ended
     if policy == "never" or (policy == "on-failure" and code == 0):
         ended["phase"] = "done" if code == 0 else "failed"
-    else:
-        steady_after = STEADY_AFTER_IF_KILLED if code in _KILLED else STEADY_AFTER
-        was_steady = run["began"] is not None and now - run["began"] >= steady_after
-        ended["failures"] = 1 if was_steady else run["failures"] + 1
-        ended["phase"], ended["deadline"] = "backoff", now + backoff(ended["failures"])
-    if code == 0 and left_processes and run["kind"] == "service":
-        ended["detail"] += " and left processes behind, which were stopped; run it in the foreground"
-    elif code == 0 and ended["failures"] > 1:
+        return ended
+    was_killed = code in _KILLED and reason in ("exited", "killed")
+    is_steady = lived >= (STEADY_AFTER_IF_KILLED if was_killed else loops.STEADY_AFTER)
+    ended["failures"] = 1 if is_steady else run["failures"] + 1
+    if code == 0 and ended["failures"] > 1 and not left.stopped and not run.get("daemon"):
         ended["detail"] += "; if it is meant to end, make it a --job or a --step"
+    why = ended.get("reason", ""), ended["detail"]
+    ended["loop"] = loops.turn(run, why, now, is_fault=not is_steady or not (was_killed or code == 0))
+    pause = max(loops.backoff(ended["failures"]), loops.pause(ended["loop"]))
+    ended["phase"], ended["deadline"] = "backoff", now + pause
     return ended
 
 
@@ -72,10 +98,11 @@ def needs_a_cause(ended: Run) -> bool:
     return ended["exit_code"] != 0 and (ended["failures"] > 1 or ended["phase"] == "failed")
 
 
-def crash_event(name: str, ended: Run, now: float) -> tuple[str, str]:
+def crash_event(name: str, ended: Run, now: float, left: Leftovers) -> tuple[str, str]:
     pause = round((ended["deadline"] or now) - now, 1)
     again = f"; next start in {pause:g} s" if pause else "; started again"
-    return "exited", f"{name} {ended['detail']}" + (again if ended["phase"] == "backoff" else "")
+    text = f"{name} {ended['detail']}" + (again if ended["phase"] == "backoff" else "")
+    return "exited", text + (f". Stopped with it: {left.stopped}" if left.stopped else "")
 
 
 def of_step(name: str, run: Run, why: Why) -> Ending:
@@ -95,7 +122,7 @@ def of_refused(name: str, run: Run, cause: str, now: float) -> Ending:
     refused.pop("attempt", None)
     refused["phase"], refused["failures"] = "failed", run["failures"] + 1
     if run["kind"] == "service":
-        refused["deadline"] = now + max(1.0, backoff(refused["failures"]))
+        refused["deadline"] = now + max(1.0, loops.backoff(refused["failures"]))
     return refused, ("failed", f"{name} cannot start: {cause}") if run["failures"] < 2 else None
 
 
@@ -109,18 +136,24 @@ def job_result(run: Run, job: Job) -> Job:
     return result
 
 
-def of_job(name: str, run: Run, result: Job) -> Ending:
+def of_job(name: str, run: Run, result: Job, left: Leftovers) -> Ending:
     ended, code = at_rest(run), result["exit_code"]
     ended["exit_code"] = code
-    explain(ended, exit_reason(run, code) if code else NO_REASON)
-    if code is not None:
-        ended["phase"] = "done" if code == 0 else "failed"
-        return ended, (ended["phase"], f"job {name} {ended['detail'] or 'is done'}")
-    if run.get("crashed"):
-        return ended, ("interrupted", f"job {name} was cut off")
-    return ended, ("stopped", f"job {name} stopped: {run['detail']}")
-
-
-def backoff(failures: int) -> float:
-    """No wait after a first death. Capped, or a night of crashes would delay the fix by hours."""
-    return 0.0 if failures <= 1 else min(FIRST_BACKOFF * 2.0 ** min(failures - 2, 20), MAX_BACKOFF)
+    notes = (
+        [f"cut off {left.stopped}, which it did not wait for"] if left.stopped and code is not None else []
+    )
+    if left.spared:
+        ended["left"] = True
+        notes.append(f"left {left.spared} running")
+    if code is None:
+        kind, text = (
+            ("interrupted", "was cut off") if run.get("crashed") else ("stopped", f"stopped: {run['detail']}")
+        )
+        return explain(ended, NO_REASON), (kind, "; ".join([f"job {name} {text}", *notes]))
+    reason, text = exit_reason(run, code)
+    ended["phase"] = "failed" if code else "done"
+    explain(
+        ended,
+        (reason, "; ".join([text, *notes])) if code else ("leftovers" if notes else "", "; ".join(notes)),
+    )
+    return ended, (ended["phase"], "; ".join([f"job {name} {text if code else 'is done'}", *notes]))

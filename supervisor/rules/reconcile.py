@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Literal
 
-    from relight.state.shapes import Entry, Plan
+    from relight.state.shapes import Entry, Plan, Spec
     from relight.supervisor.shapes import Job, Run, Why
 
     Action = Literal[
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
         "resume",  # a job, by its `resume` command
         "wait",
         "advance",  # from `unless` or `before` to the next stage
+        "seek",  # the daemon that a process left as it ended
         "adopt",
+        "clear",  # stop what a finished job left running
         "stop",
         "crash",  # stop what is left of a run that nobody asked to end
         "fail",  # the same, for one that is alive but unhealthy
@@ -70,6 +72,8 @@ def decide(plan: Plan, seen: Observed, now: float) -> dict[str, Decision]:
         decision: Decision | None
         if run and run["phase"] == "stopping":
             decision = ("kill", ("late", "it did not stop in time")) if _is_past(run, now) else None
+        elif run and run.get("left") and (name not in wanted or _idle(name, units, seen, now)):
+            decision = "clear", ("asked", "asked to run again" if name in wanted else "asked to stop")
         elif name not in wanted:
             decision = _unwanted(run, name in units, name in still_needed)
         elif run and run["phase"] in ACTIVE:
@@ -87,12 +91,26 @@ def after_exit(entry: Entry | None, run: Run, code: int | None) -> Decision:
     goes_on = entry is not None and entry["wanted"] and not is_outdated(entry, run)
     if code is None and (phase in ("unless", "before") or run["kind"] == "step"):
         return "stop", ("lost", "its result was lost, so it starts over")
+    if run.get("daemon") and phase != "before" and (code == 0 or (code is None and phase == "forking")):
+        return "seek", NO_REASON
     if goes_on and (phase, code == 0) in (("unless", False), ("before", True)):
         return "advance", NO_REASON
     if phase == "before" and code == 0:
         return "stop", _CHANGED
     # What a step leaves running is what it was for: a mount, an agent, a daemon.
     return "close" if run["kind"] == "step" else "crash", endings.exit_reason(run, code)
+
+
+def without_daemon(spec: Spec | None, run: Run, *, has_members: bool) -> Decision | None:
+    """What to do when a search found no main process; None to search again."""
+    if run["phase"] != "forking":
+        return "crash", endings.exit_reason(run, 0)
+    if spec and has_members and "pid_file" in spec:
+        return None  # Many daemons write it only after their command has returned.
+    if has_members:
+        return "crash", ("no-daemon", "left several processes that cannot be told apart; give it a pid_file")
+    hint = "if it was running already, stop it or use `relight adopt`"
+    return "crash", ("no-daemon", f"returned and left nothing running; {hint}")
 
 
 def after_probe(run: Run, passed: bool) -> Run | None:
@@ -114,15 +132,15 @@ def on_recovery(
     if run["phase"] == "stopping":
         return "crash" if run.get("crashed") else "stop", (run.get("reason", ""), run["detail"])
     if run["phase"] not in ACTIVE:
-        is_step_over = run["kind"] == "step" and run["phase"] in ("done", "failed")
+        may_leave_some = "left" in run or (run["kind"] == "step" and run["phase"] in ("done", "failed"))
         return (
             ("stop", ("lost", "it was started but never recorded"))
-            if has_members and not is_step_over
+            if has_members and not may_leave_some
             else None
         )
     if is_alive:
         return "adopt", NO_REASON
-    if run["pid"] is None and code is None:
+    if run["pid"] is None and code is None and not (run["phase"] == "forking" and run["ticks"]):
         return "crash" if "attempt" in run else "stop", ("lost", "it was cut off as it started")
     return after_exit(entry, run, code)
 
@@ -144,6 +162,12 @@ def _active(entry: Entry, run: Run, yielded: bool, now: float) -> Decision | Non
         return "stop", ("asked", "asked to restart") if run["request"] != entry["request"] else _CHANGED
     if yielded:
         return "stop", ("elsewhere", "another sandbox runs it")
+    if now >= run.get("restart_at", now + 1):
+        return "stop", ("watch", run["loop"]["cause"])
+    if run["phase"] == "forking" and _is_past(run, now):
+        if run["pid"] is None:
+            return "fail", ("no-daemon", f"did not write its PID to {entry['spec'].get('pid_file')}")
+        return "late", ("late", "still in its command; one that stays in the foreground is no `daemon`")
     health = entry["spec"].get("health")
     if health and run["sick"] >= health["failures"]:
         return "fail", ("unhealthy", f"failed {run['sick']} health checks")

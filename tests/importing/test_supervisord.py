@@ -116,6 +116,7 @@ def test_names_are_made_valid_and_unique(imported):
 )
 def test_it_reads_the_same_however_it_was_typed(imported, text):
     expected = {"kind": "service", "command": ["sleep", "9"], "restart": "on-failure", "stop_signal": "QUIT"}
+    expected["stop_group"] = False
     assert imported("programs", text)[0] == {"a": expected}
 
 

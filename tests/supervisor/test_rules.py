@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from relight.state.plan import empty_plan, specs, with_needs
 from relight.supervisor import rules
 from relight.supervisor.life import jobs
-from relight.supervisor.rules import endings, reconcile
+from relight.supervisor.rules import endings, loops, reconcile
 
 SPECS = {
     "tools": {"kind": "step"},
@@ -93,7 +93,7 @@ class World(RuleBasedStateMachine):
         self.seen.runs[name] = (
             rules.at_rest(run)
             if was_asked
-            else endings.of_crashed(entry, run | {"exit_code": code}, self.now)
+            else endings.of_crashed(entry, run | {"exit_code": code}, self.now, endings.Leftovers())
         )
         if name in self.seen.jobs:
             state = "interrupted" if was_asked else "failed" if code else "done"
@@ -176,9 +176,7 @@ class World(RuleBasedStateMachine):
         for name in ("db", "web"):
             if self.is_wanted(name) and name not in self.alive:
                 run = self.seen.runs[name]
-                is_backing_off = (
-                    run["phase"] == "backoff" and run["deadline"] <= self.now + endings.MAX_BACKOFF
-                )
+                is_backing_off = run["phase"] == "backoff" and run["deadline"] <= self.now + loops.MAX_BACKOFF
                 assert is_backing_off or run["phase"] == "waiting"
         if self.alive and not self.plan["active"]:
             assert any(self.seen.runs[name]["phase"] == "stopping" for name in self.alive)
@@ -192,6 +190,6 @@ def test_backoff_grows_to_its_cap_and_resets_after_a_steady_run():
     entry = {"spec": {"kind": "service"}, "digest": "", "request": ""}
     run, pauses = rules.new_run(entry, None), []
     for lifetime in [0] * 12 + [10, 0]:
-        run = endings.of_crashed(entry, run | {"began": 0.0, "exit_code": 1}, lifetime)
+        run = endings.of_crashed(entry, run | {"began": 0.0, "exit_code": 1}, lifetime, endings.Leftovers())
         pauses.append(round(run["deadline"] - lifetime, 1))
     assert pauses == [0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 30, 30, 0, 0.1]

@@ -1,0 +1,100 @@
+"""Whether a project is well, and what needs a person. Every door takes its verdict from here."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from relight.supervisor.shapes import Finding, Severity, Status, UnitStatus
+
+_SUPERVISOR = {
+    "orphan": ("Nothing watches the services.", "`relight boot` resumes them."),
+    "stale": ("The supervisor is not answering.", "`relight ensure` replaces it."),
+    "stopped": ("The supervisor is not running.", "`relight ensure` starts it."),
+}
+_ORDER = ("error", "warning", "pending")
+
+
+def assess(status: Status) -> list[Finding]:
+    """All that is not as it should be, the gravest first."""
+    found = [finding for check in _CHECKS for finding in check(status)]
+    return sorted(found, key=lambda finding: _ORDER.index(finding["severity"]))
+
+
+def is_well(status: Status) -> bool:
+    """Whether all that is wanted runs, which is what exit code 0 means. Warnings do not count."""
+    return all(finding["severity"] == "warning" for finding in assess(status))
+
+
+def held_up_by(status: Status, name: str) -> str | None:
+    """The unit that this one waits for, directly or not, and that will not come by itself."""
+    units, chain = status["steps"] | status["services"] | status["jobs"], [name]
+    for link in chain:
+        unit = units.get(link)
+        if unit is None or (unit["state"] == "interrupted" and _will_resume(unit)):
+            continue
+        if unit["state"] == "waiting":
+            chain += [needed for needed in unit["after"] if needed not in chain]
+        elif unit["state"] in ("failed", "backoff", "stopped", "interrupted") and link != name:
+            return link
+    return None
+
+
+def _supervisor(status: Status) -> Iterator[Finding]:
+    state = status["supervisor"]["state"]
+    is_needed = any(unit["wanted"] for unit in (status["services"] | status["steps"]).values())
+    if state != "alive" and (state != "stopped" or is_needed):
+        yield _finding("error", "supervisor", "", *_SUPERVISOR[state])
+    for trouble in status["supervisor"]["trouble"]:
+        yield _finding("warning", "trouble", "", trouble, "")
+
+
+def _services_and_steps(status: Status) -> Iterator[Finding]:
+    for name, unit in (status["services"] | status["steps"]).items():
+        if not unit["wanted"]:
+            continue
+        state, subject = unit["state"], f"{'Step' if name in status['steps'] else 'Service'} {name}"
+        detail = f": {unit['detail']}." if unit["detail"] else "."
+        see_log = f"`relight logs {name}` may say why."
+        if unit["loop"]:
+            severity: Severity = "warning" if state == "running" else "error"
+            fix = "Keep its own files out of `watch`." if unit["loop"]["reason"] == "watch" else see_log
+            yield _finding(severity, "restarting", name, f"{subject} {unit['detail']}.", fix)
+        elif state in ("failed", "backoff", "unhealthy"):
+            verb = "is unhealthy" if state == "unhealthy" else "failed"
+            fix = f"{see_log} `relight restart {name}` tries again."
+            yield _finding("error", "failed", name, f"{subject} {verb}{detail}", fix)
+        elif state in ("orphan", "stopped"):
+            yield _finding("error", "down", name, f"{subject} is not running.", "`relight boot` resumes it.")
+        elif state == "waiting" and (blocker := held_up_by(status, name)):
+            text = f"{subject} waits for {blocker}, which is down."
+            yield _finding("error", "held-up", name, text, f"`relight up {name}` starts both.")
+        elif state in ("waiting", "starting"):
+            yield _finding("pending", "starting", name, f"{subject} is on its way{detail}", "")
+
+
+def _jobs(status: Status) -> Iterator[Finding]:
+    """A job's result is news and no outage, so it is never more than a warning."""
+    for name, unit in status["jobs"].items():
+        again = f"`relight up {name}` takes it up again."
+        if unit["state"] == "failed":
+            cause = unit["detail"] or f"exited with code {unit['exit_code']}"
+            yield _finding("warning", "job-failed", name, f"Job {name} failed: {cause}.", again)
+        elif unit["state"] == "interrupted" and unit["wanted"] and not _will_resume(unit):
+            text = f"Job {name} was interrupted" + (f": {unit['detail']}." if unit["detail"] else ".")
+            yield _finding("warning", "job-interrupted", name, text, again)
+        elif unit["state"] == "waiting" and (blocker := held_up_by(status, name)):
+            text = f"Job {name} waits for {blocker}, which is down."
+            yield _finding("warning", "held-up", name, text, f"`relight up {name}` starts both.")
+
+
+def _will_resume(unit: UnitStatus) -> bool:
+    return unit["reason"] in ("after", "elsewhere")
+
+
+def _finding(severity: Severity, kind: str, name: str, text: str, fix: str) -> Finding:
+    return {"severity": severity, "kind": kind, "name": name, "text": text, "fix": fix}
+
+
+_CHECKS = (_supervisor, _services_and_steps, _jobs)
