@@ -20,7 +20,8 @@ from relight.supervisor.control import ensure
 from relight.supervisor.control.wait import Waiter
 from relight.supervisor.host import membership, proc, spawn
 from relight.supervisor.life import launch, view
-from relight.supervisor.life.status import is_well, read_status
+from relight.supervisor.life.findings import is_well
+from relight.supervisor.life.status import read_status
 from relight.supervisor.runtime import install
 from relight.supervisor.shapes import Status
 

@@ -12,7 +12,8 @@ from relight.state.project import default_folder, find_project
 from relight.supervisor.control import commands
 from relight.supervisor.control.ensure import begin
 from relight.supervisor.control.transaction import Outcome
-from relight.supervisor.life.status import is_well, read_status
+from relight.supervisor.life.findings import is_well
+from relight.supervisor.life.status import read_status
 from relight.supervisor.shapes import Status
 
 __all__ = ["BadInput", "Outcome", "RelightError", "boot", "down", "ensure", "init", "run", "status", "up"]

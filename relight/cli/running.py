@@ -50,6 +50,9 @@ class _Run(click.Command):
 @click.option(
     "--restart", type=click.Choice(["always", "on-failure", "never"]), help="When to start it again."
 )
+@click.option("--daemon", is_flag=True, help="The command returns, and leaves the service running.")
+@click.option("--pid-file", metavar="FILE", help="Where such a daemon writes its PID.")
+@click.option("--stop", metavar="COMMAND", help="Stop it with this command, not with a signal.")
 @click.option("--before", metavar="COMMAND", help="Run this ahead of each start.")
 @click.option("--watch", multiple=True, metavar="GLOB", help="Restart it when such a file changes.")
 @click.option("--user", metavar="USER", help="Run it as this user (needs root).")
@@ -123,7 +126,10 @@ def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:
         "ready": {kind: value for kind, value in probes.items() if value is not None},
         "watch": [from_here(pattern) for pattern in options["watch"]],
         "exclusive": options["exclusive"] or None,
-        **{key: options[key] for key in ("restart", "before", "user", "resume", "unless")},
+        "daemon": options["daemon"] or None,
+        **{
+            key: options[key] for key in ("restart", "before", "user", "resume", "unless", "stop", "pid_file")
+        },
     }
 
 

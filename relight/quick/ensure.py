@@ -5,7 +5,8 @@ from __future__ import annotations
 from relight.output import tell
 from relight.state.project import Project, find_project
 from relight.supervisor.control.ensure import ensure
-from relight.supervisor.life.status import is_well, summary
+from relight.supervisor.life.findings import is_well
+from relight.supervisor.life.status import summary
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:

@@ -85,6 +85,15 @@ class Starter:
         run["pid"], run["ticks"] = pid, process.ticks if process else 0
         run["began"], run["since"] = time.monotonic(), time.time()
 
+    def run_aside(self, plan: Plan, name: str, command: Command, note: str) -> int:
+        """Start another command as a member of the unit, with its output in the unit's log."""
+        launch = self.prepare(plan, name, command)
+        output = logs.open_for_start(self._project, name, note, on_mount=self._footing.has_mount())[0]
+        try:
+            return launch.start(membership.mark(self._life["id"], name), output)
+        finally:
+            os.close(output)
+
     def forget_exit(self, name: str) -> None:
         try:
             files.remove(self.exit_file(name))
