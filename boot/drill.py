@@ -11,14 +11,16 @@ import tempfile
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from relight.state import files
+from relight.state import environment, files
 from relight.state.errors import RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
 from relight.supervisor import rules
-from relight.supervisor.control import ensure
+from relight.supervisor.control import ensure, register
 from relight.supervisor.control.wait import Waiter
 from relight.supervisor.host import membership, proc, spawn
+from relight.supervisor.keep import account, store
+from relight.supervisor.keep.report import report
 from relight.supervisor.life import launch, view
 from relight.supervisor.life.findings import is_well
 from relight.supervisor.life.status import read_status
@@ -38,6 +40,8 @@ class Drilled(NamedTuple):
     seconds_to_context: float
     seconds_to_ready: float
     status: Status
+    #: What a drill leaves in place and a real restart would not.
+    would_lose: list[str]
 
 
 def drill(project: Project, progress: Progress | None = None) -> Drilled:
@@ -45,6 +49,7 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     if reason := launch.why_guest(project, seen, resident=False):
         raise RelightError(f"a drill is not possible here: {reason}")
     install.install(project)
+    would_lose, is_needed = _would_lose(project)
     # A restart takes $HOME too. The new one stays, because the services go on using it.
     killed = _end_life(project, seen)
     home = tempfile.mkdtemp(prefix="home-", dir=project.make_local())
@@ -73,9 +78,30 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     cut_off = [name for name, run in seen.runs.items() if run["kind"] == "job" and rules.has_processes(run)]
     ok = is_well(status) and all(status["jobs"][name]["state"] in ("running", "done") for name in cut_off)
     _hand_back(project)
-    return Drilled(
-        ok, killed, len(json.loads(booted.stdout)["context"].encode()), to_context, to_ready, status
-    )
+    context_bytes = len(json.loads(booted.stdout)["context"].encode())
+    return Drilled(ok and not is_needed, killed, context_bytes, to_context, to_ready, status, would_lose)
+
+
+def _would_lose(project: Project) -> tuple[list[str], bool]:
+    """A drill cannot wipe the disk, so this asks what that would cost; and whether anything needs it."""
+    found, plan = report(project, afresh=True), load_plan(project)
+    if not found["wiped"]:
+        return [], False
+    needed = found["trouble"] + store.damage(project)
+    for name, entry in plan["units"].items():
+        spec, variables = (
+            entry["spec"],
+            environment.restore(plan["environments"][entry["environment"]], project.root),
+        )
+        provides_itself = spec["kind"] == "step" or spec.get("after") or spec.get("before")
+        if (
+            entry["wanted"]
+            and not provides_itself
+            and (path := register.doomed_path(project, entry, variables))
+        ):
+            needed.append(f"{name} needs {path}, which a restart would take; `relight keep` keeps it")
+    by_hand = [server["text"].rstrip(".") for server in found["servers"] if server["fate"] != "returns"]
+    return needed + account.warnings(found["at_risk"]) + by_hand, bool(needed)
 
 
 def _hand_back(project: Project) -> None:

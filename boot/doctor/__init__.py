@@ -43,6 +43,7 @@ def examine(project: Project) -> Report:
     if os.path.lexists(project.config_file) or os.path.lexists(project.state("plan.json")):
         checks += [
             ("project", project_checks.launcher),
+            ("keep", sandbox.keeping),
             ("services", project_checks.running),
             ("services", project_checks.next_start),
             ("services", project_checks.secrets),

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from relight.state.project import Project
 from relight.supervisor.host import fingerprint, proc
+from relight.supervisor.keep import account
+from relight.supervisor.keep.report import report
 from relight.supervisor.life import lives, view
 
 Findings = Iterator[tuple[str, str, str]]
@@ -53,6 +55,23 @@ def signs_of_life(_: Project) -> Findings:
     yield "ok", f"a restart is told by {', '.join([*readable, 'a local token'])}{lack}", ""
     if not proc.HAS_PROC:
         yield "warn", "there is no /proc, and relight is untested without it", "on Linux, mount /proc"
+
+
+def keeping(project: Project) -> Findings:
+    found = report(project, afresh=True)
+    for trouble in found["trouble"]:
+        yield "fail", trouble, "mend the cause, and run `relight keep`"
+    if not found["wiped"]:
+        yield "ok", "the system lies on the project's own disk, so installs survive if that does", ""
+        return
+    at_risk = account.by_reason(item for item in found["at_risk"] if item["risk"] != "skipped")
+    for risk, group in at_risk.items():
+        text = f"a restart would take {account.in_words(group)}, because {account.REASONS[risk]}"
+        yield "warn", text, account.remedy(risk, group, "`{}`") or "repeat it in a step of relight.toml"
+    if kept := account.in_words(found["kept"]):
+        yield "ok", f"kept: {kept}", ""
+    elif not at_risk:
+        yield "ok", "nothing has been installed or written outside the mount", ""
 
 
 def _is_init_this_command() -> bool:

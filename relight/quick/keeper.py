@@ -7,4 +7,4 @@ from relight.supervisor.keep.worker import work
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
-    return work(Project(folder or default_folder()), arguments[0]) if arguments else None
+    return work(Project(folder or default_folder()), arguments[0], arguments[1:]) if arguments else None

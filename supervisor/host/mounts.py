@@ -14,13 +14,20 @@ SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/run")
 def mount_of(path: str) -> tuple[str, str]:
     """The mount point and the kind of file system; ("/", "") where that cannot be told."""
     real, best = os.path.realpath(path), ("/", "")
+    for point, kind in points().items():
+        if is_inside(real, point) and len(point) >= len(best[0]):
+            best = point, kind
+    return best
+
+
+def points() -> dict[str, str]:
+    """Every mount point, with the kind of file system that is on top there."""
+    found = {}
     for line in proc.read("/proc/self/mountinfo").splitlines():
         head, _, tail = line.partition(b" - ")
         escaped = head.split()[4].decode("unicode_escape")
-        point = os.fsdecode(escaped.encode("latin-1"))
-        if is_inside(real, point) and len(point) >= len(best[0]):
-            best = point, tail.split()[0].decode()
-    return best
+        found[os.fsdecode(escaped.encode("latin-1"))] = tail.split()[0].decode()
+    return found
 
 
 def has_events(path: str) -> bool:

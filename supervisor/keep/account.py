@@ -1,0 +1,106 @@
+"""Each life's summary on the mount, and the words for its items. Light enough for a hook that speaks."""
+
+from __future__ import annotations
+
+import os
+
+from relight.state import stored
+from relight.state.project import quote
+from relight.supervisor.life import keep_state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from relight.state.project import Project
+    from relight.supervisor.keep.shapes import Item, Summary
+
+#: Each completes "..., because".
+REASONS = {
+    "off": "keeping is off",
+    "skipped": "[keep] skips it",
+    "credential": "a credential is kept only when it is named",
+    "data": "a database's files are kept only when they are named",
+    "open": "a program was writing it",
+    "large": "it is too large to be kept unnamed",
+    "limit": "the store is at its limit",
+    "full": "the mount is full",
+    "root": "it needs root",
+    "unsupported": "relight cannot repeat this package manager's installs",
+    "damaged": "its copy is damaged",
+    "image": "this is another image",
+    "newer": "another version was already there",
+    "new": "it changed moments ago, and is not yet saved",
+    "failed": "saving or restoring it failed",
+}
+#: `keep PATH` is the remedy for these.
+NAMEABLE = ("credential", "data", "open", "large")
+_HEADINGS = {"apt": "apt", "pip": "pip", "npm": "npm -g", "venv": "virtualenv", "other": "installs by"}
+_ORDER = ("data", "path", "apt", "pip", "npm", "venv", "tool", "other", "file")
+_LIVES_BACK = 5
+
+
+def load(project: Project, number: int) -> Summary | None:
+    summary: Summary | None = stored.load_or_none(keep_state.summary_file(project, number))
+    return summary
+
+
+def before(project: Project, number: int) -> Summary | None:
+    """The latest one of an earlier life. A life that was cut off early has left none."""
+    earlier = range(number - 1, max(0, number - 1 - _LIVES_BACK), -1)
+    return next((summary for life in earlier if (summary := load(project, life))), None)
+
+
+def is_there(item: Item) -> bool:
+    path, size, mtime = item["witness"]
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return False
+    return size < 0 or (info.st_size, int(info.st_mtime)) == (size, mtime)
+
+
+def label(item: Item) -> str:
+    name = item["name"] if item["name"].isprintable() else ascii(item["name"])
+    if item["place"] == "secrets":
+        return f"the secret lines of {name}"
+    return f"{name} {item['version']}" if item["version"] and item["kind"] != "apt" else name
+
+
+def in_words(items: Iterable[Item], most: int = 8) -> str:
+    """Such as "apt jq and 2 more; pip flask 3.0.3; /tmp/migrate.py"."""
+    kinds: dict[str, list[Item]] = {kind: [] for kind in _ORDER}
+    for item in items:
+        if not (item["minor"] and item["kind"] == "file"):
+            kinds[item["kind"]].append(item)
+    parts = []
+    for kind, found in kinds.items():
+        named = ([item for item in found if not item["minor"]] or found)[:most]
+        if named:
+            more = f" and {len(found) - len(named)} more" if len(found) > len(named) else ""
+            parts.append(f"{_HEADINGS.get(kind, '')} {', '.join(map(label, named))}{more}".lstrip())
+    return "; ".join(parts)
+
+
+def by_reason(items: Iterable[Item]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(item["risk"], []).append(item)
+    return {risk: group for risk, group in groups.items() if in_words(group)}
+
+
+def warnings(items: Iterable[Item]) -> list[str]:
+    """A sentence for each reason that a restart would take some of these, with the remedy."""
+    return [
+        f"a restart would take {in_words(group)}, because {REASONS[risk]}"
+        + remedy(risk, group, "; `{}` keeps it")
+        for risk, group in by_reason(items).items()
+        if risk
+    ]
+
+
+def remedy(risk: str, group: list[Item], pattern: str = "{}") -> str:
+    """The command that keeps the first of these, set into `pattern`; or "" if there is none."""
+    if risk in NAMEABLE:
+        return pattern.format(f"relight keep {quote(group[0]['name'])}")
+    return pattern.format("relight keep") if risk in ("off", "new") else ""
