@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from relight.boot import by_hand
+from relight.boot import by_hand, kept
 from relight.state import times
 from relight.state.config import current_config
 from relight.state.errors import RelightError
@@ -39,7 +39,8 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
         plan = load_plan(project)
     except (OSError, RelightError):
         plan = empty_plan()  # `resumed` names the cause.
-    lines = _restart(resumed)
+    files = kept.describe(project, resumed)
+    lines = _restart(resumed, knows_files=files is not None) + (files or [])
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
         lines.append(("Trouble: " + " ".join(trouble.split()), [], True))
     lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
@@ -55,7 +56,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
     return lines
 
 
-def _restart(resumed: Resumed) -> list[Line]:
+def _restart(resumed: Resumed, *, knows_files: bool) -> list[Line]:
     restart, life = resumed["restart"], resumed["status"]["life"]
     if restart is None:
         return []
@@ -65,8 +66,10 @@ def _restart(resumed: Resumed) -> list[Line]:
         return [(f"{began} ({evidence}).{_heartbeat(restart, ago=False)}", [], False)]
     text = (
         f"The sandbox restarted ({evidence}); this is life {life['number']}.{_heartbeat(restart, ago=True)} "
-        "Processes, shell variables and files outside the mount may be gone."
+        "Processes and shell variables are gone."
     )
+    if not knows_files:
+        text += " Files outside the mount may be gone too."
     return [(text, [], True)]
 
 

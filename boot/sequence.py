@@ -11,6 +11,7 @@ from relight.state import files, stored
 from relight.state.config import current_config
 from relight.state.errors import BadInput, RelightError, explain
 from relight.supervisor.control import ensure
+from relight.supervisor.life.keep_state import CONTEXT_WAITS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +43,9 @@ def boot(
     resuming = None if resumed or context_only else ensure.begin(project, resident=resident)
     config, broken = current_config(project)
     compiler = Compiler(project, config, conversation=conversation, confined=context_only)
-    resumed = resumed or (resuming.finish(wait) if resuming else ensure.observe(project))
+    resumed = resumed or (
+        resuming.finish(wait, restore_wait=CONTEXT_WAITS) if resuming else ensure.observe(project)
+    )
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client)
     _keep(project, context)
     return _result(resumed, context)

@@ -66,5 +66,9 @@ def drill_command(yes: bool) -> None:
         print(redact(f"  {summary(name, unit)}"))
         if unit["failures"] > 1 or unit["state"] == "failed":
             print("".join(f"    | {redact(line)}\n" for line in logs.last_output(project, name, 5)), end="")
-    print(f"All came back in {result.seconds_to_ready * 1000:.0f} ms." if result.ok else "Not all came back.")
+    for loss in result.would_lose:
+        print(project.runnable(f"A drill leaves the disk alone, but {loss}."))
+    what = "The processes" if result.would_lose else "All"
+    took = f"{result.seconds_to_ready * 1000:.0f} ms"
+    print(f"{what} came back in {took}." if result.ok else "Not all came back.")
     sys.exit(0 if result.ok else 1)

@@ -7,7 +7,8 @@ import time
 from relight.state.errors import RelightError, explain
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
-from relight.supervisor.life import lives, unmanaged, view
+from relight.supervisor.keep import starting
+from relight.supervisor.life import keep_state, lives, unmanaged, view
 from relight.supervisor.life.status import report
 
 TYPE_CHECKING = False
@@ -61,11 +62,23 @@ class Resumption:
                 self._launch(resident)
             except (OSError, RelightError) as error:
                 self._trouble.append(explain(error))
+        if is_idle and self._seen.here and self._seen.life and not self._seen.is_watched:
+            starting.nudge(self._project, self._seen.life["id"])
 
-    def finish(self, wait: float | None = None, progress: Progress | None = None) -> Resumed:
-        """Wait until the services have started, but no longer than `wait` after the supervisor did."""
+    def finish(
+        self,
+        wait: float | None = None,
+        progress: Progress | None = None,
+        *,
+        restore_wait: float | None = None,
+    ) -> Resumed:
+        """Wait until the services have started, but no longer than `wait` after the supervisor did.
+
+        They start after what was kept is restored; `restore_wait` is the time allowed for that.
+        """
         seconds = self._plan["settings"]["boot_wait"] if wait is None else wait
         try:
+            seconds = self._await_restore(seconds, seconds if restore_wait is None else restore_wait)
             self._wait(seconds, progress)
             status = report(self._project, self._plan, self._seen)
         except (OSError, RelightError) as error:
@@ -100,6 +113,20 @@ class Resumption:
             self._launched = launch.start_supervisor(self._project, life)
             self._may_launch = True
             self._seen = view.from_inside(self._project, life)
+
+    def _await_restore(self, seconds: float, restore_wait: float) -> float:
+        """Returns the time that is left for the services."""
+        life = self._seen.life
+        if not (life and self._seen.here and keep_state.settings_of(self._plan)):
+            return seconds
+        if keep_state.await_restore(self._project, life["id"], 0):
+            return seconds
+        if not keep_state.await_restore(self._project, life["id"], restore_wait):
+            return 0.0
+        self._seen = view.from_inside(self._project, life)
+        if self._launched or self._seen.record is None:
+            return seconds
+        return seconds + time.monotonic() - self._seen.record["supervisor"]["began"]
 
     def _wait(self, seconds: float, progress: Progress | None) -> None:
         seen = self._seen

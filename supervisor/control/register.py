@@ -11,12 +11,13 @@ from relight.state.config import current_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
-from relight.state.plan import with_needs
+from relight.state.plan import load_plan, with_needs
 from relight.state.project import Project
 from relight.state.redact import looks_secret
 from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.transaction import Change, Outcome
 from relight.supervisor.host import membership, mounts, proc, spawn
+from relight.supervisor.keep.disk import is_wiped_by_restart, would_lose
 from relight.supervisor.life import identity, lives
 from relight.supervisor.life.by_hand import survey
 
@@ -175,6 +176,9 @@ def _likely_fix(command: Command) -> str:
 
 
 def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
+    keep = load_plan(project)["settings"].get("keep")
+    if keep and keep["installs"] and is_wiped_by_restart(project):
+        return None  # `keep --list` and `doctor` name what is at risk all the same.
     spec = entry["spec"]
     words = spec["command"].split() if isinstance(spec["command"], str) else spec["command"]
     words = [word.replace(portable.PLACEHOLDER, project.root) for word in words]
@@ -187,6 +191,7 @@ def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) ->
     is_virtualenv = program is not None and os.path.exists(os.path.join(virtualenv, "pyvenv.cfg"))
     point = mounts.mount_of(project.root)[0]
     shares_mount = point != "/" and mounts.mount_of(virtualenv)[0] == point
-    if is_virtualenv and not mounts.is_inside(virtualenv, project.root) and not shares_mount:
+    is_new = not is_wiped_by_restart(project) or would_lose(project, f"{virtualenv}/pyvenv.cfg")
+    if is_virtualenv and is_new and not mounts.is_inside(virtualenv, project.root) and not shares_mount:
         return f"the virtualenv {virtualenv}"
-    return next((path for path in paths if mounts.dies_with_sandbox(path, project.root)), None)
+    return next((path for path in paths if would_lose(project, path)), None)

@@ -12,7 +12,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _FALLOC_FL_KEEP_SIZE, _FALLOC_FL_COLLAPSE_RANGE = 1, 8
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
 _SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
-_IN_ONESHOT = 0x80000000
+_IN_MODIFY, _IN_ATTRIB, _IN_CLOSE_WRITE, _IN_ONESHOT = 0x2, 0x4, 0x8, 0x80000000
 #: inotify's modify, moved-from, moved-to, create and delete.
 _IN_CHANGES = 0x2 | 0x40 | 0x80 | 0x100 | 0x200
 
@@ -56,6 +56,20 @@ def wait_status(pidfd: int) -> int | None:
     except OSError:
         return None
     return int.from_bytes(info[60:64], "little") if info[0] & _PIDFD_INFO_EXIT else None
+
+
+def hint_when_written(fd: int, folder: str) -> None:
+    """Arm another process's `ChangeHint`. It stays silent while a file is open, as a server's log is."""
+    events = _IN_CHANGES & ~_IN_MODIFY | _IN_ATTRIB | _IN_CLOSE_WRITE | _IN_ONESHOT
+    _LIBC.inotify_add_watch(fd, os.fsencode(folder), ctypes.c_uint32(events))
+
+
+def most_watches() -> int:
+    try:
+        with open("/proc/sys/fs/inotify/max_user_watches") as limit:
+            return int(limit.read())
+    except (OSError, ValueError):
+        return 8192
 
 
 class ChangeHint:

@@ -1,32 +1,66 @@
-"""One round of keeping: restore if this life has not, then save what has changed."""
+"""The short-lived process that saves and restores, so that the supervisor stays small and never stalls."""
 
 from __future__ import annotations
 
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from relight.state import locks
 from relight.state.plan import load_plan
 from relight.state.project import Project
-from relight.state.shapes import KeepSettings
-from relight.supervisor.keep import disk
+from relight.supervisor.host import linux
+from relight.supervisor.keep import starting
+from relight.supervisor.keep.round import Round
 from relight.supervisor.life import keep_state, lives
-from relight.supervisor.life.by_hand import revive
-from relight.supervisor.shapes import Life
+
+if TYPE_CHECKING:
+    from relight.supervisor.shapes import Life
+
+_PATIENCE = 3600.0
+_MOST_WATCHES = 4000
 
 
-def work(project: Project, life_id: str) -> int:
+def work(project: Project, life_id: str, flags: list[str]) -> int:
     """Returns the process's exit code."""
-    life, settings = lives.current(project), keep_state.settings_of(load_plan(project))
+    life = lives.current(project)
     if life is None or life["id"] != life_id:
         return 0
-    if settings and keep_state.read(project, life_id) is None:
-        _bring_back(project, life, settings)
-    keep_state.take_due(project)
-    return 0
+    if "--linger" in flags:
+        return starting.linger(project, life_id, lambda: _one_round(project, life, None))
+    return 0 if _one_round(project, life, _watcher() if "--watch" in flags else None) else starting.AGAIN
 
 
-def _bring_back(project: Project, life: Life, settings: KeepSettings) -> None:
-    progress = keep_state.blank(life["id"])
-    progress["reviving"] = settings["servers"]
-    keep_state.write(project, progress)  # The supervisor starts its units from here on.
-    if settings["servers"] and disk.is_wiped_by_restart(project):
-        revive.bring_back(project, life)
-    progress["reviving"] = False
-    keep_state.write(project, progress)
+@contextmanager
+def turn(project: Project) -> Iterator[None]:
+    """Inside, this process alone saves and restores."""
+    tempfile.tempdir = project.make_local()  # In /tmp itself, scratch files would look like changes.
+    lock = locks.hold(keep_state.lock_file(project), _PATIENCE)
+    if lock is None:
+        raise locks.Busy(f"another relight command holds {keep_state.lock_file(project)}")
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
+def _one_round(project: Project, life: Life, watch: Callable[[str], None] | None) -> bool:
+    with turn(project):
+        keeping = Round(project, life, keep_state.settings_of(load_plan(project)))
+        keeping.bring_back()
+        os.nice(max(0, 5 - os.nice(0)))
+        return keeping.look(watch)
+
+
+def _watcher() -> Callable[[str], None]:
+    """A small share of the user's watches, since dev servers fail without theirs."""
+    os.set_inheritable(starting.WATCHES_FD, False)
+    left = iter(range(min(_MOST_WATCHES, linux.most_watches() // 8)))
+
+    def watch(folder: str) -> None:
+        if next(left, None) is not None:
+            linux.hint_when_written(starting.WATCHES_FD, folder)
+
+    return watch

@@ -89,6 +89,12 @@ def _jobs(status: Status) -> Iterator[Finding]:
             yield _finding("warning", "held-up", name, text, f"`relight up {name}` starts both.")
 
 
+def _keeping(status: Status) -> Iterator[Finding]:
+    if status["keep"]["state"] == "failed":
+        text = "Not all that should be kept was saved or restored."
+        yield _finding("warning", "keep", "", text, "`relight keep --list` says why.")
+
+
 def _will_resume(unit: UnitStatus) -> bool:
     return unit["reason"] in ("after", "elsewhere")
 
@@ -97,4 +103,4 @@ def _finding(severity: Severity, kind: str, name: str, text: str, fix: str) -> F
     return {"severity": severity, "kind": kind, "name": name, "text": text, "fix": fix}
 
 
-_CHECKS = (_supervisor, _services_and_steps, _jobs)
+_CHECKS = (_supervisor, _services_and_steps, _jobs, _keeping)

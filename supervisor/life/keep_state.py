@@ -6,12 +6,16 @@ import os
 import time
 
 from relight.state import files, locks, stored
+from relight.supervisor.life import records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.state.shapes import KeepSettings, Plan
-    from relight.supervisor.shapes import KeepProgress, KeepState
+    from relight.supervisor.shapes import KeepProgress, KeepState, Life
+
+#: How long a context waits for the restore. Most small ones are over by then.
+CONTEXT_WAITS = 0.3
 
 
 def settings_of(plan: Plan) -> KeepSettings | None:
@@ -49,14 +53,13 @@ def await_restore(project: Project, life_id: str, seconds: float) -> bool:
     return True
 
 
-def state(project: Project, plan: Plan, life_id: str | None) -> KeepState:
-    """`life_id` is None for a caller that is in no recorded life."""
+def state(project: Project, plan: Plan, life: Life | None, *, here: bool) -> KeepState:
     if settings_of(plan) is None:
         return "off"
-    progress = read(project, life_id) if life_id else None
-    if life_id is None:
-        summary = stored.load_or_none(summary_file(project))
+    if life is None or not here:
+        summary = stored.load_or_none(summary_file(project, life["number"])) if life else None
         return "failed" if summary and summary["trouble"] else "current"
+    progress = read(project, life["id"])
     if progress is None or progress["reviving"]:
         return "restoring"
     if os.path.exists(project.local("keep.due")) or locks.is_held(lock_file(project)):
@@ -81,8 +84,8 @@ def lock_file(project: Project) -> str:
     return project.local("keep.lock")
 
 
-def summary_file(project: Project) -> str:
-    return project.state("keep.json")
+def summary_file(project: Project, number: int) -> str:
+    return records.life_file(project, number, "keep.json")
 
 
 def give_up(project: Project, life_id: str, cause: str) -> None:

@@ -69,9 +69,7 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
             for other in others
         ],
         "findings": [],
-        "keep": {
-            "state": keep_state.state(project, plan, seen.life["id"] if seen.here and seen.life else None)
-        },
+        "keep": {"state": keep_state.state(project, plan, seen.life, here=seen.here)},
     }
     for name, unit in status["jobs"].items():
         job = jobs.latest(project, name)

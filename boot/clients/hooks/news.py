@@ -14,7 +14,7 @@ from relight.state.project import Project
 from relight.state.redact import redact
 from relight.supervisor.shapes import Resumed
 
-_NEWSWORTHY = ("exited", "failed", "unhealthy", "done", "interrupted", "trouble")
+_NEWSWORTHY = ("exited", "failed", "unhealthy", "done", "interrupted", "trouble", "keep")
 _LONGEST_ITEM = 900
 _MOST_UNITS = 10
 _NOT_SHELL_SYNTAX = (

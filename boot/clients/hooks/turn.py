@@ -37,6 +37,11 @@ def play(call: Call) -> None:
     # Before the lock: parallel tool calls must each wait for the services, not for one another.
     resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
     advice = call.attempt(servers.observe, call)
+    is_early = resumed and resumed["status"]["keep"]["state"] == "restoring" and not call.context_only
+    if is_early and event.moment == "before_tool" and not call.reply:
+        from relight.boot.clients.hooks import restoring
+
+        warnings = (warnings or []) + restoring.guard(call)
     with Conversation(call) as conversation:
         for text in advice or ():
             conversation.queue(digest(text), text)
@@ -85,11 +90,13 @@ def _guard(call: Call) -> list[str]:
 
 def _resume(call: Call) -> Resumed:
     from relight.supervisor.control import ensure
+    from relight.supervisor.life.keep_state import CONTEXT_WAITS
 
     if call.context_only:
         return ensure.observe(call.project)
     wait = min(call.config["project"]["boot_wait"], _LONGEST_WAIT)
-    return ensure.ensure(call.project, wait=wait, resident=True)
+    restore_wait = _LONGEST_WAIT - wait / 2 if call.event.moment == "before_tool" else CONTEXT_WAITS
+    return ensure.begin(call.project, resident=True).finish(wait, restore_wait=restore_wait)
 
 
 def _trace(call: Call, actions: list[Action]) -> None:
