@@ -31,30 +31,33 @@ lines_option = click.option(
 @click.argument("names", nargs=-1, shell_complete=unit_names)
 @lines_option
 @follow_option
-def logs_command(names: tuple[str, ...], lines: int, follow: bool) -> None:
+@click.option("-t", "--timestamps", is_flag=True, help="Start each line with the time it was printed.")
+def logs_command(names: tuple[str, ...], lines: int, follow: bool, timestamps: bool) -> None:
     """Show what services, jobs and steps printed, across lives.
 
     With several names, or none for all, each line starts with its name.
 
     \b
     Example:
-      relight logs web
+      relight logs -t web
       relight logs -f -n 5 web db
     """
     project = current_project()
     chosen = follow_logs.choose(project, list(names))
     width = max(map(len, chosen), default=0)
 
-    def show(name: str, line: str) -> None:
+    def show(name: str, second: float, line: str) -> None:
+        if timestamps:
+            line = f"{times.moment(second) if second else '?':<{len(times.moment(0))}}  {line}"
         print(line if len(names) == 1 else f"{name:<{width}} | {line}", flush=follow)
 
-    tails = {name: logs.tail(project, name, lines) for name in chosen}
+    tails = {name: logs.timed_tail(project, name, lines, with_times=timestamps) for name in chosen}
     follower = follow_logs.Follower(project, chosen) if follow else ()
     for name, tail in tails.items():
-        for line in tail:
-            show(name, line)
+        for second, line in tail:
+            show(name, second, line)
     for name, line in follower:
-        show(name, line)
+        show(name, time.time(), line)
 
 
 @click.command("events")

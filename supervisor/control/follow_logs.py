@@ -1,4 +1,4 @@
-"""Following logs as they grow, through trims and restarts."""
+"""Following logs as they grow, through rotations and restarts."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from relight.state.plan import load_plan
 from relight.state.project import Project
 from relight.supervisor.control.apply import refuse_unknown
 from relight.supervisor.life import logs
+from relight.supervisor.life.keeper.log_file import LATEST
 
 _PAUSE = 0.1
-_ANCHOR = 256
+_ANCHOR = 1024
 _LOOKS_PER_LISTING = 20
 
 
@@ -31,56 +32,75 @@ def choose(project: Project, names: list[str]) -> list[str]:
 
 
 class _Cursor:
-    """A place in one log, found again by the bytes before it when the log's start has been cut."""
+    """A place in one unit's output, found again by the bytes before it when files are rotated or moved."""
 
-    def __init__(self, path: str, *, at_end: bool) -> None:
-        self._path, self._offset, self._anchor, self._partial = path, 0, b"", b""
-        if at_end:
-            size = os.path.getsize(path) if os.path.exists(path) else 0
-            self._anchor = _read(path, max(0, size - _ANCHOR))[:_ANCHOR]
-            self._offset = max(0, size - _ANCHOR) + len(self._anchor)
+    def __init__(self, paths: list[str]) -> None:
+        self.paths, self._partial = paths, b""
+        self._sizes = self._measure()
+        self._anchor = b"".join(
+            logs.read(path, max(0, size - _ANCHOR))[: min(size, _ANCHOR)]
+            for path, (_, size) in self._sizes.items()
+        )[-_ANCHOR:]
 
     def new_lines(self) -> list[str]:
-        data = _read(self._path, self._offset - len(self._anchor))
-        if data.startswith(self._anchor):
-            fresh = data[len(self._anchor) :]
-            self._offset += len(fresh)
-        else:
-            current = _read(self._path, 0)
-            fresh = (_read(self._path + ".1", 0) + current).rpartition(self._anchor)[2]
-            self._offset = len(current)
-        self._anchor = (self._anchor + fresh)[-_ANCHOR:][-self._offset :] if self._offset else b""
+        sizes = self._measure()
+        if sizes == self._sizes:
+            return []
+        fresh = self._growth(sizes)
+        if fresh is None:
+            whole = b"".join(logs.read(path, 0)[:size] for path, (_, size) in sizes.items())
+            fresh = whole.rpartition(self._anchor)[2] if self._anchor else whole
+        if _inodes(self._measure()) != _inodes(sizes):
+            return []  # They were rotated as they were read.
+        self._sizes, self._anchor = sizes, (self._anchor + fresh)[-_ANCHOR:]
         *lines, self._partial = (self._partial + fresh).split(b"\n")
-        return [line.decode("utf-8", "replace").removesuffix("\r") for line in lines]
+        return [logs.as_text(line) for line in lines]
+
+    def _growth(self, sizes: dict[str, tuple[int, int]]) -> bytes | None:
+        """What was appended, if nothing else has happened to the files."""
+        if _inodes(sizes) != _inodes(self._sizes):
+            return None
+        grown = b""
+        for path, (_, size) in sizes.items():
+            before = self._sizes[path][1]
+            if size != before:
+                known = self._anchor[-before:] if before else b""
+                data = logs.read(path, before - len(known))
+                if size < before or not data.startswith(known):
+                    return None
+                grown += data[len(known) :][: size - before]
+        return grown
+
+    def _measure(self) -> dict[str, tuple[int, int]]:
+        found = {}
+        for path in self.paths:
+            try:
+                info = os.stat(path)
+            except OSError:
+                continue
+            found[path] = info.st_ino, info.st_size
+        return found
 
 
 class Follower:
     """Yields the name and each line that is printed from now on."""
 
     def __init__(self, project: Project, names: list[str]) -> None:
-        self._project, self._names = project, names
-        self._cursors: dict[tuple[str, str], _Cursor] = {}
-        self._find_logs(at_end=True)
+        self._project = project
+        self._cursors = {name: _Cursor(self._paths(name)) for name in names}
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         while True:
             for _ in range(_LOOKS_PER_LISTING):
-                for (name, _path), cursor in self._cursors.items():
+                for name, cursor in self._cursors.items():
                     yield from ((name, line) for line in cursor.new_lines())
                 time.sleep(_PAUSE)
-            self._find_logs(at_end=False)
+            for name, cursor in self._cursors.items():
+                cursor.paths = self._paths(name)
 
-    def _find_logs(self, *, at_end: bool) -> None:
-        for name in self._names:
-            for path in logs.sources(self._project, name):
-                if not path.endswith(".log.1") and (name, path) not in self._cursors:
-                    self._cursors[name, path] = _Cursor(path, at_end=at_end)
+    def _paths(self, name: str) -> list[str]:
+        return [path for path in logs.sources(self._project, name) if not path.endswith(LATEST)]
 
 
-def _read(path: str, offset: int) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            return file.read()
-    except OSError:
-        return b""
+def _inodes(sizes: dict[str, tuple[int, int]]) -> dict[str, int]:
+    return {path: inode for path, (inode, _) in sizes.items()}

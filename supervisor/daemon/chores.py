@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 
 from relight.state.errors import RelightError, explain
+from relight.supervisor.daemon import log_trim
 from relight.supervisor.daemon.announcements import Announcements
-from relight.supervisor.daemon.log_trim import LogTrim
 from relight.supervisor.daemon.notebook_watch import NotebookWatch
 from relight.supervisor.daemon.side_commands import SideCommands
 from relight.supervisor.life import unmanaged
@@ -30,7 +31,7 @@ class Chores:
         self._runner, self._wake = supervisor.runner, supervisor.inbox.nudge
         self._commands = SideCommands(self._project, supervisor.exits, lambda: self._notebook.look_soon())
         self._notebook: NotebookWatch = NotebookWatch(self._footing, supervisor.poller, self._commands.ask)
-        self._logs = LogTrim(self._footing, supervisor.poller)
+        self._output, self._next_trim = self._runner.starter.output, 0.0
         self._announcements = Announcements(self._project, self._ledger)
         self._tracker = unmanaged.Tracker(self._project, self._footing.life)
         self._watcher: Watcher | None = None
@@ -41,14 +42,14 @@ class Chores:
 
     @property
     def due(self) -> float:
-        return min(self._notebook.due, self._logs.due)
+        return min(self._notebook.due, self._output.due, self._next_trim)
 
     def attend(self, readable: list[int], *, is_beat: bool) -> None:
         runner, settings = self._runner, self._runner.plan["settings"]
         if self._notebook.is_due(readable, is_beat=is_beat):
             self._try("notebook", lambda: self._notebook.look(reloads=settings["reload"]))
-        if self._logs.is_due(readable, is_beat=is_beat):
-            self._try("logs", lambda: self._logs.trim(runner.runs.values(), settings["log_size"]))
+        if is_beat or time.monotonic() >= min(self._output.due, self._next_trim):
+            self._try("logs", self._tend_logs)
         if self._plan_id != runner.plan["id"]:
             self._try("plan", self._follow_plan)
         for name, path in self._watcher.changes() if self._watcher else ():
@@ -60,6 +61,7 @@ class Chores:
 
     def end(self) -> None:
         _tell_systemd("STOPPING=1")
+        self._output.end(self._runner.runs)
 
     def _try(self, subject: str, chore: Callable[[], None]) -> None:
         try:
@@ -68,6 +70,12 @@ class Chores:
             self._ledger.set_trouble(f"chore {subject}", explain(error))
         else:
             self._ledger.set_trouble(f"chore {subject}", None)
+
+    def _tend_logs(self) -> None:
+        plan, runs, self._next_trim = self._runner.plan, self._runner.runs, float("inf")
+        self._output.attend(plan, runs)
+        limit = plan["settings"]["log_size"]
+        self._next_trim = log_trim.trim_all(self._footing, runs, self._output.has_pipe, limit)
 
     def _on_beat(self) -> None:
         self._runner.endings.save_ends()

@@ -1,61 +1,58 @@
-"""Keeping the logs that processes append to within `log_size`."""
+"""Bounding the logs that processes append to themselves: those of an older relight, or with no pipe."""
 
 from __future__ import annotations
 
 import os
-import select
 import time
 
 from relight.state import files
 from relight.supervisor import rules
-from relight.supervisor.host import linux, mounts
+from relight.supervisor.host import linux
 from relight.supervisor.life import logs
+from relight.supervisor.life.keeper.log_file import OLDER, TIMES, half_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Mapping
 
     from relight.supervisor.daemon.mount_guard import Footing
     from relight.supervisor.shapes import Run
 
-_PAUSE, _BUSY_PAUSE = 0.25, 0.02
+_BUSY_PAUSE = 0.1
+_BLOCK = 4096
 
 
-class LogTrim:
-    def __init__(self, footing: Footing, poller: select.poll) -> None:
-        self._footing, self._project = footing, footing.project
-        self._hint = linux.ChangeHint()
-        self._has_hints = self._hint.fd >= 0 and mounts.has_events(self._project.root)
-        if self._hint.fd >= 0:
-            poller.register(self._hint.fd, select.POLLIN)
-        self._has_trimmed = False
-        self._reserved: dict[str, int] = {}  # by log
-        self.due = time.monotonic() + _PAUSE
+def trim_all(footing: Footing, runs: Mapping[str, Run], has_pipe: Callable[[str], bool], limit: int) -> float:
+    """Returns when to look again, if before the next heartbeat."""
+    direct = {name: run for name, run in runs.items() if rules.has_processes(run) and not has_pipe(name)}
+    first = 0 if direct and footing.has_mount() else 1
+    paths = [path for name in direct for path in logs.log_files(footing.project, name)[first:]]
+    paths += [run["log"] for run in direct.values() if logs.is_deleted_log(run)]
+    trimmed = [path for path in paths if trim(path, limit)]
+    return time.monotonic() + _BUSY_PAUSE if trimmed else float("inf")
 
-    def is_due(self, readable: list[int], *, is_beat: bool) -> bool:
-        now = time.monotonic()
-        if self._hint.fd in readable:
-            self._hint.clear()
-            self.due = min(self.due, now + (_BUSY_PAUSE if self._has_trimmed else _PAUSE))
-        return is_beat or now >= self.due
 
-    def trim(self, runs: Iterable[Run], limit: int) -> None:
-        self.due, self._has_trimmed = float("inf"), False
-        folders = [self._project.local("logs")]
-        if self._footing.has_mount():
-            folders.append(self._project.state("logs"))
-        paths = [
-            run["log"] for run in runs if run.get("log", "").startswith("/proc/") and rules.has_processes(run)
-        ]
-        for folder in folders:
-            self._hint.arm(folder)
-            paths += [
-                os.path.join(folder, name) for name in files.list_folder(folder) if name.endswith(".log")
-            ]
-        for path in paths:
-            try:
-                self._has_trimmed |= logs.trim(path, limit)
-                if self._has_hints:  # A local disk; a network or FUSE mount reserves nothing.
-                    self._reserved[path] = logs.keep_room(path, self._reserved.get(path, -1), limit)
-            except FileNotFoundError:
-                continue
+def trim(path: str, limit: int) -> bool:
+    """Keep the log and its one older file within about `limit` bytes. Returns whether it cut anything."""
+    half = half_of(limit)
+    try:
+        if os.stat(path).st_size <= half + _BLOCK:
+            return False
+        fd = os.open(path, os.O_RDWR)
+    except FileNotFoundError:
+        return False
+    try:
+        info = os.fstat(fd)
+        cut = (info.st_size - 1) // _BLOCK * _BLOCK
+        older = os.pread(fd, min(cut, half), max(0, cut - half))
+        if not linux.cut_start(fd, cut):
+            # What is printed between this read and the truncation is lost; nothing else can be done here.
+            older = (older + os.pread(fd, info.st_size - cut + half, cut))[-half:]
+            os.ftruncate(fd, 0)
+        if info.st_nlink:
+            files.write_atomic(path + OLDER, older, durable=False)
+            files.remove(path + TIMES)
+            files.remove(path + OLDER + TIMES)
+    finally:
+        os.close(fd)
+    return True

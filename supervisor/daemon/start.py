@@ -8,13 +8,15 @@ import time
 
 from relight.state import environment, files, locks
 from relight.supervisor import rules
-from relight.supervisor.host import membership, proc, sessions
+from relight.supervisor.daemon.output import Output
+from relight.supervisor.host import membership, proc, sessions, wrappers
 from relight.supervisor.host.spawn import CannotStart, Launch
-from relight.supervisor.life import jobs, logs, records
+from relight.supervisor.life import jobs, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Plan, Spec
+    from relight.supervisor.daemon.exits import Exits
     from relight.supervisor.daemon.mount_guard import Footing
     from relight.supervisor.shapes import Run
 
@@ -24,8 +26,9 @@ class NotOwed(Exception):
 
 
 class Starter:
-    def __init__(self, footing: Footing) -> None:
+    def __init__(self, footing: Footing, exits: Exits) -> None:
         self._footing, self._project, self._life = footing, footing.project, footing.life
+        self.output = Output(footing, exits)
         #: By unit: its caller's secrets and proxies, which live in this process alone.
         self.secrets: dict[str, dict[str, str]] = {}
 
@@ -50,10 +53,9 @@ class Starter:
         else:
             command = spec["unless"] if phase == "unless" else spec["before"]
         launch = self.prepare(plan, name, command)
-        has_mount = self._footing.has_mount()
         lock = None
         if is_main and spec["kind"] == "job":
-            lock = self._claim(plan, name, run, has_mount)
+            lock = self._claim(plan, name, run)
             end_file = jobs.attempt_file(self._project, name, run["attempt"], "end.json")
             launch.record_exit(self.exit_file(name), end_file)
         elif run.get("wrapped"):
@@ -62,12 +64,14 @@ class Starter:
             _refuse_taken_port(spec)
         verb = ("resumed" if run.get("resuming") else "started") if is_main else f"ran `{phase}`"
         note = f"{verb} in life {self._life['number']}"
-        output, path = logs.open_for_start(self._project, name, note, on_mount=has_mount)
-        more = {0: sessions.endless_input()} if is_main and spec["kind"] == "service" else {}
+        is_searched = is_main and "log" in spec.get("ready", {})
+        descriptors = self.output.open(plan, name, note, run if is_searched else None)
+        if lock is not None:
+            descriptors[wrappers.LOCK_FD] = os.dup(lock)
+        if is_main and spec["kind"] == "service":
+            descriptors[0] = sessions.endless_input()
         try:
-            if "log" in spec.get("ready", {}):
-                run["output"] = (path, os.fstat(output).st_size)
-            pid = launch.start(membership.mark(self._life["id"], name), output, lock, more)
+            pid = self._launch(launch, name, descriptors)
         except OSError as error:
             if lock is not None:
                 jobs.save_end(self._project, name, run["attempt"], 126)
@@ -77,8 +81,6 @@ class Starter:
             cause = causes.get(error.errno or 0, error.strerror)
             raise CannotStart(f"cannot run {self._project.relative(launch.program)}: {cause}") from None
         finally:
-            for fd in (output, *more.values()):
-                os.close(fd)
             if lock is not None:
                 os.close(lock)
         process = proc.look(pid, zombies=True)
@@ -86,13 +88,9 @@ class Starter:
         run["began"], run["since"] = time.monotonic(), time.time()
 
     def run_aside(self, plan: Plan, name: str, command: Command, note: str) -> int:
-        """Start another command as a member of the unit, with its output in the unit's log."""
+        """Start another command as a part of the unit, with its output in the unit's log."""
         launch = self.prepare(plan, name, command)
-        output = logs.open_for_start(self._project, name, note, on_mount=self._footing.has_mount())[0]
-        try:
-            return launch.start(membership.mark(self._life["id"], name), output)
-        finally:
-            os.close(output)
+        return self._launch(launch, name, self.output.open(plan, name, note))
 
     def forget_exit(self, name: str) -> None:
         try:
@@ -100,9 +98,16 @@ class Starter:
         except OSError:
             pass
 
-    def _claim(self, plan: Plan, name: str, run: Run, has_mount: bool) -> int | None:
+    def _launch(self, launch: Launch, name: str, descriptors: dict[int, int]) -> int:
+        try:
+            return launch.start(membership.mark(self._life["id"], name), descriptors[1], descriptors)
+        finally:
+            for fd in descriptors.values():
+                os.close(fd)
+
+    def _claim(self, plan: Plan, name: str, run: Run) -> int | None:
         """Claim the job's next attempt, and return the lock that its wrapper will hold."""
-        if not has_mount:
+        if not self._footing.has_mount():
             raise CannotStart("the mount is gone, and a job that cannot be recorded might run twice")
         entry, job = plan["units"][name], jobs.latest(self._project, name)
         attempt = jobs.next_attempt(job, self._life["number"], self._life["id"], entry.get("attempt", 0))

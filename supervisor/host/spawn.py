@@ -58,13 +58,9 @@ class Launch:
         """Have the exit code written to these files, with or without a supervisor."""
         self._exit_files = local_file, mount_file
 
-    def start(
-        self, mark: str, output: int, lock: int | None = None, more: Mapping[int, int] | None = None
-    ) -> int:
+    def start(self, mark: str, output: int, more: Mapping[int, int] | None = None) -> int:
         """Start it in a session of its own and return the PID. `more` maps its descriptors to ours."""
-        descriptors = {1: output, 2: output, **(more or {})} | (
-            {} if lock is None else {wrappers.LOCK_FD: lock}
-        )
+        descriptors = {1: output, 2: output, **(more or {})}
         argv, env = self._wrapped(self.env | {membership.MARK_VARIABLE: mark})
         program = self.program if argv is self.argv else argv[0]
         wanted = self._conditions if self._conditions != conditions.of_process() else None
