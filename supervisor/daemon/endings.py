@@ -101,6 +101,7 @@ class Endings:
     def _port_trouble(self, name: str, spec: Spec) -> str:
         from relight.supervisor.host import ports
 
+        logs.settle(self._project, self._footing.life, [name], 0.5)
         output = logs.tail_bytes(logs.log_files(self._project, name)[0], 40)
         taken = ports.explain_crash(spec, output.rpartition(logs.MARK.encode())[2])
         return f": {taken}" if taken else ""

@@ -37,7 +37,7 @@ class Runner:
     ) -> None:
         self.footing, self.ledger, self.plan = footing, ledger, plan
         self.runs = ledger.record["runs"]
-        self.starter = Starter(footing)
+        self.starter = Starter(footing, exits)
         self.endings = Endings(footing, ledger)
         self.seen = reconcile.Observed(self.runs, self.endings.jobs)
         self._exits = exits

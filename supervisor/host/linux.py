@@ -9,7 +9,7 @@ import sys
 
 _LIBC = ctypes.CDLL(None)
 _PR_SET_CHILD_SUBREAPER = 36
-_FALLOC_FL_KEEP_SIZE, _FALLOC_FL_COLLAPSE_RANGE = 1, 8
+_FALLOC_FL_COLLAPSE_RANGE = 8
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
 _SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
 _IN_MODIFY, _IN_ATTRIB, _IN_CLOSE_WRITE, _IN_ONESHOT = 0x2, 0x4, 0x8, 0x80000000
@@ -24,18 +24,10 @@ def become_subreaper() -> bool:
 
 def cut_start(fd: int, length: int) -> bool:
     """Drop whole blocks from a file's start, atomically for those who append (ext4, XFS)."""
-    return _fallocate(fd, _FALLOC_FL_COLLAPSE_RANGE, 0, length)
-
-
-def reserve(fd: int, offset: int, length: int) -> bool:
-    """Set blocks aside for a file, without changing its size."""
-    return _fallocate(fd, _FALLOC_FL_KEEP_SIZE, offset, length)
-
-
-def _fallocate(fd: int, mode: int, offset: int, length: int) -> bool:
-    if not hasattr(_LIBC, "fallocate64"):
-        return False
-    return bool(_LIBC.fallocate64(fd, mode, ctypes.c_int64(offset), ctypes.c_int64(length)) == 0)
+    # musl has only the plain name, and its offsets are always 64 bits wide.
+    fallocate = getattr(_LIBC, "fallocate64", None) or getattr(_LIBC, "fallocate", None)
+    start, size = ctypes.c_int64(0), ctypes.c_int64(length)
+    return fallocate is not None and fallocate(fd, _FALLOC_FL_COLLAPSE_RANGE, start, size) == 0
 
 
 def open_pidfd(pid: int) -> int | None:

@@ -57,16 +57,17 @@ def test_a_full_disk(box, full):
         assert len(starts(life)) == 2 and is_there(life, starts(life)[-1])
 
 
-def test_a_program_that_would_die_of_a_failed_print_has_room_for_a_while(box):
+def test_a_program_that_would_die_of_a_failed_print_prints_on_a_full_disk(box):
     program = "import os, time\nwhile not os.path.exists('/tmp/go'): time.sleep(0.05)\n"
     program += "print('x' * 20000); print('still here'); time.sleep(600)"
     with Sandbox(box, installed=True, setup="mount -t tmpfs -o size=100m tmpfs /mnt") as life:
         life("init")
         life("run", "web", "--", "python3", "-c", program)
-        wait_for(lambda: int(life.run(["stat", "-c", "%b", ".relight/logs/web.log"]).stdout) > 64)
         life.run(["sh", "-c", "cat /dev/zero > fill; touch /tmp/go"])
         wait_for(lambda: "still here" in life("logs", "web").stdout)
         assert life.json("status")["services"]["web"]["restarts"] == 0
+        life.run(["rm", "fill"])
+        wait_for(lambda: "still here" in life.run(["cat", ".relight/logs/web.log"]).stdout)
 
 
 def test_a_job_that_ends_on_a_full_disk_is_not_run_again(box):
