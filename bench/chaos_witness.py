@@ -10,7 +10,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-SERVICES = ("plain", "shell", "runaway", "unmarked", "probed", "wrapped")
+SERVICES = ("plain", "shell", "runaway", "unmarked", "probed", "wrapped", "daemon", "pidfile")
 #: The project is renamed from one to the other.
 PLACES = ("here", "there")
 #: A job's end may go unrecorded, and the job resume, if it is cut off this soon afterwards.
@@ -26,6 +26,8 @@ case $1 in
   shell) sleep 99999; exit ;;
   runaway) (setsid sleep 99999 &) ;;
   unmarked) (setsid env -i sleep 99999 &) ;;
+  daemon) setsid sleep 99999 </dev/null >/dev/null 2>&1 & exit ;;
+  pidfile) setsid sh -c 'sleep 99999 & echo $$ >../witness/pid; wait' </dev/null >/dev/null 2>&1 & exit ;;
 esac
 echo listening
 exec sleep 99999
@@ -53,6 +55,12 @@ after = ["prepare"]
 command = "sh service.sh wrapped"
 restart = "on-failure"
 after = ["probed"]
+[service.daemon]
+command = "sh service.sh daemon"
+daemon = true
+[service.pidfile]
+command = "sh service.sh pidfile"
+pid_file = "../witness/pid"
 """
 
 

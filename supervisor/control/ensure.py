@@ -52,6 +52,10 @@ class Resumption:
         seen = self._seen
         if self._trouble or (seen.is_copy and self._plan["active"]):
             return
+        if seen.here and seen.life and seen.record and seen.life["root"] != self._project.root:
+            from relight.supervisor.life import launch
+
+            seen = self._seen = launch.await_end_of_deleted(self._project, seen.life, seen.record)
         is_idle = not self._plan["active"] and not any(map(rules.has_processes, seen.runs.values()))
         if seen.here and seen.life and is_idle and not seen.is_watched:
             unmanaged.note_now_and_then(self._project, seen.life, seen.runs)

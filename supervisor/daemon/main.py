@@ -75,9 +75,9 @@ def _inherited(variable: str) -> int | None:
 
 
 def _close_all_but(kept: set[int | None]) -> None:
-    for name in os.listdir("/proc/self/fd" if proc.HAS_PROC else "/dev/fd"):
+    for fd in proc.own_descriptors():
         try:
-            if int(name) not in kept:
-                os.close(int(name))
+            if fd not in kept:
+                os.close(fd)
         except OSError:
             continue  # The descriptor of the listing itself.

@@ -102,7 +102,7 @@ class Footing:
 
     def new_address(self) -> str | None:
         """Where the project is now, if it was renamed."""
-        path = proc.link(f"/proc/self/fd/{self._root}")
+        path = proc.open_file(os.getpid(), self._root)
         return path if path and path != self.project.root and _is_open_as(self._root, path) else None
 
     def out_of_reach(self) -> str:

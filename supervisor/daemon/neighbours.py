@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from relight.supervisor import rules
-from relight.supervisor.life import lives, records
+from relight.supervisor.life import lives, other_lives, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Neighbours:
             record = records.read_record(self._project, life, here=False) if life else None
             if life is None or record is None:
                 continue
-            locked = lives.holds_its_lock(self._project, life, record)
+            locked = other_lives.holds_its_lock(self._project, life, record)
             beating = self._is_beating(number) if locked is None else locked
             if beating is not False:
                 found[number] = record, bool(beating)

@@ -28,6 +28,8 @@ class Upkeep:
         self._supervisor, self._project = supervisor, supervisor.project
         self._footing, self._ledger = supervisor.footing, supervisor.ledger
         self._beats_with_losses = 0
+        #: Files were written again at the last look, perhaps while `git clean` was still deleting.
+        self._must_look_again = False
         self._launcher_stamp: object = None
         #: Open, so that their content outlives a `git clean`.
         self._runtime_files: dict[str, int] = {}
@@ -64,7 +66,11 @@ class Upkeep:
             launcher = files.stamp(self._project.launcher)
             if not (footing.has_plan() and footing.is_shown() and (launcher or not self._runtime_files)):
                 self._repair(is_poked)
-            elif self._has_new_code(launcher):
+                return None
+            if self._must_look_again:
+                self._must_look_again = False
+                self._write_state_again()
+            if self._has_new_code(launcher):
                 self._ledger.tell("supervisor", "relight was upgraded, so the supervisor starts anew")
                 return self._project.root
         except (OSError, RelightError) as error:
@@ -85,7 +91,7 @@ class Upkeep:
         is_meant_to_stay = is_poked or os.path.exists(self._project.config_file)
         is_due = is_meant_to_stay or self._beats_with_losses >= _BEATS_BEFORE_REWRITING
         if is_due and self._supervisor.runner.plan["id"]:
-            self._beats_with_losses = 0
+            self._beats_with_losses, self._must_look_again = 0, True
             self._write_state_again()
 
     def _write_state_again(self) -> None:

@@ -10,6 +10,7 @@ import os
 import time
 
 from relight.state import files, locks, stored
+from relight.state.errors import RelightError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -105,6 +106,16 @@ def restore(project: Project, name: str, memory: JobMemory | None = None) -> boo
     project.make_state_dir()
     save(project, name, known)
     return True
+
+
+def recall(project: Project, name: str) -> Job | None:
+    """The last attempt according to its second records; None also if they cannot be read."""
+    from relight.supervisor.life.job_memory import JobMemory
+
+    try:
+        return JobMemory(project).recall(name)
+    except (OSError, RelightError):
+        return None
 
 
 def forget(project: Project, name: str) -> None:

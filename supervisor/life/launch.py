@@ -11,7 +11,7 @@ from relight.state import git, locks
 from relight.state.errors import RelightError
 from relight.state.project import OWN_PROJECT_VARIABLE, PROJECT_VARIABLE, STATE_NAME, Project
 from relight.supervisor.host import fingerprint, membership, proc, sessions
-from relight.supervisor.life import identity, lives, logs, unmanaged, view, wakeup
+from relight.supervisor.life import identity, lives, logs, other_lives, unmanaged, view, wakeup
 from relight.supervisor.runtime import install
 
 TYPE_CHECKING = False
@@ -64,6 +64,17 @@ def await_supervisor(project: Project, life: Life, seconds: float) -> bool:
         cause = " ".join(said.splitlines()[-2:]) or "it was killed"
         raise RelightError(f"the supervisor did not start: {cause}")
     return True
+
+
+def await_end_of_deleted(project: Project, life: Life, record: Record) -> view.View:
+    """After a move to another file system, the supervisor's folder is deleted. Have it stop now."""
+    pid, ticks = record["supervisor"]["pid"], record["supervisor"]["ticks"]
+    if proc.holds_deleted(pid, life["root"]):
+        wakeup.poke(record)
+        deadline = time.monotonic() + _LEAST_PATIENCE
+        while proc.is_alive(pid, ticks) and time.monotonic() < deadline:
+            time.sleep(0.01)
+    return view.from_inside(project, life)
 
 
 def take_turn(project: Project, seconds: float = _PATIENCE) -> int:
@@ -119,7 +130,7 @@ def why_guest(project: Project, seen: view.View, *, resident: bool) -> str | Non
         )
     if seen.here and seen.life and identity.is_of_another_user(seen.life):
         return identity.user_notice(seen.life)
-    if not seen.here and seen.life and lives.is_next_door(project, seen.life):
+    if not seen.here and seen.life and other_lives.is_next_door(project, seen.life):
         return "the project's supervisor runs in another namespace of this machine; run this command there"
     return None
 
@@ -144,7 +155,7 @@ def _kill_frozen_starter(lock_path: str) -> None:
     """A supervisor that froze before it registered is in no record. The lock it was handed names it."""
     for process in filter(None, map(proc.look, proc.pids())):
         fd = proc.variable(process.pid, LOCK_VARIABLE) if process.state == "T" else ""
-        if fd and proc.link(f"/proc/{process.pid}/fd/{fd}") == lock_path:
+        if fd.isdecimal() and proc.open_file(process.pid, int(fd)) == lock_path:
             proc.send(process.pid, process.ticks, signal.SIGKILL)
 
 
@@ -154,7 +165,9 @@ def _spawn(project: Project, life: Life, lock: int) -> None:
         unmanaged.CALLERS_VARIABLE: " ".join(map(str, proc.ancestors())),
     }
     environment.pop("NOTIFY_SOCKET", None)
-    complaints = os.open(project.local("supervisor.log"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    complaints = os.open(
+        os.path.join(project.make_local(), "supervisor.log"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600
+    )
     # The shell is the first fork: it leads a new session, starts the supervisor and exits.
     argv = ["/bin/sh", "-c", '"$@" &', "sh", *install.own_command(project), "supervise"]
     try:

@@ -1,4 +1,4 @@
-"""The numbered lives of a project's sandbox: which one the caller is in, and which others live."""
+"""The numbered lives of a project's sandbox: finding the caller's, and recording a new one."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import time
 from relight.state import files, locks, stored
 from relight.state.errors import RelightError
 from relight.state.project import Project
-from relight.supervisor.host import fingerprint, proc
-from relight.supervisor.life import identity, records
+from relight.supervisor.host import fingerprint
+from relight.supervisor.life import identity, other_lives, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.supervisor.shapes import Fingerprint, Life, LifeSummary, Record
+    from relight.supervisor.shapes import Fingerprint, Life, LifeSummary
 
 # Far more than the 15 s that make an orphan, because the other sandbox has its own clock.
 RETIRE_AFTER = 600.0
@@ -135,37 +135,6 @@ def history(project: Project, limit: int | None = None) -> list[LifeSummary]:
     return summaries
 
 
-def holds_its_lock(project: Project, life: Life, record: Record | None) -> bool | None:
-    """Whether another life's supervisor lives. None where only its heartbeat can tell."""
-    if record is None or not record["supervisor"]["running"]:
-        return False
-    held = locks.is_held(records.life_file(project, life["number"], "alive.lock"))
-    if held:
-        return True
-    # A free lock proves a death only on the same kernel and through the same mount.
-    visible = shares_kernel(life) and life["folder"] == identity.folder_of(project)
-    return False if held is False and visible and record["supervisor"]["locked"] else None
-
-
-def is_next_door(project: Project, life: Life) -> bool:
-    """Whether that life's supervisor lives, and its services would collide with ones started here."""
-    path = records.life_file(project, life["number"], "alive.lock")
-    if not locks.is_held(path):
-        return False
-    if shares_kernel(life) and life["network"] == fingerprint.network_namespace():
-        return True
-    # Only a caller outside that sandbox can see the lock's holder.
-    inode = b":%d" % os.stat(path).st_ino
-    held = (line.split()[4:6] for line in proc.read("/proc/locks").splitlines() if b" FLOCK " in line)
-    holders = [int(pid) for pid, file in held if file.endswith(inode) and pid.isdigit()]
-    return any(proc.variable(pid, identity.LIFE_VARIABLE) == life["id"] for pid in holders)
-
-
-def shares_kernel(life: Life) -> bool:
-    boot_id = life["fingerprint"]["boot_id"]
-    return boot_id is not None and boot_id == fingerprint.read_fingerprint()["boot_id"]
-
-
 def _noted(project: Project) -> Life | None:
     """The life that was last entered at this path, which may since have come to hold another folder."""
     life: Life | None = stored.load_or_none(project.local("life.json"))
@@ -224,7 +193,9 @@ def _begin(project: Project, earlier: list[Life], take_copy: bool) -> Life:
         "restart": None,
     }
     for previous in earlier:
-        if not holds_its_lock(project, previous, records.read_record(project, previous, here=False)):
+        if not other_lives.holds_its_lock(
+            project, previous, records.read_record(project, previous, here=False)
+        ):
             beat = records.read_beat(project, previous["number"])
             life["evidence"] = _evidence(previous, now, life["token"])
             life["restart"] = {
@@ -268,7 +239,7 @@ def _retire_silent(project: Project, earlier: list[Life]) -> None:
     for life in earlier:
         number = life["number"]
         beat = records.read_beat(project, number)
-        alive = holds_its_lock(project, life, records.read_record(project, life, here=False))
+        alive = other_lives.holds_its_lock(project, life, records.read_record(project, life, here=False))
         if alive is False or (alive is None and (not beat or time.time() - beat["time"] > RETIRE_AFTER)):
             _retire(project, number)
 

@@ -6,7 +6,7 @@ import time
 
 from relight.state.plan import load_plan
 from relight.supervisor.host import proc
-from relight.supervisor.life import identity, lives, records
+from relight.supervisor.life import identity, lives, other_lives, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def from_outside(project: Project, life: Life) -> View:
     beat = records.read_beat(project, life["number"])
     # A beat from the future is as silent as an old one: the clock may have gone back with the restart.
     age = abs(time.time() - (beat["time"] if beat else life["started"]))
-    locked = lives.holds_its_lock(project, life, seen.record)
+    locked = other_lives.holds_its_lock(project, life, seen.record)
     seen.heartbeat_age = age
     if locked is False or (locked is None and age >= records.ORPHAN_AFTER - 1):
         seen.state = "orphan"
@@ -95,7 +95,7 @@ def others(project: Project, seen: View) -> list[View]:
         if life is None or other is None or not other.is_watched:
             continue
         # The life before this one leaves a fresh heartbeat behind. Only a later one shows that it lives.
-        if time.time() - (other.heartbeat_age or 0) > began or lives.holds_its_lock(
+        if time.time() - (other.heartbeat_age or 0) > began or other_lives.holds_its_lock(
             project, life, other.record
         ):
             found.append(other)

@@ -12,7 +12,17 @@ import pytest
 
 from relight.state.project import Project
 from support import BARE_PATH, RELIGHT, Box, is_running, need_programs, need_root, unavailable, wait_for
-from support.units import await_state, copies, declare, kill, kill_supervisor, starts, supervisors, unit
+from support.units import (
+    await_state,
+    copies,
+    declare,
+    idler,
+    kill,
+    kill_supervisor,
+    starts,
+    supervisors,
+    unit,
+)
 
 TRAIN = """[job.train]
 command = "echo start >> ../ran; until [ -e ../finish ]; do sleep 0.05; done"
@@ -84,6 +94,19 @@ def test_a_move_while_nothing_runs_is_no_restart(box):
     box("down")
     moved = box.root.rename(box.root.with_name("moved"))
     assert not box.json("boot", cwd=moved)["restarted"]
+
+
+def test_a_move_to_another_file_system_brings_the_services_along(box):
+    idler(box, "web")
+    declare(box, '[service.web]\ncommand = "sh idler web"')  # /dev/shm may be noexec.
+    box("up")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        box.run(["mv", box.root, f"{elsewhere}/app"], cwd="/")
+        assert box.json("boot", cwd=f"{elsewhere}/app")["services"] == {"web": "started"}
+        [web] = wait_for(lambda: copies(box, "web"))
+        assert psutil.Process(web).cwd() == f"{elsewhere}/app"
+        box.kill_all()
+        shutil.rmtree(Project(f"{elsewhere}/app").local())
 
 
 def test_a_copy_starts_nothing_until_up_and_never_the_originals_job(box):
@@ -179,6 +202,16 @@ def test_git_clean_with_the_supervisor_dead_stops_nothing(box):
     finish(box)
     box("wait", "train")
     assert copies(box, "web") == [web] and ran(box) == ["start"]
+
+
+def test_a_job_that_ends_while_its_claim_is_gone_is_not_resumed(box):
+    declare(box, TRAIN)
+    commit_and_clean(box)
+    train(box)
+    shutil.rmtree(box.root / ".relight/jobs")  # As far as a `git clean` under way may have got.
+    finish(box)
+    wait_for(lambda: "job train is done" in box("events").stdout)
+    assert ran(box) == ["start"]
 
 
 def test_a_zeroed_result_repeats_no_job(box):
