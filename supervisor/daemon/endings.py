@@ -89,6 +89,8 @@ class Endings:
     def _close_job(self, name: str, run: Run, left: endings.Leftovers) -> endings.Ending:
         self.reread_job(name)
         job = self.jobs.get(name)
+        if job is None or job["attempt"]["number"] < run["attempt"]:
+            job = jobs.recall(self._project, name)  # A `git clean` may have taken its claim.
         if job is None or job["attempt"]["number"] != run["attempt"]:
             del run["attempt"]
             return rules.at_rest(run), None  # Its supervisor died before the claim, so it never ran.

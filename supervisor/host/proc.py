@@ -163,6 +163,18 @@ def working_directory(pid: int) -> str | None:
     return link(f"/proc/{pid}/cwd") if HAS_PROC else _ask_psutil(pid, "cwd")
 
 
+def own_descriptors() -> list[int]:
+    """They include the one that listed them, which is closed again."""
+    return [int(name) for name in os.listdir("/proc/self/fd" if HAS_PROC else "/dev/fd")]
+
+
+def lock_holders(path: str) -> list[int]:
+    """The processes, as far as they are visible from here, that hold a flock on the file."""
+    inode = b":%d" % os.stat(path).st_ino
+    held = (line.split()[4:6] for line in read("/proc/locks").splitlines() if b" FLOCK " in line)
+    return [int(pid) for pid, file in held if file.endswith(inode) and pid.isdigit()]
+
+
 def holds_deleted(pid: int, folder: str) -> bool:
     """Whether the process stands in, or has open, something that was deleted at or under this path."""
     try:
