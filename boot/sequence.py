@@ -43,11 +43,15 @@ def boot(
     resuming = None if resumed or context_only else ensure.begin(project, resident=resident)
     config, broken = current_config(project)
     compiler = Compiler(project, config, conversation=conversation, confined=context_only)
-    resumed = resumed or (
-        resuming.finish(wait, restore_wait=CONTEXT_WAITS) if resuming else ensure.observe(project)
-    )
+    if resumed and files.mirror:
+        resumed["status"] = ensure.observe(project, brief=False)["status"]
+    if resuming:
+        resumed = resuming.finish(wait, restore_wait=CONTEXT_WAITS, brief=False)
+    resumed = resumed or ensure.observe(project, brief=False)
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client)
-    _keep(project, context)
+    # On a far mount a hook leaves BOOT.md to the supervisor, which refreshes it soon after its start.
+    if not (resident and files.is_frugal() and resumed["status"]["supervisor"]["state"] == "alive"):
+        _keep(project, context)
     return _result(resumed, context)
 
 
@@ -63,7 +67,7 @@ def preview(
     _check(budget)
     config, broken = current_config(project, remember=remember)
     compiler = Compiler(project, config, remember=remember)
-    return compiler.compile(_notices(project, ensure.observe(project), broken), budget, query)
+    return compiler.compile(_notices(project, ensure.observe(project, brief=False), broken), budget, query)
 
 
 def public(result: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import fcntl
 import os
 import time
 
+from relight.state import files
 from relight.state.errors import RelightError
 
 TYPE_CHECKING = False
@@ -68,6 +69,8 @@ class Writing:
 
 def hold(path: str, wait: float = 0.0) -> int | None:
     """Lock the file and return its descriptor, to close when done; None if it stays taken for `wait` s."""
+    if files.mirror:
+        files.mirror.look_again()  # Whoever held the lock before may have made files.
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + wait
     try:
@@ -89,6 +92,10 @@ def hold(path: str, wait: float = 0.0) -> int | None:
 
 def is_held(path: str) -> bool | None:
     """Whether a process on this kernel holds the lock; None where that cannot be told. Writes nothing."""
+    return files.mirror.ask_once(path, lambda: _is_held(path)) if files.mirror else _is_held(path)
+
+
+def _is_held(path: str) -> bool | None:
     try:
         fd = os.open(path, os.O_RDONLY)
     except OSError:

@@ -10,7 +10,7 @@ from relight.state.errors import Damaged, FormatTooNew
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 _BODY = b',"body":'
@@ -24,13 +24,12 @@ def encode(body: object, version: int = 1) -> bytes:
 def save(path: str, body: object, *, version: int = 1, durable: bool = False) -> None:
     """Write a document. `durable` syncs it and keeps a spare, because some mounts lie about syncs."""
     data = encode(body, version)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
     if not durable:
-        return files.write_atomic(path, data, durable=False)
+        return _in_its_folder(path, lambda: files.write_atomic(path, data, durable=False))
     # With room to grow, so that on a full disk `down` can still stop the service that fills it.
     roomy = data.ljust(len(data) * 51 // 50 + 256)
     try:
-        files.write_atomic(path, roomy)
+        _in_its_folder(path, lambda: files.write_atomic(path, roomy))
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not files.overwrite(path, data):
             raise
@@ -64,8 +63,8 @@ def load_or_none(path: str, *, version: int = 1) -> Any:
 
 
 def append_records(path: str, *records: Mapping[str, object], version: int = 1) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    files.append(path, b"".join(_compact({"format": version, **record}) + b"\n" for record in records))
+    data = b"".join(_compact({"format": version, **record}) + b"\n" for record in records)
+    _in_its_folder(path, lambda: files.append(path, data))
 
 
 def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[dict[str, Any]], int]:
@@ -87,6 +86,15 @@ def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[
             _refuse_newer(record.pop("format", None), path, version)
             records.append(record)
     return records, offset + end
+
+
+def _in_its_folder(path: str, write: Callable[[], None]) -> None:
+    """The folder is nearly always there, and making sure would cost a far mount three round trips."""
+    try:
+        write()
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        write()
 
 
 def _compact(body: object) -> bytes:

@@ -6,13 +6,16 @@ import sys
 
 from relight.boot import sequence
 from relight.output import print_json
+from relight.state import mirror
 from relight.state.clients import current_client
 from relight.state.project import Project, find_project
 
 
 def main(folder: str | None, arguments: list[str]) -> int | None:
     if arguments == ["--refresh"]:
-        sequence.refresh(find_project(folder))
+        project = find_project(folder)
+        mirror.use(project, unasked=True)
+        sequence.refresh(project)
     elif arguments in ([], ["--json"]):
         show(find_project(folder), as_json=bool(arguments))
     else:
@@ -21,6 +24,7 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
 
 
 def show(project: Project, *, as_json: bool, budget: int | None = None, query: str = "") -> None:
+    mirror.use(project, unasked=False)
     result = sequence.boot(project, budget=budget, query=query, client=current_client())
     if as_json:
         print_json(sequence.public(result))

@@ -4,12 +4,15 @@ import itertools
 import json
 import os
 import re
+import shutil
 import time
 from pathlib import Path
 
+from relight.supervisor.life import lives
 from support import need_programs, wait_for
 from support.fuse import POINT, fuse_sandbox
 
+BARS = {"first context": 400, "before a tool": 40, "after a tool": 60}
 _ids = itertools.count()
 
 
@@ -27,37 +30,43 @@ def furnish(box, times=1):
     box("hook", "claude", stdin=_event("UserPromptSubmit", "past", box.root, prompt="Paint it green."))
     box.close()
     state = box.root / ".relight"
-    [fact], [conversation] = box.root.glob("notebook/facts/*.md"), state.glob("conversations/claude-*.json")
+    [conversation] = state.glob("conversations/claude-*.json")
     for number in range(3 * times):
-        box.write(f"notebook/facts/host-{number}.md", fact.read_text().replace("fern", f"fern{number}"))
+        box.write(f"notebook/facts/host-{number}.md", f"Host {number} is called fern{number}.\n")
         day = time.strftime("%Y-%m-%d", time.gmtime(time.time() - 86400 * (number + 1)))
         box.write(f"notebook/daily/{day}.md", f"# {day}\n\n- Painted plank {number}.\n")
         conversation.with_name(f"claude-{number:016x}.json").write_bytes(conversation.read_bytes())
-        box("ensure")
-        box.close()
+        shutil.rmtree(box.project.local(), ignore_errors=True)
+        lives.enter(box.project)
+    box.close()
     box.git("add", "-A")
     box.git("commit", "-qm", "All")
-    # Parse caches pass over a file that is under two seconds old.
-    for path in box.root.glob("notebook/**/*"):
-        os.utime(path, (time.time() - 60,) * 2)
+    _age(box.root.glob("notebook/**/*"))
     box("boot")
     box.close()
+    _age([box.root / "relight.toml", *state.glob("*.json"), *state.glob("lives/*/*")])
+
+
+def _age(paths):
+    """Caches do not trust the times of a file that is under two seconds old."""
+    for path in paths:
+        os.utime(path, (time.time() - 60,) * 2)
 
 
 class Life:
     """One life on the mount. With `delay`, every reply of the mount takes that many milliseconds more."""
 
-    def __init__(self, box, kind="bindfs", delay=0):
+    def __init__(self, box, kind="bindfs", delay=0, installed=False):
         need_programs("strace")
         slowed = f"-e inject=write,writev:delay_enter={delay * 1000}" if delay else ""
         tracer = f"strace -f -qq --seccomp-bpf -P /dev/fuse -o /srv/trips -e trace=write,writev {slowed}"
-        self.sandbox = fuse_sandbox(box, kind, tracer=tracer)
+        self.sandbox = fuse_sandbox(box, kind, tracer=tracer, installed=installed)
         self._log = Path(f"/proc/{self.sandbox.init.pid}/root/srv/trips")
         [entry] = json.loads(box.read(".claude/settings.json"))["hooks"]["PreToolUse"]
         self._wired = entry["hooks"][0]["command"]
 
-    def hook(self, name, **fields):
-        event, env = _event(name, "now", POINT, **fields), {"CLAUDE_PROJECT_DIR": POINT}
+    def hook(self, name, session="now", **fields):
+        event, env = _event(name, session, POINT, **fields), {"CLAUDE_PROJECT_DIR": POINT}
         return self.sandbox.run(["sh", "-c", self._wired], stdin=event, env=env).stdout
 
     def tool(self, name, command="ls"):
@@ -74,6 +83,10 @@ class Life:
         result = action()
         return self.trips() - before, time.monotonic() - began, result
 
+    def hang(self):
+        [daemon] = [each for each in self.sandbox.init.children(recursive=True) if each.name() == "bindfs"]
+        daemon.suspend()
+
     def settle(self):
         """Until the supervisor's own work after a change is done."""
         wait_for(lambda: not any("--refresh" in line for line in self.sandbox.command_lines()), timeout=120)
@@ -83,6 +96,19 @@ class Life:
 
     def __exit__(self, *_):
         self.sandbox.kill()
+
+
+def costs(life):
+    """The round trips and seconds of each call in BARS. Of silent calls the least, which met no heartbeat."""
+    *first, context = life.measure(lambda: life.hook("SessionStart", source="startup"))
+    assert "Resumed: web" in context and "Paint the fence" in context, context
+    found = {"first context": tuple(first)}
+    life.hook("UserPromptSubmit", prompt="Go on.")
+    for call, name in (("before a tool", "PreToolUse"), ("after a tool", "PostToolUse")):
+        samples = [life.measure(lambda name=name: life.tool(name)) for _ in range(4)]
+        assert not any(said for _, _, said in samples), samples
+        found[call] = min(samples)[:2]
+    return found
 
 
 def _event(name, session, folder, **fields):
