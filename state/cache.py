@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from relight.state.project import Project
 
-_COARSEST_CLOCK_NS = 2 * 10**9
+_YEAR_2001_NS = 10**18
 _LARGEST_COMPARED = 1 << 20
 
 
@@ -55,7 +55,7 @@ class Cache:
 def settled_stamp(path: str) -> str:
     """Changes when the file does; "" while it is so fresh that a second edit could keep its time."""
     stamp = files.stamp(path)
-    if stamp is None or abs(time.time_ns() - stamp[2]) < _COARSEST_CLOCK_NS:
+    if stamp is None or abs(time.time_ns() - stamp[2]) < files.COARSEST_CLOCK_NS:
         return ""
     return f"{stamp[1]} {stamp[2]} {stamp[3]}"
 
@@ -70,6 +70,11 @@ def read_folder(
     cache = Cache(project, "memory", f"{cache_name}.cache.json") if cache_name else None
     key = project.relative(folder)
     known = cache.get(key).get("files", {}) if cache else {}
+    folder_changed = (files.stamp(folder) or (0, 0, 0))[2]
+    # A stat of each file would cost a hook a round trip. An edit in place waits for the next command.
+    is_hook = project.gives_up_at and files.is_frugal()
+    if is_hook and cache and known.keys() == set(names) and cache.last.get("folder") == folder_changed:
+        return [known[name][1] for name in names], []
     parsed, problems, kept = [], [], {}
     for name in names:
         path = os.path.join(folder, name)
@@ -87,8 +92,14 @@ def read_folder(
             continue
         parsed.append(value)
         kept[name] = [stamp, value, digest]
-    if cache and kept != known and os.path.isdir(project.state_dir):
-        cache.put(key, {"files": kept})
+    # An object store gives its folders one fixed time, long past, which tells nothing.
+    fields = {"files": kept, "folder": folder_changed if folder_changed > _YEAR_2001_NS else None}
+    if (
+        cache
+        and any(cache.get(key).get(name) != fields[name] for name in fields)
+        and os.path.isdir(project.state_dir)
+    ):
+        cache.put(key, fields)
     return parsed, problems
 
 
@@ -98,7 +109,9 @@ def problem_line(project: Project, error: Exception) -> str:
 
 
 def drop_cache(project: Project, cache_name: str) -> None:
-    files.remove(project.state("memory", f"{cache_name}.cache.json"))
+    path = project.state("memory", f"{cache_name}.cache.json")
+    files.remove(path)
+    files.remove(project.local("mirror", files.digest(path)))
 
 
 def _digest_with_time(path: str) -> str:

@@ -9,6 +9,13 @@ from _blake2 import blake2b  # hashlib would load OpenSSL on every call
 
 from relight.state.errors import BadInput
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.mirror import Mirror
+
+COARSEST_CLOCK_NS = 2 * 10**9
+#: Set by `mirror.use`, for a short call on a far mount.
+mirror: Mirror | None = None
 # Some network and FUSE mounts cannot sync a folder or set a mode.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 
@@ -25,6 +32,10 @@ def random_id() -> str:
 
 def read_bytes(path: str, limit: int | None = None) -> bytes | None:
     """The content, or None if there is no such file. A dead mount raises: it is not an empty one."""
+    return mirror.read(path, lambda: _read(path, limit)) if mirror else _read(path, limit)
+
+
+def _read(path: str, limit: int | None) -> bytes | None:
     try:
         # O_NONBLOCK, or a FIFO in a file's place would hang the agent's turn.
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -47,15 +58,18 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o
 
     `durable=False` skips the syncs, for files that mean nothing after a power cut.
     """
-    if os.path.islink(path):
+    old = _lstat(path)
+    if old and stat.S_ISLNK(old.st_mode):
         path = os.path.realpath(path)
+        old = _lstat(path)
     folder, name = os.path.split(path)
     scratch = os.path.join(folder, f".{name[:200]}.{random_id()}.tmp")
     fd = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         # A full disk may show only at close, so the rename must come after it.
         with open(fd, "wb") as file:
-            _inherit_owner_and_mode(fd, path)
+            if old:
+                _inherit_owner_and_mode(fd, old)
             file.write(data)
             file.flush()
             if durable:
@@ -66,6 +80,8 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o
         if isinstance(error, OSError) and error.filename is None:
             error.filename = path
         raise
+    if mirror:
+        mirror.changed(path, data)
     if durable:
         sync_folder(folder or ".")
 
@@ -92,6 +108,8 @@ def sync_folder(folder: str) -> None:
 
 def append(path: str, data: bytes, *, durable: bool = False) -> None:
     """Add whole lines in one write. A torn last line is ended first, so it cannot swallow them."""
+    if mirror:
+        mirror.changed(path)
     try:
         fd = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
         try:
@@ -119,7 +137,19 @@ def remove(path: str) -> None:
         pass
 
 
+def is_frugal() -> bool:
+    return mirror is not None and mirror.is_frugal
+
+
+def exists(path: str) -> bool:
+    return not (mirror and mirror.is_missing(path)) and os.path.exists(path)
+
+
 def list_folder(path: str) -> list[str]:
+    return mirror.listing(path, lambda: _list(path)) if mirror else _list(path)
+
+
+def _list(path: str) -> list[str]:
     try:
         return os.listdir(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -143,11 +173,19 @@ def _sync(fd: int) -> None:
             raise
 
 
-def _inherit_owner_and_mode(fd: int, path: str) -> None:
+def _lstat(path: str) -> os.stat_result | None:
     try:
-        old = os.stat(path)
-        os.fchmod(fd, stat.S_IMODE(old.st_mode))
-        if os.geteuid() == 0:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _inherit_owner_and_mode(fd: int, old: os.stat_result) -> None:
+    try:
+        new = os.fstat(fd)
+        if new.st_mode != old.st_mode:
+            os.fchmod(fd, stat.S_IMODE(old.st_mode))
+        if os.geteuid() == 0 and (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             os.fchown(fd, old.st_uid, old.st_gid)
     except FileNotFoundError:
         pass

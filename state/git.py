@@ -6,6 +6,8 @@ import os
 import select
 import time
 
+from relight.state import far, files
+
 _SIGKILL = 9
 
 
@@ -57,6 +59,8 @@ def tracks(root: str, name: str) -> bool:
     top = work_tree(root)
     if top is None:
         return False
+    if far.is_far(root) and not _may_be_in_index(top, name):
+        return False
     listed = GitCall(root, "ls-files", "--", name).output()
     if listed is not None:
         return bool(listed)
@@ -66,6 +70,18 @@ def tracks(root: str, name: str) -> bool:
             return os.fsencode(os.path.relpath(os.path.join(root, name), top)) in index.read()
     except OSError:
         return False
+
+
+def _may_be_in_index(top: str, name: str) -> bool:
+    """Starting git costs a far mount fifty round trips. Index versions 2 and 3 spell out every path."""
+    try:
+        index = files.read_bytes(os.path.join(top, ".git", "index")) or b""
+    except OSError:
+        return True
+    is_plain = (
+        index[:8] in (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3") and b"link\0" not in index and b"sdir" not in index
+    )
+    return not is_plain or os.fsencode(name) + b"/" in index or os.fsencode(name) + b"\0" in index
 
 
 def work_tree(folder: str) -> str | None:

@@ -43,7 +43,7 @@ def path_of(project: Project, config: Config, kind: str) -> str:
         return _resolve(project, str(configured))
     home, name = notebook_dir(project, config), STANDARD_NAMES[kind]
     standard = os.path.join(home, name)
-    if os.path.exists(standard):
+    if files.exists(standard):
         return standard
     folders = [home, project.root] if kind in WORK_KINDS else [home]
     for folder in [*folders, project.path("memory")] if kind == "memory" else folders:

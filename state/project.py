@@ -31,6 +31,8 @@ class Project:
         self.launcher = os.path.join(self.state_dir, "relight")
         #: False for an onlooker, such as the panel, whose reads must leave no file behind.
         self.keeps_caches = True
+        #: Set by a hook: the monotonic time after which long work is left to the background.
+        self.gives_up_at: float | None = None
 
     def __repr__(self) -> str:
         return f"Project({self.root!r})"

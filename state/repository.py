@@ -47,9 +47,14 @@ class Repository:
         self.changed: list[str] = []  # absolute paths
         self.conflicted: list[str] = []
         self.silent = False  # git was asked, and failed or took too long
+        #: `git status` looks at every file, which a hook cannot afford on a far mount.
+        self.skipped = files.is_frugal() and run_git
+        self._folder = ""
         self._history: list[str] | None = None
         arguments = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z", ".")
-        self._status = GitCall(project.root, *arguments) if self.top and run_git else None
+        self._status = (
+            GitCall(project.root, *arguments) if self.top and run_git and not self.skipped else None
+        )
 
     def read(self) -> None:
         if self.top:
@@ -80,6 +85,8 @@ class Repository:
         return [Commit(line.rstrip("\0")) if line else None for line in self._history[1:]]
 
     def _ask_history(self, paths: Sequence[str], remember: bool) -> list[str]:
+        if self.skipped:
+            return ["\0".join(self._commits_in_reflog()), *[""] * len(paths)]
         cache = Cache(self._project, "notebook", "git.json", remember=remember)
         key = "\0".join([self.head, *paths])
         if known := cache.get(key):
@@ -92,6 +99,39 @@ class Repository:
             cache.put(key, {"history": history})
         return history
 
+    def _commits_in_reflog(self) -> list[str]:
+        """Those made here on top of one another, as `git log` prints them. It costs one read."""
+        try:
+            log = files.read_bytes(os.path.join(self._folder, "logs", "HEAD")) or b""
+        except (BadInput, OSError):
+            return []
+        commits, wanted = [], self.head
+        for line in reversed(log.decode("utf-8", "replace").split("\n")[-1000:]):
+            words, (action, _, subject) = (
+                line.partition("\t")[0].split(),
+                line.partition("\t")[2].partition(": "),
+            )
+            if (
+                len(words) > 3
+                and words[1] == wanted
+                and action.startswith("commit")
+                and words[-2].isdecimal()
+            ):
+                commits.append(f"{wanted} {words[-2]} {subject}")
+                if action == "commit (amend)":
+                    break  # The line does not name its parent.
+                wanted = words[0]
+        return commits[:COMMITS_READ]
+
+    def _commit_of(self, folder: str, head: str) -> str:
+        if not head.startswith("ref: "):
+            return head
+        try:
+            loose = os.fsdecode(files.read_bytes(os.path.join(folder, head[5:]), 4096) or b"")
+        except (BadInput, OSError, ValueError):
+            loose = ""
+        return (loose or GitCall(self.top, "rev-parse", "--verify", "-q", "HEAD").output() or "").strip()
+
     def _read_own_files(self) -> None:
         folder = os.path.join(self.top, ".git")
         try:
@@ -103,4 +143,7 @@ class Repository:
         except (BadInput, OSError, ValueError):
             return
         self.branch = head.partition("refs/heads/")[2].strip()
+        if self.skipped:
+            self._folder = folder
+            self.head = self._commit_of(folder, head.strip())
         self.unfinished = next((operation for name, operation in _UNFINISHED if name in present), "")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint import store
+from relight.boot.checkpoint import recent, store
+from relight.state import files
 from relight.state.times import moment
 
 TYPE_CHECKING = False
@@ -32,12 +33,16 @@ class Binding(str):
 class AutomaticHandover:
     """Starts git when it is made, so that the caller's own work overlaps. Call `sections` exactly once."""
 
-    def __init__(self, project: Project, conversation: str | None = None, use_git: bool = True) -> None:
+    def __init__(
+        self, project: Project, conversation: str | None = None, use_git: bool = True, remember: bool = False
+    ) -> None:
         self._project = project
         self._own = (conversation or "").partition("+")[0]
-        self._latest = _latest(project, self._own) if os.path.isdir(project.state(store.FOLDER)) else []
+        self._latest = (
+            _latest(project, self._own, remember) if os.path.isdir(project.state(store.FOLDER)) else []
+        )
         self._log: GitCall | None = None
-        if self._latest and use_git:
+        if self._latest and use_git and not files.is_frugal():
             self._ask_git(self._latest[0][1]["checkpoint"])
 
     def leave_out_forgotten(self, config: Config) -> None:
@@ -108,15 +113,16 @@ class AutomaticHandover:
         return touched
 
 
-def _latest(project: Project, own: str) -> list[tuple[str, Record]]:
+def _latest(project: Project, own: str, remember: bool) -> list[tuple[str, Record]]:
     from relight.boot.checkpoint.activity import has_content
 
     found = []
     document = store.load(project, own) if own else None
     if document and has_content(document["checkpoint"]):
         found.append((own, document))
-    for _, (key, other) in zip(range(_LOOKED_AT), store.newest_first(project), strict=False):
-        if key != own and has_content(other["checkpoint"]):
+    others = recent.newest(project, own, _LOOKED_AT, remember=remember)
+    for key, other in others:
+        if has_content(other["checkpoint"]):
             found.append((key, other))
     return sorted(found, key=lambda entry: (entry[0] != own, -entry[1]["checkpoint"]["time"]))
 

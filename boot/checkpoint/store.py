@@ -56,6 +56,9 @@ def newest_first(project: Project, client: str = "") -> Iterator[tuple[str, Reco
 
 
 def prune(project: Project) -> None:
+    # Their ages cost a far mount a round trip each, so there they are pruned in batches.
+    if len(files.list_folder(project.state(FOLDER))) <= _KEPT * (3 if files.mirror else 1):
+        return
     for subagents in (False, True):
         for name in _by_age(project, subagents)[_KEPT:]:
             files.remove(project.state(FOLDER, name))

@@ -73,7 +73,9 @@ class Compiler:
         self._trouble: list[Notice] = []
         self._checkpoint = None
         try:
-            self._checkpoint = AutomaticHandover(project, conversation, use_git=not confined)
+            self._checkpoint = AutomaticHandover(
+                project, conversation, use_git=not confined, remember=remember
+            )
         except (RelightError, OSError) as error:
             self._skipped("The automatic handover", error)
         self._documents = [self._load(kind, path) for kind, path in sources(project, config)]

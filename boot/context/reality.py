@@ -93,6 +93,8 @@ class Reality:
         state = f"; uncommitted: {self._names(changed)}" if changed else ""
         if repository.silent:
             state = "; git status gave no answer"
+        elif repository.skipped:
+            state = "; for uncommitted files, run `git status`"
         lines = [f"{repository.position()}{head}{state}."]
         since: dict[str, list[str]] = {}
         for document in self._dated:
@@ -113,13 +115,15 @@ class Reality:
                     ):
                         named |= dict.fromkeys(item.paths, os.path.dirname(document.path))
         lines = [f"Changed since they were verified: {self._names(changed)}."] if changed else []
-        missing = self._missing(named)
+        # The search walks the project, which a hook cannot afford on a far mount.
+        missing = [] if files.is_frugal() else self._missing(named)
         return [*lines, f"Named in the notes, but missing: {self._names(missing)}."] if missing else lines
 
     def _news_since(self, document: Document, changed: list[str]) -> str:
         commits = self._commits_after(document)
         subjects = "; ".join(f'{each.id[:7]} "{clip(each.subject, 60)}"' for each in commits[:_COMMITS_NAMED])
         all_read = len(commits) == len(self._repository.commits()) > _COMMITS_NAMED * 2
+        all_read |= self._repository.skipped and len(commits) == len(self._repository.commits())
         count = f"{len(commits)}{' or more' * all_read} commit{'s' * (len(commits) > 1)}"
         news = [f"{count} ({subjects}{'; …' * (len(commits) > _COMMITS_NAMED)})"] if commits else []
         written = self.written(document)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from relight.state import files
 from relight.state.errors import RelightError, explain
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
@@ -23,9 +24,9 @@ def ensure(project: Project, *, wait: float | None = None, resident: bool = Fals
     return begin(project, resident=resident).finish(wait)
 
 
-def observe(project: Project) -> Resumed:
+def observe(project: Project, *, brief: bool = True) -> Resumed:
     """What `ensure` would find. Starts nothing and writes nothing."""
-    return Resumption(project).finish(0)
+    return Resumption(project).finish(0, brief=brief)
 
 
 def begin(project: Project, *, resident: bool = False) -> Resumption:
@@ -75,6 +76,7 @@ class Resumption:
         progress: Progress | None = None,
         *,
         restore_wait: float | None = None,
+        brief: bool = True,
     ) -> Resumed:
         """Wait until the services have started, but no longer than `wait` after the supervisor did.
 
@@ -84,7 +86,10 @@ class Resumption:
         try:
             seconds = self._await_restore(seconds, seconds if restore_wait is None else restore_wait)
             self._wait(seconds, progress)
-            status = report(self._project, self._plan, self._seen)
+            # A hook on a far mount is mostly silent. `boot` asks for the rest, if it comes to a context.
+            phases = {run["phase"] for run in self._seen.runs.values()}
+            brief = brief and bool(files.mirror) and "waiting" not in phases
+            status = report(self._project, self._plan, self._seen, brief=brief)
         except (OSError, RelightError) as error:
             self._trouble.append(explain(error))
             status = report(self._project, empty_plan(), view.View(None, None, here=False))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from relight.state import far
 from relight.state.errors import RelightError
 from relight.state.project import STATE_NAME, Project, default_folder, find_project
 
@@ -20,6 +21,8 @@ def hand_to_owner(folder: str | None, arguments: list[str]) -> None:
     if not options or options[0] in _ROOTS_OWN or _ROOTS_OWN_OPTIONS.intersection(options):
         return
     try:
+        if options[0] == "hook" and _has_stayed_root(os.path.abspath(folder or default_folder())):
+            return
         if options[0] == "init":
             root = folder or default_folder(for_new=True)
         else:
@@ -29,6 +32,15 @@ def hand_to_owner(folder: str | None, arguments: list[str]) -> None:
             _become(Project(root), info.st_uid, info.st_gid, arguments)
     except (OSError, RelightError):
         return  # The command itself says what is wrong.
+
+
+def _has_stayed_root(folder: str) -> bool:
+    """Whether an earlier hook did. Asking a far mount again could hang, before the hook's watchdog is up."""
+    if not far.is_far(folder):
+        return False
+    from relight.state import mirror
+
+    return mirror.left_by_earlier_calls(folder) is not None
 
 
 def _become(project: Project, uid: int, gid: int, arguments: list[str]) -> None:

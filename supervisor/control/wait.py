@@ -34,6 +34,7 @@ class Waiter:
         self._project, self.plan, self.seen = project, plan, seen
         self._eager, self._launches_left = eager, _RELAUNCHES if may_launch else 0
         self._plan_ids = {plan["id"]}
+        self._outdated = ""  # The plan is read once for each that the supervisor reports, not at every poll.
         self._held: set[tuple[int | None, int]] = set()
 
     def wait(self, names: Collection[str], seconds: float, progress: Progress | None = None) -> list[str]:
@@ -61,8 +62,8 @@ class Waiter:
             return True
         self.seen = (view.from_inside if self.seen.here else view.from_outside)(self._project, life)
         record = self.seen.record
-        if record and record["plan"] not in self._plan_ids:
-            self.plan = load_plan(self._project)
+        if record and record["plan"] not in {*self._plan_ids, self._outdated, ""}:
+            self.plan, self._outdated = load_plan(self._project), record["plan"]
             self._plan_ids.add(self.plan["id"])
         if self.seen.state != "alive" and is_work_left(self.plan, self.seen):
             self._launch()

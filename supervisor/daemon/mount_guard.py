@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files, locks
+from relight.state import far, files, locks
 from relight.state.errors import RelightError, explain
 from relight.state.plan import plan_file
 from relight.supervisor.host import proc
@@ -120,7 +120,9 @@ class Footing:
                 self._beats = []  # It may have been written all the same.
                 trouble = f"cannot write the heartbeat: {explain(error)}"
             else:
-                return None
+                if not far.is_far(self.project.root):
+                    return None
+                trouble = ""  # Callers in this life read the local copy, which costs no round trip.
         try:
             records.write_beat(records.local_file(self.project, self.life, "heartbeat"), trouble)
         except OSError:

@@ -6,7 +6,7 @@ import os
 import select
 import time
 
-from relight.state import files, stored
+from relight.state import far, files, stored
 from relight.state.layout import watched_files
 from relight.supervisor.host import linux, mounts
 
@@ -19,19 +19,24 @@ if TYPE_CHECKING:
 
 _REST_OF_AN_EDIT = 0.2
 _BEATS_PER_ROUND = 12  # Events are only hints: someone outside the sandbox may write to the mount.
+_BEATS_PER_FAR_ROUND = 48
 
 
 class NotebookWatch:
     def __init__(self, footing: Footing, poller: select.poll, run: Callable[[str], None]) -> None:
         self._footing, self._project, self._run = footing, footing.project, run
         self._hint = linux.ChangeHint()
-        self._has_hints = self._hint.fd >= 0 and mounts.has_events(self._project.root)
+        has_hints = self._hint.fd >= 0 and mounts.has_events(self._project.root)
+        # On a far mount a look costs thirty round trips. Edits made in this sandbox still give hints there.
+        self._round = _BEATS_PER_ROUND if has_hints else 1
+        if far.is_far(self._project.root):
+            self._round = _BEATS_PER_FAR_ROUND
         if self._hint.fd >= 0:
             poller.register(self._hint.fd, select.POLLIN)
         self._beats = 0
         self._stamps: dict[str, object] = {}
         self._config: Config | None = None
-        self.due = 0.0
+        self.due = time.monotonic() + far.QUIET_START if far.is_far(self._project.root) else 0.0
 
     def look_soon(self) -> None:
         self.due = 0.0
@@ -42,7 +47,7 @@ class NotebookWatch:
             self._hint.clear()
             self.due = min(self.due, now + _REST_OF_AN_EDIT)
         self._beats += is_beat
-        is_round = is_beat and (not self._has_hints or self._beats % _BEATS_PER_ROUND == 0)
+        is_round = is_beat and self._beats % self._round == 0
         return is_round or now >= self.due
 
     def look(self, *, reloads: bool) -> None:
@@ -57,10 +62,12 @@ class NotebookWatch:
         for folder in {os.path.dirname(path) for path in paths}:
             self._hint.arm(folder)
         before, self._stamps = self._stamps, {path: files.stamp(path) for path in paths}
-        if not before or before == self._stamps or self._stamps[project.config_file] is None:
+        # The first look comes late on a far mount, so an edit may have come before it.
+        is_same = before == self._stamps if before else not far.is_far(project.root)
+        if is_same or self._stamps[project.config_file] is None:
             return
         self._run("boot --refresh")
-        if reloads and before[project.config_file] != self._stamps[project.config_file]:
+        if reloads and before and before[project.config_file] != self._stamps[project.config_file]:
             self._run("up --reload")
 
     def sleep_if_due(self) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
-from relight.state import files
+from relight.state import far, files
 from relight.state.errors import RelightError, explain
 from relight.state.plan import save_plan
 from relight.supervisor import rules
@@ -31,6 +32,7 @@ class Upkeep:
         #: Files were written again at the last look, perhaps while `git clean` was still deleting.
         self._must_look_again = False
         self._launcher_stamp: object = None
+        self._quiet_until = time.monotonic() + far.QUIET_START * far.is_far(self._project.root)
         #: Open, so that their content outlives a `git clean`.
         self._runtime_files: dict[str, int] = {}
         self._chores = Chores(supervisor)
@@ -51,6 +53,8 @@ class Upkeep:
     def mend(self, *, is_poked: bool) -> str | None:
         """Returns the project's folder if the supervisor should start anew there."""
         footing = self._footing
+        if is_poked:
+            self._quiet_until = 0.0
         try:
             if not footing.has_local_folder():
                 footing.rebuild_local_folder()
@@ -118,7 +122,7 @@ class Upkeep:
         runner.hurry()
 
     def _has_new_code(self, stamp: object) -> bool:
-        if stamp is None or stamp == self._launcher_stamp:
+        if stamp is None or stamp == self._launcher_stamp or time.monotonic() < self._quiet_until:
             return False
         self._launcher_stamp = stamp
         for fd in self._runtime_files.values():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.supervisor.host import proc
+from relight.state import far
 
 IN_MEMORY = ("tmpfs", "ramfs")
 _WITH_EVENTS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", *IN_MEMORY)
@@ -13,21 +13,12 @@ SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/run")
 
 def mount_of(path: str) -> tuple[str, str]:
     """The mount point and the kind of file system; ("/", "") where that cannot be told."""
-    real, best = os.path.realpath(path), ("/", "")
-    for point, kind in points().items():
-        if is_inside(real, point) and len(point) >= len(best[0]):
-            best = point, kind
-    return best
+    return far.mount_of(os.path.realpath(path))
 
 
 def points() -> dict[str, str]:
     """Every mount point, with the kind of file system that is on top there."""
-    found = {}
-    for line in proc.read("/proc/self/mountinfo").splitlines():
-        head, _, tail = line.partition(b" - ")
-        escaped = head.split()[4].decode("unicode_escape")
-        found[os.fsdecode(escaped.encode("latin-1"))] = tail.split()[0].decode()
-    return found
+    return far.points()
 
 
 def has_events(path: str) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from relight.state import files, stored
+from relight.state import far, files, stored
 from relight.state.project import local_base
 
 TYPE_CHECKING = False
@@ -69,6 +69,10 @@ def read_beat(project: Project, number: int) -> Beat | None:
 
 
 def read_own_beat(project: Project, life: Life) -> Beat | None:
+    if far.is_far(project.root):
+        near: Beat | None = stored.load_or_none(local_file(project, life, "heartbeat"))
+        if near and time.monotonic() - near["clock"] < STALE_AFTER:
+            return near
     beat = read_beat(project, life["number"])
     if beat and time.monotonic() - beat["clock"] < BEAT_EVERY:
         return beat

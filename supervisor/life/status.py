@@ -46,8 +46,9 @@ def summary(name: str, unit: UnitStatus) -> str:
     return f"{name}: {unit['state']}" + (f": {unit['detail']}" if unit["detail"] else "")
 
 
-def report(project: Project, plan: Plan, seen: view.View) -> Status:
-    supervisor, others = _supervisor(seen), view.others(project, seen)
+def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False) -> Status:
+    """`brief` leaves out what only the mount knows: other sandboxes, and the attempts of jobs."""
+    supervisor, others = _supervisor(seen), [] if brief else view.others(project, seen)
     is_unresumed = seen.record is None and not seen.is_watched and plan["active"]
     if is_unresumed and seen.life and seen.life["restart"]:
         supervisor["state"] = "orphan"  # The life has been noticed, but nothing was resumed.
@@ -58,7 +59,7 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
         "steps": _units(plan, seen, "step"),
         "jobs": _units(plan, seen, "job"),
         "unmanaged": unmanaged.running(project, seen.life, seen.runs, afresh=False)
-        if seen.here and seen.life
+        if seen.here and seen.life and not brief
         else [],
         "others": [
             {
@@ -71,7 +72,7 @@ def report(project: Project, plan: Plan, seen: view.View) -> Status:
         "findings": [],
         "keep": {"state": keep_state.state(project, plan, seen.life, here=seen.here)},
     }
-    for name, unit in status["jobs"].items():
+    for name, unit in () if brief else status["jobs"].items():
         job = jobs.latest(project, name)
         # Its lock cannot be seen from another kernel.
         if job and job["cut_off"] and any(_is_attempt(other.runs.get(name), job) for other in others):

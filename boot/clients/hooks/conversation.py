@@ -7,7 +7,7 @@ import time
 
 from relight.boot.checkpoint import activity, store
 from relight.boot.checkpoint.actions import reply_action
-from relight.state import events, locks
+from relight.state import events, files, locks
 from relight.state.errors import FormatTooNew
 
 TYPE_CHECKING = False
@@ -42,6 +42,10 @@ class Conversation:
             self._call.report(error)
             found, self._writable = None, False
         self.is_new = found is None
+        if files.is_frugal() and self._event.moment in ("prompt", "stop"):
+            from relight.boot.checkpoint import recent
+
+            recent.woke(self._project, self.key)
         fired: Fired = {"time": time.time(), "event": self._event.name}
         self.record: Record = found or {
             "client": self._protocol.name,

@@ -70,7 +70,8 @@ class Delivery:
         from relight.boot.sequence import boot
 
         room = _SUBAGENT_BUDGET if self._event.subagent else self._call.protocol.cap
-        self._conversation.save()  # The compiler reads the checkpoint from its file.
+        if self._conversation.record["checkpoint"]["time"]:
+            self._conversation.save()  # The compiler reads the checkpoint from its file.
         return boot(
             self._project,
             budget=room if self._call.config["notebook"]["budget"] > room else None,

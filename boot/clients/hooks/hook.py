@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` builds its enums on every import
 import os
+import time
 
 from relight.boot.checkpoint import store
 from relight.boot.checkpoint.actions import mapping, string
 from relight.boot.clients.hooks import turn
 from relight.boot.clients.hooks.call import Call
 from relight.boot.clients.protocol import protocol_of
-from relight.state import quick_json
+from relight.state import far, quick_json
 from relight.state.errors import BadInput, NoProject
-from relight.state.project import Project, find_project, why_shut_out
+from relight.state.project import Project, default_folder, find_project, why_shut_out
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_INPUT = 64 << 20
 _INPUT_SECONDS = 3
+_SECONDS_FOR_PARSING = 6
 
 
 class _OutOfTime(BaseException):
@@ -35,6 +37,8 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
         try:
             _signal.alarm(_INPUT_SECONDS)
             payload = _read_payload()
+            _signal.alarm(0)
+            _watch_for_a_hang(client, os.path.abspath(folder or default_folder()), payload)
         finally:
             project = _locate(folder, string(payload.get("cwd")), context_only)
         protocol = protocol_of(client)
@@ -42,6 +46,7 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
         if project and event:
             if event.moment in ("start", "prompt") and (reason := why_shut_out(project)):
                 return protocol.say(event, f"relight can neither resume nor remember anything here: {reason}")
+            _spare_the_mount(project)
             if event.action:
                 event.action.place_in(project)
             call = Call(project, protocol, event, context_only, system)
@@ -55,6 +60,22 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
             log_failure(project, client, string(payload.get("hook_event_name"))[:40], error)
     _signal.alarm(0)
     return call.reply if call else None
+
+
+def _watch_for_a_hang(client: str, folder: str, payload: dict[str, Any]) -> None:
+    protocol = protocol_of(client)
+    if far.is_far(folder) and (event := protocol.parse(payload)):
+        from relight.boot.clients.hooks import watchdog
+
+        watchdog.watch(folder, protocol, event)
+
+
+def _spare_the_mount(project: Project) -> None:
+    project.gives_up_at = time.monotonic() + _SECONDS_FOR_PARSING
+    if far.is_far(project.root):
+        from relight.state import mirror
+
+        mirror.use(project, unasked=True)
 
 
 def _give_up(_: int, frame: Any) -> None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _SECONDS = 25
 _LONGEST_WAIT = 15.0
 _SECONDS_AT_THE_END = 5
+_SECONDS_FOR_REFLECTION = 2.0  # A client gives the last hook 3 s.
 _WORKING = ("start", "prompt", "before_tool", "after_tool")
 
 
@@ -141,7 +142,11 @@ def _check_stop(call: Call, state: str) -> None:
 def _reflect(call: Call) -> None:
     if call.context_only:
         return  # It can run the summariser, and write facts wherever the project's config points.
+    from relight.state import background
     from relight.state.memory.reflect import at_end
     from relight.supervisor.runtime.install import own_command
 
-    at_end(call.project, call.config, call.event.session, run_command=own_command(call.project))
+    def reflect() -> None:
+        call.attempt(at_end, call.project, call.config, call.event.session, own_command(call.project))
+
+    background.finishes(call.project, "reflection", reflect, _SECONDS_FOR_REFLECTION)
