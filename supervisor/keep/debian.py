@@ -65,6 +65,11 @@ class Package:
     def _listed(self) -> list[str]:
         return [line for line in _text(self.info_file("list")).split("\n") if line not in ("", "/.")]
 
+    def _diverted(self) -> dict[str, str]:
+        """Where other packages have moved files to."""
+        lines, name = iter(_text(f"{_HOME}/diversions").split("\n")), self.name.split(":")[0]
+        return {path: to for path, to, by in zip(lines, lines, lines, strict=False) if by != name}
+
     def _fill_control(self, archive: tarfile.TarFile) -> None:
         texts = {"control": _ONLY_WHEN_INSTALLED.sub("", self._paragraph)}
         for kind in _CONTROL_FILES:
@@ -81,13 +86,8 @@ class Package:
             archive.addfile(header, io.BytesIO(data))
 
     def _fill_data(self, archive: tarfile.TarFile) -> None:
-        listed, lines = self._listed(), _text(f"{_HOME}/diversions").split("\n")
+        listed, moved = self._listed(), self._diverted()
         parents = {os.path.dirname(path) for path in listed}
-        moved = {
-            path: to
-            for path, to, by in zip(*[iter(lines)] * 3, strict=False)
-            if by != self.name.split(":")[0]
-        }
         for path in listed:
             source = os.path.realpath(path) if path in parents else moved.get(path, path)
             if os.path.lexists(source):  # Slim images leave the manuals out.
@@ -121,6 +121,11 @@ class Database:
             seconds.update(range(now if word == "startup" else max(last, now - 600), now + 1))
             last = now
         return seconds if self.changed else set()
+
+
+def diversions() -> list[str]:
+    """The places that packages' scripts have moved files to, and will move them to again."""
+    return [_real(path) for path in _text(f"{_HOME}/diversions").split("\n")[1::3]]
 
 
 def automatic(marks: str) -> set[str]:

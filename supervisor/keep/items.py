@@ -106,7 +106,8 @@ class Found:
             )
             item = new_item("apt", package.name, witness, version=package.version)
             self.add(item | {"bytes": package.size, "minor": package.name.split(":")[0] in automatic}, {})
-        # dpkg's scripts make these links again.
+        # dpkg's scripts move these files, and make these links, again.
+        self._take(debian.diversions())
         self._take(
             [path for path in self._rest if _target(path, self._rest[path]).startswith("/etc/alternatives/")]
         )

@@ -82,12 +82,14 @@ class Restore:
             paths = {key: os.path.join(folder, f"{number}.deb") for number, key in enumerate(wanted)}
             for key, path in paths.items():
                 self._attempt([key], partial(self._unpack_deb, key, path))
-            archives = [path for key, path in paths.items() if key not in self.lost]
-            self._attempt([], lambda: system.change_debs(unwanted, archives))
+            archives = {key: path for key, path in paths.items() if key not in self.lost}
+            self._attempt([], lambda: system.change_debs(unwanted, archives, lambda: self._in_place(wanted)))
+        for key in wanted.keys() - self._in_place(wanted):
+            self.lost.setdefault(key, "failed")
+
+    def _in_place(self, debs: dict[str, Item]) -> set[str]:
         self._debs = debian.Database(self._disk.mark["born"])
-        for key, item in wanted.items():
-            if not self._has_deb(item):
-                self.lost.setdefault(key, "failed")
+        return {key for key, item in debs.items() if self._has_deb(item)}
 
     def _unpack_deb(self, key: str, path: str) -> None:
         [(*_, blob)] = self._contents["entries"][key].values()

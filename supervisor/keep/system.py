@@ -8,6 +8,8 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -18,14 +20,14 @@ if TYPE_CHECKING:
     from relight.supervisor.keep.shapes import Accounts, Item
 
 _SBIN = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#: Servers come back by their own commands, once their data is there; and an index of manuals is slow.
-_SILENCED = ("invoke-rc.d", "deb-systemd-invoke", "mandb")
+#: Servers come back by their own commands, once their data is there.
+_SILENCED = ("invoke-rc.d", "deb-systemd-invoke")
+_INDEXES_MANUALS = "/var/lib/man-db/auto-update"
 _LONGEST, _LONGEST_ONLINE = 900, 180
-_MOST_PASSES = 3
 
 
 class Failed(RelightError):
-    """A program could not do its part. The message ends with its last words."""
+    """A program could not do its part. The message quotes it."""
 
 
 def run(argv: list[str], *, as_root: bool = False, first_on_path: str = "", seconds: int = _LONGEST) -> None:
@@ -43,8 +45,12 @@ def run(argv: list[str], *, as_root: bool = False, first_on_path: str = "", seco
     except subprocess.TimeoutExpired:
         raise Failed(f"{argv[0]} did not finish in {seconds} s") from None
     if result.returncode:
-        said = (result.stderr or result.stdout).decode(errors="replace").strip().splitlines()
-        raise Failed(f"{argv[0]} failed: {' '.join(' '.join(said[-4:]).split())[-300:]}")
+        said = (result.stderr or result.stdout).decode(errors="replace")
+        words = " ".join(said.split())
+        # dpkg gives the cause first, and pip last.
+        raise Failed(
+            f"{argv[0]} failed: {words if len(words) < 500 else f'{words[:300]} ... {words[-200:]}'}"
+        )
 
 
 @cache
@@ -84,22 +90,38 @@ def add_accounts(kept: Accounts) -> None:
             run(["usermod", "-a", "-G", name, "--", member], as_root=True)
 
 
-def change_debs(remove: list[str], archives: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as silencers:
+def change_debs(remove: list[str], archives: dict[str, str], in_place: Callable[[], set[str]]) -> None:
+    """`archives` are by package, and `in_place` names those that are installed by now."""
+    with tempfile.TemporaryDirectory() as silencers, _without_manual_index():
         for name in _SILENCED:
             os.symlink(shutil.which("true") or "/bin/true", os.path.join(silencers, name))
         debian.await_turn()
         if remove:
             run(["dpkg", "--force-depends", "--remove", "--", *remove], as_root=True, first_on_path=silencers)
-        install = ["dpkg", "--force-unsafe-io", "--force-confold", "--force-confdef", "--install", *archives]
+        install = ["dpkg", "--force-unsafe-io", "--force-confold", "--force-confdef", "--install"]
         # A package that pre-depends on another is refused until a pass has configured that one.
-        for left in reversed(range(_MOST_PASSES if archives else 0)):
+        while archives:
             try:
-                return run(install, as_root=True, first_on_path=silencers)
+                return run([*install, *archives.values()], as_root=True, first_on_path=silencers)
             except Failed:
-                if not left:
+                done = archives.keys() & in_place()
+                if not done:
                     raise
+                archives = {name: path for name, path in archives.items() if name not in done}
     return None
+
+
+@contextmanager
+def _without_manual_index() -> Iterator[None]:
+    """Bringing it up to date can take longer than all the rest, and `man` works without."""
+    is_on = os.path.exists(_INDEXES_MANUALS)
+    if is_on:
+        run(["rm", _INDEXES_MANUALS], as_root=True)
+    try:
+        yield
+    finally:
+        if is_on:
+            run(["touch", _INDEXES_MANUALS], as_root=True)
 
 
 def install_by_name(kind: str, place: str, items: list[Item]) -> None:

@@ -18,15 +18,19 @@ _PASSED_ON = ("PIP_", "UV_", "NPM_CONFIG_", "npm_config_", "NODE_EXTRA", "SSL_CE
 
 # The image is prepared before PID 1 starts, as a real one is.
 _PREPARE = """
-scratch=$1 work=$2 disk=$3 image=$4; shift 4
+scratch=$1 work=$2 disk=$3 image=$4 python=$5; shift 5
 mount -t tmpfs tmpfs "$scratch"; disk=${disk:-$scratch}
 mkdir -p "$disk/upper" "$disk/busy" "$scratch/root"; cd "$scratch"
+# What the machine's other programs write there would show through, and look like the agent's work.
+[ -d "$disk/upper/var/tmp" ] || mkdir -p -m 1777 "$disk/upper/var/tmp"
+(cd "$disk/upper" && "$python" -ISc 'import os; os.setxattr("var/tmp", "trusted.overlay.opaque", b"y")')
 mount -t overlay overlay -o "lowerdir=/,upperdir=$disk/upper,workdir=$disk/busy" root
 mount --rbind /dev root/dev; mount --rbind /sys root/sys
 for folder in tmp run dev/shm mnt; do mount -t tmpfs tmpfs root/$folder; done
 mkdir root/mnt/work root/mnt/old root/run/lock; mount --bind "$work" root/mnt/work
 cat /proc/sys/kernel/random/uuid > root/run/boot_id
-chroot root sh -ec "$image"; sleep 0.05
+# Apart from the machine's processes and ports, or a package's script could stop its servers.
+unshare --pid --net --ipc --fork --kill-child --mount-proc=root/proc chroot root sh -ec "$image"; sleep 0.05
 exec "$@"
 """
 _ENTER = """
@@ -35,9 +39,8 @@ cd root; pivot_root . mnt/old; cd /; umount -l /mnt/old; rmdir /mnt/old
 exec "$@"
 """
 _INIT = """
-import fcntl, os, signal, socket, struct, sys
-if sys.argv[1] == "offline":
-    fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 0x41))
+import fcntl, os, signal, socket, struct
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 0x41))
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 print("ready", flush=True)
 while True:
@@ -52,40 +55,37 @@ def is_possible():
 class Overlay:
     """`with Overlay(folder) as life: life.sh("apt-get install -y jq")`. The folder is at /mnt/work inside.
 
-    `online` shares the machine's network; else there is only a loopback of its own. `image` is shell that
-    changes the image before the life begins. With a folder as `disk`, the root survives there.
+    It has only a loopback of its own; a single command can be `online`, in the machine's network. `image`
+    is shell that changes the image before the life begins. With a folder as `disk`, the root survives there.
     """
 
-    def __init__(self, folder, *, online=False, image=":", disk="", env=None):
+    def __init__(self, folder, *, image=":", disk="", env=None):
         self._scratch = tempfile.mkdtemp(prefix=f"overlay-{uuid.uuid4().hex[:8]}-")
-        self._namespaces = ["--pid", "--mount", "--uts", "--ipc", *([] if online else ["--net"])]
+        self._is_killed = False
+        self._namespaces = ["--pid", "--mount", "--uts", "--ipc"]
         passed = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
         self.env = {**passed, "PATH": PATH, "HOME": "/root", "USER": "root", "LANG": "C.UTF-8", **(env or {})}
         python = (
             "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else os.path.realpath(sys.executable)
         )
-        init = [python, "-ISc", _INIT, "online" if online else "offline"]
-        enter = ["unshare", *self._namespaces, "--fork", "--kill-child", "sh", "-ec", _ENTER, "sh", *init]
+        init = [python, "-ISc", _INIT]
+        enter = ["unshare", *self._namespaces, "--net", "--fork", "--kill-child", "sh", "-ec", _ENTER, "sh"]
         prepare = ["unshare", "--mount", "sh", "-ec", _PREPARE, "sh", self._scratch, folder, disk, image]
         self._outer = subprocess.Popen(
-            [*map(str, prepare), *enter], env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+            [*map(str, prepare), python, *enter, *init],
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
         )
         if b"ready\n" not in iter(self._outer.stdout.readline, b""):
             raise RuntimeError("the overlay root did not start")
         self.init = int(Path(f"/proc/{self._outer.pid}/task/{self._outer.pid}/children").read_text())
 
-    def inside(self, command, cwd=MOUNT):
-        """The command line that runs `command` in this life; give it `env`."""
-        return [
-            "nsenter",
-            "--target",
-            str(self.init),
-            *self._namespaces,
-            "env",
-            "-C",
-            cwd,
-            *map(str, command),
-        ]
+    def inside(self, command, *, online=False):
+        """The command line that runs `command` in this life, on the mount; give it `env`."""
+        assert not self._is_killed, "this life is over"  # Its PID may be another process's by now.
+        namespaces = self._namespaces if online else [*self._namespaces, "--net"]
+        return ["nsenter", "--target", str(self.init), *namespaces, "env", "-C", MOUNT, *map(str, command)]
 
     def sh(self, line, *, code=0, stdin="", timeout=300):
         """Run a shell line on the mount, and assert its exit code unless `code` is None."""
@@ -102,8 +102,9 @@ class Overlay:
         return result
 
     def kill(self):
-        if self._outer.returncode is not None:
+        if self._is_killed:
             return
+        self._is_killed = True
         self._outer.kill()
         self._outer.wait()
         self._outer.stdout.close()

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -37,20 +38,30 @@ class Played:
         self._hooks = next((one["hooks"] for one in settings if "hooks" in one), {})
         #: All that the hooks have told the model.
         self.heard = ""
+        #: Of the last call: why a hook refused it, and how long its command ran.
+        self.refusal, self.seconds = "", 0.0
 
     def begin(self, source="startup"):
         return self.hook("SessionStart", source=source) + self.hook("UserPromptSubmit", prompt="Go on.")
 
-    def run(self, line, *, background=False, timeout=300):
-        """Returns the exit code and the output."""
+    def run(self, line, *, background=False, online=False, timeout=600):
+        """Returns the exit code and the output; or None and the reason, if a hook refused the call."""
         arguments = {"command": line} | ({"run_in_background": True} if background else {})
         call = {"tool_name": "Bash", "tool_input": arguments, "tool_use_id": uuid.uuid4().hex}
+        self.refusal = ""
         self.hook("PreToolUse", **call)
+        if self.refusal:
+            return None, self.refusal
         # Not a pipe, which a server in the background would hold open.
         with tempfile.TemporaryFile() as output:
-            shell = self._start(["bash", "-c", line], stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            streams, began = (
+                {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output},
+                time.monotonic(),
+            )
+            shell = self._start(["bash", "-c", line], online=online, **streams)
             self._waited_for.append(shell)
             code = 0 if background else shell.wait(timeout)
+            self.seconds = time.monotonic() - began
             output.seek(0)
             printed = output.read().decode(errors="replace")
         if code:
@@ -75,9 +86,10 @@ class Played:
             shell = self._start(["sh", "-c", command], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             reply = json.loads(shell.communicate(json.dumps(payload).encode(), timeout=60)[0] or "{}")
             told += reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+            self.refusal += reply.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
         self.heard += told and f"{told}\n"
         return told
 
-    def _start(self, command, **streams):
+    def _start(self, command, *, online=False, **streams):
         env = self.life.env | {"CLAUDE_PROJECT_DIR": MOUNT}
-        return subprocess.Popen(self.life.inside(command), env=env, **streams)
+        return subprocess.Popen(self.life.inside(command, online=online), env=env, **streams)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 _DATABASE = r".*\.(db|sqlite3?|duckdb|rdb|aof|mdb|wt)|PG_VERSION|appendonlydir|ibdata1"
 _NOT_DATA = (
-    r"(?i)/(dev/(?!shm)|proc/|sys/|run/|usr/(?!local/var)|etc/).*|.*(\.(log|out|err|pid|lock|tmp|sock)(\.\d+)?|-(wal|shm|journal))"
-    r"|.*/(logs?|\.?cache|__pycache__|node_modules|hsperfdata_\w+|\.npm|\.gradle)(/.*)?"
+    r"(?i)/(dev/(?!shm)|proc/|sys/|run/|var/cache/|usr/(?!local/var)|etc/).*|.*(\.(log|out|err|pid|lock|tmp|sock)(\.\d+)?|-(wal|shm|journal))"
+    r"|.*/(logs?|\.cache|__pycache__|node_modules|hsperfdata_\w+|\.npm|\.gradle)(/.*)?"
 )
 _SETTING = r"(?i)(?:^| )[\w.-]*(?:data|db|stor|upload)[\w.-]*[= ](?:\w+:///)?(/[^\s?:]+)"
 _SHARED = ("/", "/var", "/var/lib", "/opt", "/srv", "/home", *mounts.SCRATCH)

@@ -12,7 +12,7 @@ from relight.state.errors import RelightError
 from relight.state.project import Project
 from relight.supervisor.host import activity, mounts, proc
 from relight.supervisor.life import unmanaged, view
-from relight.supervisor.life.by_hand import advice, revive
+from relight.supervisor.life.by_hand import advice, returns, revive
 from relight.supervisor.shapes import Life
 
 if TYPE_CHECKING:
@@ -30,16 +30,22 @@ def paused(project: Project, life: Life, path: str) -> Iterator[None]:
     tracker.settle(runs)
     users = [one for one in tracker.watch["noted"] if one["is_server"] and _uses(one, path)]
     stopped: list[tuple[Return, dict[str, str]]] = []
+    earlier = returns.so_far(project, life)
     try:
         for one in reversed([one for one in users if one["recipe"]["is_whole"]]):
             secrets = proc.environment(one["pid"])
+            item: Return = {"server": one, "outcome": "due", "detail": "", "log": ""}
+            # Should the sandbox die now, the next life must not take it for one that the agent stopped.
+            returns.save(project, life, [*earlier, item, *(other for other, _ in stopped)])
             _stop(one)
-            stopped.insert(0, ({"server": one, "outcome": "due", "detail": "", "log": ""}, secrets))
+            stopped.insert(0, (item, secrets))
         yield
     finally:
         for item, secrets in stopped:
             revive.start(project, life, item, secrets)
         tracker.settle(runs)
+        if users:
+            returns.save(project, life, earlier)
     if failed := [advice.on_return(project, item) for item, _ in stopped if item["outcome"] == "failed"]:
         raise RelightError("\n".join(failed))
 
