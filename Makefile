@@ -28,6 +28,7 @@ test-sandboxes: .venv/.tests
 bench: .venv/.tests
 	"$(BIN)/python" bench/speed.py
 	"$(BIN)/python" bench/faults.py
+	"$(BIN)/python" bench/mounts.py
 	"$(BIN)/python" bench/continuity.py
 
 docs: .venv/.tests

@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from relight.supervisor.life import lives
-from support import need_programs, wait_for
+from support import need_programs, need_root, wait_for
 from support.fuse import POINT, fuse_sandbox
+from support.sandbox import Sandbox
 
 BARS = {"first context": 400, "before a tool": 40, "after a tool": 60}
 _ids = itertools.count()
@@ -60,7 +61,14 @@ class Life:
         need_programs("strace")
         slowed = f"-e inject=write,writev:delay_enter={delay * 1000}" if delay else ""
         tracer = f"strace -f -qq --seccomp-bpf -P /dev/fuse -o /srv/trips -e trace=write,writev {slowed}"
-        self.sandbox = fuse_sandbox(box, kind, tracer=tracer, installed=installed)
+        if kind == "local":
+            need_root()
+            setup = f"mount -t tmpfs tmpfs /srv; mkdir {POINT}; touch /srv/trips; mount --bind /mnt {POINT}"
+            self.sandbox = Sandbox(box, setup=setup)
+            self.sandbox.mount, self.sandbox.relight = POINT, ["sh", f"{POINT}/.relight/relight"]
+        else:
+            self.sandbox = fuse_sandbox(box, kind, tracer=tracer, installed=installed)
+        self._is_fuse = kind != "local"
         self._log = Path(f"/proc/{self.sandbox.init.pid}/root/srv/trips")
         [entry] = json.loads(box.read(".claude/settings.json"))["hooks"]["PreToolUse"]
         self._wired = entry["hooks"][0]["command"]
@@ -78,7 +86,8 @@ class Life:
 
     def measure(self, action):
         """The round trips, the seconds and the result of an action that finds the kernel's caches cold."""
-        self.sandbox.run(["mount", "-i", "-o", "remount", POINT], cwd="/")
+        if self._is_fuse:
+            self.sandbox.run(["mount", "-i", "-o", "remount", POINT], cwd="/")
         before, began = self.trips(), time.monotonic()
         result = action()
         return self.trips() - before, time.monotonic() - began, result
