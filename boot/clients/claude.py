@@ -35,7 +35,16 @@ class Claude(Protocol):
     trust = "Claude Code asks once whether to trust this folder and its MCP server; `claude -p` does not ask."
     # It runs hooks where the agent last went, which may be outside the project.
     hook_prefix = 'cd "$CLAUDE_PROJECT_DIR" 2>/dev/null; '
-    switch = (".claude/settings.local.json", ".claude/settings.json"), ("disableAllHooks",), True
+    switch = (
+        (system_file, ".claude/settings.local.json", hooks_file, "~/.claude/settings.json"),
+        ("disableAllHooks",),
+        True,
+    )
+    all_off = r"--bare|CLAUDE_CODE_SIMPLE=(1|true)"
+    project_off = (
+        r"--safe-mode|--restricted|CLAUDE_CODE_SAFE_MODE=(1|true)|--setting-sources[= ](?!\S*project)\S*"
+        r'|--settings[= ]\{.*"disableAllHooks"\s*:\s*true.*'
+    )
 
     tools = _TOOLS
     moments = Protocol.moments | {"PostToolUseFailure": "after_tool"}

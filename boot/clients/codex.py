@@ -36,7 +36,8 @@ class Codex(Protocol):
         " /hooks. It keeps that trust in $HOME/.codex/config.toml; where a restart wipes $HOME, run"
         " `relight connect codex --system` in the sandbox's image, which needs no approval."
     )
-    switch = (".codex/config.toml",), ("features.hooks", "features.codex_hooks"), False
+    switch = (".codex/config.toml", "~/.codex/config.toml"), ("features.hooks", "features.codex_hooks"), False
+    all_off = r"--disable[= ](codex_)?hooks|(-c|--config)[= ]?features\.(codex_)?hooks\s*=\s*false"
 
     tools = _TOOLS
 

@@ -42,7 +42,7 @@ class Gemini(Protocol):
         " $HOME/.gemini/trustedFolders.json, which a restart may wipe."
     )
     json_allows = ("comments",)
-    switch = (hooks_file,), ("hooksConfig.enabled",), False
+    switch = (system_file, hooks_file, "~/.gemini/settings.json"), ("hooksConfig.enabled",), False
 
     tools = _TOOLS
     cap = 60_000

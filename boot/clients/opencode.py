@@ -34,6 +34,7 @@ class OpenCode(Protocol):
     mcp_files, mcp_key = ("opencode.json", "opencode.jsonc"), "mcp"
     json_allows = ("comments", "trailing commas")
     plugin, system_plugin_list = "opencode.js", "/etc/opencode/opencode.json"
+    all_off = r"--pure|OPENCODE_PURE=(1|true)"
 
     tools = _TOOLS
     cap = 60_000

@@ -47,6 +47,9 @@ class Protocol:
     plugin = system_plugin_list = ""
     #: The files that can turn hooks off (the one that wins first), the setting's names, the value for off.
     switch: tuple[tuple[str, ...], tuple[str, ...], bool] = ((), (), False)
+    #: Patterns for what turns hooks off in its command line, and for variables that do: those that turn
+    #: off all, and those that leave the machine-wide hooks on.
+    all_off = project_off = ""
 
     # What a hook needs.
     #: The kind of each tool that only this client has (see Action), by its name in lower case.

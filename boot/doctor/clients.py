@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from relight.boot.checkpoint import store
 from relight.boot.clients.connect.config_file import ConfigFile
-from relight.boot.clients.connect.switches import switched_off
+from relight.boot.clients.connect.switches import hooks_off
 from relight.boot.clients.hooks import records
 from relight.boot.clients.protocol import protocol_of
 from relight.state.clients import CLIENTS
@@ -44,8 +45,8 @@ def _of_client(project: Project, client: str) -> list[Finding]:
         return [
             ("warn", f"{client}: context-only hooks do nothing while {link} is a link", "remove the link")
         ]
-    if wiring and (problem := switched_off(project, client)):
-        return [("warn", f"{client}: {problem}", "take that setting out")]
+    if wiring and (problem := hooks_off(project, client, environment=os.environ)):
+        return [("warn", f"{client}: {problem}", "take that out")]
     recent = [record for _, record in itertools.islice(store.newest_first(project, client), 10)]
     if recent:
         fired = recent[0]["fired"]

@@ -138,7 +138,8 @@ class ChatCompletions(Dialect):
         else:
             call = self.as_call(reply)
             function = {"name": call.name, "arguments": json.dumps(call.arguments)}
-            delta = {"tool_calls": [{"index": 0, "id": f"call_{unique}", "function": function}]}
+            call = {"index": 0, "id": f"call_{unique}", "type": "function", "function": function}
+            delta = {"tool_calls": [call]}
             finish = "tool_calls"
         usage = {"prompt_tokens": self.tokens(reply), "completion_tokens": 10}
         return [

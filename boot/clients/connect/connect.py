@@ -14,7 +14,7 @@ from typing import Any
 
 import relight
 from relight.boot.clients.connect.config_file import ConfigFile
-from relight.boot.clients.connect.switches import switched_off
+from relight.boot.clients.connect.switches import hooks_off
 from relight.boot.clients.connect.wiring import Wiring, is_own_hook
 from relight.boot.clients.protocol import protocol_of
 from relight.state.clients import CLIENTS
@@ -69,7 +69,7 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
         report = _report(edits, project, dry_run)
     if not remove and wiring.client in CLIENTS:
         report.notices = _notices(wiring)
-        if problem := switched_off(project, wiring.client):
+        if problem := hooks_off(project, wiring.client):
             report.notices.insert(0, f"Warning: {problem}. Take that setting out.")
     return report
 
