@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 COARSEST_CLOCK_NS = 2 * 10**9
 #: Set by `mirror.use`, for a short call on a far mount.
 mirror: Mirror | None = None
+# With a size given, Python does not ask the mount whether the file is a terminal.
+_BUFFER = 1 << 16
 # Some network and FUSE mounts cannot sync a folder or set a mode.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 
@@ -67,7 +69,7 @@ def write_atomic(path: str, data: bytes, *, durable: bool = True, mode: int = 0o
     fd = os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         # A full disk may show only at close, so the rename must come after it.
-        with open(fd, "wb") as file:
+        with open(fd, "wb", _BUFFER) as file:
             if old:
                 _inherit_owner_and_mode(fd, old)
             file.write(data)

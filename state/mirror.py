@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     Answer = TypeVar("Answer")
 
 _LARGEST = 1 << 20
-_ANSWERS_HOLD = 2.0
+_ANSWERS_HOLD = 10.0
 _SLOW_SECONDS = 0.002
 
 
@@ -63,7 +63,7 @@ class Mirror:
         if self.is_missing(path):
             return None
         if not self._keeps(path):
-            return self.ask_once(path, from_mount) if "/.relight/heartbeats/" in path else from_mount()
+            return self.ask_once(path, from_mount)
         try:
             info = os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -78,11 +78,13 @@ class Mirror:
             self._read[path] = stamp, data
         return data
 
-    def ask_once(self, question: str, ask: Callable[[], Answer]) -> Answer:
+    def ask_once(self, path: str, ask: Callable[[], Answer]) -> Answer:
         """For another life's heartbeat and lock, about which one call asks several times."""
-        if question not in self._answers or time.monotonic() - self._answers[question][0] > _ANSWERS_HOLD:
-            self._answers[question] = time.monotonic(), ask()
-        answer: Answer = self._answers[question][1]
+        if not path.startswith((self._root + ".relight/heartbeats/", self._root + ".relight/lives/")):
+            return ask()
+        if path not in self._answers or time.monotonic() - self._answers[path][0] > _ANSWERS_HOLD:
+            self._answers[path] = time.monotonic(), ask()
+        answer: Answer = self._answers[path][1]
         return answer
 
     def last_seen(self, path: str) -> tuple[bytes, bytes | None]:
@@ -118,9 +120,8 @@ class Mirror:
         }
 
     def look_again(self) -> None:
-        """Forget the listings and answers, because another process has been at work."""
+        """Forget the listings, because another process has been at work."""
         self._listings.clear()
-        self._answers.clear()
 
     def _keeps(self, path: str) -> bool:
         """Only relight's own documents: a user's file may hold secrets."""

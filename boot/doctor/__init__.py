@@ -35,6 +35,7 @@ def examine(project: Project) -> Report:
     checks: list[tuple[str, Check]] = [
         ("mount", storage.survival),
         ("mount", storage.abilities),
+        ("mount", storage.speed),
         ("sandbox", sandbox.lifetime),
         ("sandbox", sandbox.signs_of_life),
         ("sandbox", storage.local),

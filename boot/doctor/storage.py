@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import select
 import shutil
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 
-from relight.state import files, locks
+from relight.state import far, files, locks
 from relight.state.errors import explain
 from relight.state.project import Project, local_base
 from relight.supervisor.host import linux, mounts
@@ -17,6 +18,10 @@ from relight.supervisor.life import lives
 Findings = Iterator[tuple[str, str, str]]
 
 _LITTLE_ROOM = 50 << 20
+_LATENCY_SAMPLES = 5
+_NOTICEABLE_TRIP, _SLOW_TRIP = 0.002, 0.05
+# As bench/mounts.py counts them.
+_TRIPS_OF_A_TOOL_CALL, _TRIPS_OF_A_FIRST_CONTEXT = 60, 400
 _MOVE = "move the project to the mount that your platform keeps (a volume, or a bound folder)"
 _OBJECT_STORES = ("rclone", "s3", "gcsfuse", "blobfuse", "goofys")
 
@@ -66,6 +71,22 @@ def abilities(project: Project) -> Findings:
         if not able[name]:
             yield "warn" if fix else "ok", f"no {name}: {consequence}", fix
     yield from _room(project.root, "the mount")
+
+
+def speed(project: Project) -> Findings:
+    trip = statistics.median(far.latency(project.root) for _ in range(_LATENCY_SAMPLES))
+    if trip < _NOTICEABLE_TRIP:
+        yield "ok", f"a round trip to the mount takes {trip * 1000:.2f} ms, which a hook does not notice", ""
+        return
+    text = (
+        f"a round trip to the mount takes {trip * 1000:.0f} ms: hooks add about "
+        f"{trip * _TRIPS_OF_A_TOOL_CALL:.1f} s to a tool call, "
+        f"and the first context after a restart takes about {trip * _TRIPS_OF_A_FIRST_CONTEXT:.0f} s"
+    )
+    if trip < _SLOW_TRIP:
+        yield "ok", text, ""
+    else:
+        yield "warn", text, "let the mount cache names and attributes for longer, or use a nearer one"
 
 
 def local(project: Project) -> Findings:

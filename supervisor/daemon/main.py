@@ -26,7 +26,8 @@ def supervise(project: Project, *, foreground: bool) -> None:
     _close_all_but({0, 1, 2, launch_lock, mount_lock})
     os.chdir("/")
     membership.wear_limit(None)
-    life = lives.enter(project)[0]
+    # Whoever launched it has just entered the life.
+    life = (launch_lock is not None and lives.current(project)) or lives.enter(project)[0]
     life["uid"] = os.geteuid()  # The first release did not record it.
     footing = Footing(project, life, mount_lock)
     # A moment's wait, for a predecessor that has just been killed or is ending.
@@ -41,8 +42,8 @@ def supervise(project: Project, *, foreground: bool) -> None:
     except (OSError, RelightError):
         pass  # The heartbeat names the cause, and the services run all the same.
     supervisor = Supervisor(footing, earlier, foreground=foreground)
-    supervisor.ledger.tell("supervisor", f"the supervisor started as PID {os.getpid()}")
     supervisor.register()
+    supervisor.ledger.tell("supervisor", f"the supervisor started as PID {os.getpid()}")
     if launch_lock is not None:
         os.close(launch_lock)
     root = supervisor.run()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from relight.supervisor.shapes import Life
 
 _REMEMBERED_BEATS = 256  # more than a caching mount can be behind
+_BEATS_PER_FAR_CHECK = 8
 
 
 class Footing:
@@ -32,6 +33,12 @@ class Footing:
         self.mount_lock = mount_lock
         self._beats: list[int] = []
         self._shown: object = None
+        self._beats_written = 0
+
+    @property
+    def is_check_due(self) -> bool:
+        """Whether this beat also looks for lost files and clones. On a far mount most only write."""
+        return not far.is_far(self.project.root) or self._beats_written % _BEATS_PER_FAR_CHECK == 0
 
     def lock_locally(self, wait: float) -> bool:
         """False if another supervisor holds the lock."""
@@ -135,9 +142,11 @@ class Footing:
     def _beat_on_mount(self) -> None:
         if self._shown is None:
             self.show_life()  # The mount was full or read-only when this supervisor began.
-        found = proc.read(records.beat_file(self.project, self.life["number"]))
+        is_checked = self._beats and self.is_check_due
+        self._beats_written += 1
+        found = proc.read(records.beat_file(self.project, self.life["number"])) if is_checked else b""
         # A clone of a snapshot matches in every other way. Only a heartbeat that is not ours gives it away.
-        if self._beats and found.rstrip().endswith(b"}") and hash(found) not in self._beats:
+        if found.rstrip().endswith(b"}") and hash(found) not in self._beats:
             lives.renumber(self.project, self.life, "a clone of this sandbox is alive on the mount")
             self.show_life()
         written = records.write_beat(records.beat_file(self.project, self.life["number"]), "")

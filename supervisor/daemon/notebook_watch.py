@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from relight.supervisor.daemon.mount_guard import Footing
 
 _REST_OF_AN_EDIT = 0.2
+_REST_OF_A_FAR_EDIT = 5.0  # The command that made it may be waiting for this supervisor.
 _BEATS_PER_ROUND = 12  # Events are only hints: someone outside the sandbox may write to the mount.
 _BEATS_PER_FAR_ROUND = 48
 
@@ -45,7 +46,8 @@ class NotebookWatch:
         now = time.monotonic()
         if self._hint.fd in readable:
             self._hint.clear()
-            self.due = min(self.due, now + _REST_OF_AN_EDIT)
+            rest = _REST_OF_A_FAR_EDIT if far.is_far(self._project.root) else _REST_OF_AN_EDIT
+            self.due = min(self.due, now + rest)
         self._beats += is_beat
         is_round = is_beat and self._beats % self._round == 0
         return is_round or now >= self.due

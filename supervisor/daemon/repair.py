@@ -67,6 +67,8 @@ class Upkeep:
                 return footing.new_address()
             if footing.was_restored:
                 self._restart_services()
+            if not (is_poked or footing.is_check_due or self._must_look_again) and footing.has_plan():
+                return None
             launcher = files.stamp(self._project.launcher)
             if not (footing.has_plan() and footing.is_shown() and (launcher or not self._runtime_files)):
                 self._repair(is_poked)

@@ -1,6 +1,7 @@
 """On a mount where each operation is a round trip: how many a hook makes, and what it does if they hang."""
 
 import json
+import re
 
 from support import Box
 from support.fuse import POINT
@@ -57,3 +58,12 @@ def test_a_mount_that_hangs_costs_a_word_and_deny_validators_hold(box):
         )
     assert "History is shared" in denied["hookSpecificOutput"]["permissionDecisionReason"]
     assert f"The mount of {POINT} has not answered" in told["hookSpecificOutput"]["additionalContext"]
+
+
+def test_doctor_measures_the_latency_and_says_what_a_hook_costs(box):
+    box("init")
+    box("connect", "claude")
+    with Life(box, delay=5, installed=True) as life:
+        texts = [finding["text"] for finding in life.sandbox.json("doctor")["findings"]]
+    [text] = [text for text in texts if "round trip" in text]
+    assert int(re.search(r"takes (\d+) ms", text)[1]) >= 5 and "s to a tool call" in text

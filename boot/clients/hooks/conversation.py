@@ -71,10 +71,10 @@ class Conversation:
 
     def save(self) -> None:
         try:
-            if self._writable:
-                store.save(self._project, self.key, self.record)
             if self.is_new:
                 store.prune(self._project)
+            if self._writable:
+                store.save(self._project, self.key, self.record)
         except OSError as error:
             self._call.report(error)
 
