@@ -61,7 +61,6 @@ class Record(TypedDict):
     fired: Fired
     delivered: Delivered | None
     reads_journal: bool  # it has its own place in the journal
-    start: tuple[float, str, bool] | None  # the last start event: time, source, from machine-wide hooks
     life: str
     restart_untold: bool
     stop: StopCheck

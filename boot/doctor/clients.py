@@ -13,6 +13,7 @@ from relight.boot.clients.connect.config_file import ConfigFile
 from relight.boot.clients.connect.switches import hooks_off
 from relight.boot.clients.hooks import records
 from relight.boot.clients.protocol import protocol_of
+from relight.boot.doctor.pages import late_pages
 from relight.state.clients import CLIENTS
 from relight.state.errors import BadInput, explain
 from relight.state.project import Project
@@ -26,6 +27,7 @@ _FAILURES_MATTER_FOR = 7 * 86400
 def findings(project: Project) -> list[Finding]:
     """(level, text, fix) for each client that is wired or has fired."""
     found = [finding for client in CLIENTS for finding in _of_client(project, client)]
+    found += [finding for client in CLIENTS for finding in late_pages(project, client)]
     if not found:
         found.append(("ok", "no agent client is connected (`relight connect claude` connects one)", ""))
     for failure in records.failures(project)[-5:]:

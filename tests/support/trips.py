@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from relight.supervisor.life import lives
@@ -70,12 +71,15 @@ class Life:
             self.sandbox = fuse_sandbox(box, kind, tracer=tracer, installed=installed)
         self._is_fuse = kind != "local"
         self._log = Path(f"/proc/{self.sandbox.init.pid}/root/srv/trips")
-        [entry] = json.loads(box.read(".claude/settings.json"))["hooks"]["PreToolUse"]
-        self._wired = entry["hooks"][0]["command"]
+        self._wired = json.loads(box.read(".claude/settings.json"))["hooks"]
 
     def hook(self, name, session="now", **fields):
         event, env = _event(name, session, POINT, **fields), {"CLAUDE_PROJECT_DIR": POINT}
-        return self.sandbox.run(["sh", "-c", self._wired], stdin=event, env=env).stdout
+        commands = [["sh", "-c", entry["hooks"][0]["command"]] for entry in self._wired[name]]
+        with ThreadPoolExecutor(len(commands)) as pool:  # as the client does
+            return "".join(
+                pool.map(lambda each: self.sandbox.run(each, stdin=event, env=env).stdout, commands)
+            )
 
     def tool(self, name, command="ls"):
         call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"call-{next(_ids)}"}

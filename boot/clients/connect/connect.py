@@ -129,27 +129,30 @@ def _edit_hooks(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
     for event in wanted:
         file.expect(events, event, list)
     for event, groups in list(events.items()):
-        if isinstance(groups, list) and _place_hook(groups, wanted.get(event), wiring.client) and not groups:
+        if (
+            isinstance(groups, list)
+            and _place_hook(groups, wanted.get(event, []), wiring.client)
+            and not groups
+        ):
             del events[event]
     if events or had_any:
         file.write_json({key: value for key, value in document.items() if key != "hooks" or events})
 
 
-def _place_hook(groups: list[Any], wanted: dict[str, Any] | None, client: str) -> bool:
-    """Leave `wanted` as relight's only hook here. It keeps its place: Codex ties trust to the position."""
-    found = False
+def _place_hook(groups: list[Any], wanted: list[dict[str, Any]], client: str) -> bool:
+    """Leave `wanted` as relight's only hooks here. Each keeps its place: Codex ties trust to the position."""
+    found, unplaced = False, list(wanted)
     for group in list(groups):
         hooks = group.get("hooks") if isinstance(group, dict) else None
         for hook in [hook for hook in hooks if is_own_hook(hook, client)] if isinstance(hooks, list) else []:
-            if wanted and not found:
-                hook.update(wanted)
+            if unplaced:
+                hook.update(unplaced.pop(0))
             else:
                 group["hooks"] = [other for other in group["hooks"] if other is not hook]
                 if not group["hooks"]:
                     groups[:] = [other for other in groups if other is not group]
             found = True
-    if wanted and not found:
-        groups.append({"hooks": [wanted]})
+    groups += [{"hooks": [hook]} for hook in unplaced]
     return found
 
 

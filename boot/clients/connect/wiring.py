@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from relight.boot.clients.protocol import Protocol, protocol_of
+from relight.boot.context.paging import PAGES, is_paged
 from relight.state.project import shell_line
 
 # No ${...} and no named variable: Gemini CLI and Claude Code expand those themselves, unquoted.
@@ -42,15 +43,21 @@ class Wiring:
     def protocol(self) -> Protocol:
         return protocol_of(self.client)
 
-    def hook_line(self) -> str:
-        command = self.command("hook", self.client, *["--system"] * self.system)
+    def hook_line(self, page: int = 1) -> str:
+        flags = [*["--system"] * self.system, *["--page", str(page)] * (page > 1)]
+        command = self.command("hook", self.client, *flags)
         # Clients read exit code 2, and Gemini CLI any missing program, as "block".
         return f"{self.protocol.hook_prefix}{shell_line(command)} 2>/dev/null || true"
 
-    def hooks(self) -> dict[str, dict[str, Any]]:
-        """Event -> its one hook."""
+    def hooks(self) -> dict[str, list[dict[str, Any]]]:
+        """Event -> its hooks. A client's cap is per hook, so a start has one for each page of the context."""
         return {
-            event: self.protocol.hook_entry(self.hook_line(), _TIMEOUTS.get(moment, _USUAL_TIMEOUT))
+            event: [
+                self.protocol.hook_entry(self.hook_line(page), _TIMEOUTS.get(moment, _USUAL_TIMEOUT))
+                for page in range(
+                    1, 1 + (PAGES if event == "SessionStart" and is_paged(self.protocol.cap) else 1)
+                )
+            ]
             for event, moment in self.protocol.moments.items()
         }
 
@@ -59,5 +66,5 @@ def is_own_hook(hook: object, client: str) -> bool:
     """Whether `connect` wrote this hook, or it is a bare `relight hook CLIENT`. A user's pipeline is not."""
     command = hook.get("command") if isinstance(hook, dict) else None
     start = rf"({re.escape(protocol_of(client).hook_prefix)})?(sh -c '[^']*' |('[^']*'|\S+) -EP -m )?"
-    rest = r"( --system)?( --context-only)?( 2>/dev/null)?( \|\| true)?"
+    rest = r"( --system)?( --page \d)?( --context-only)?( 2>/dev/null)?( \|\| true)?"
     return isinstance(command, str) and bool(re.fullmatch(f"{start}relight hook {client}{rest}", command))
