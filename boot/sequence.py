@@ -34,6 +34,7 @@ def boot(
     resident: bool = False,
     wait: float | None = None,
     resumed: Resumed | None = None,
+    door: str = "command",
 ) -> dict[str, Any]:
     """Trouble is reported in the context, not raised. A caller that has already resumed passes the result.
 
@@ -48,7 +49,7 @@ def boot(
     if resuming:
         resumed = resuming.finish(wait, restore_wait=CONTEXT_WAITS, brief=False)
     resumed = resumed or ensure.observe(project, brief=False)
-    context = compiler.compile(_notices(project, resumed, broken), budget, query, client)
+    context = compiler.compile(_notices(project, resumed, broken), budget, query, client, door=door)
     # On a far mount a hook leaves BOOT.md to the supervisor, which refreshes it soon after its start.
     if not (resident and files.is_frugal() and resumed["status"]["supervisor"]["state"] == "alive"):
         _keep(project, context)
@@ -72,7 +73,7 @@ def preview(
 
 def public(result: dict[str, Any]) -> dict[str, Any]:
     """`relight boot --json`."""
-    return {key: value for key, value in result.items() if key != "shown"}
+    return {key: value for key, value in result.items() if key != "compiled"}
 
 
 def last_spending(project: Project) -> dict[str, Any] | None:
@@ -104,7 +105,7 @@ def _result(resumed: Resumed, context: Context) -> dict[str, Any]:
         "services": resumed["services"],
         "context": context.text,
         "omitted": context.omitted(),
-        "shown": context.shown(),
+        "compiled": context,
     }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.boot.checkpoint.handover import AutomaticHandover, Binding
-from relight.boot.context import omissions, ranks
+from relight.boot.context import omissions, paging, ranks
 from relight.boot.context.fit import fit
 from relight.boot.context.frame import Frame
 from relight.boot.context.offers import Offers
@@ -30,15 +30,23 @@ if TYPE_CHECKING:
 _MANUAL_REMARKS = {"truth": " (the source of truth: it wins over any note or memory)"}
 _MEMORY_HEADINGS = {"digest": "### Memory", "recent": "### Daily log and journal"}
 _CHECKPOINT_LINES, _SURE_FACTS = 8, 5
+_PAGE_BREAK = 300  # bytes that it usually costs
 
 
 class Context:
-    def __init__(self, text: str, budget: int, pieces: list[Piece]) -> None:
-        self.text, self.budget, self.pieces = text, budget, pieces
+    def __init__(self, pages: list[str], budget: int, pieces: list[Piece]) -> None:
+        self.pages, self.budget, self.pieces = pages, budget, pieces
+        self.text = "\n".join(pages)
 
     def omitted(self) -> list[dict[str, object]]:
         counts = omissions.count(self.pieces)
         return [{"file": file, "items": items} for file, (items, _) in counts.items() if file != "status"]
+
+    def left_out(self) -> int:
+        """The number of the notebook's items that found no room."""
+        return sum(
+            isinstance(piece, ItemPiece) and bool(piece.file) and piece.form < 0 for piece in self.pieces
+        )
 
     def shown(self) -> list[str]:
         return [piece.item.id for piece in self.pieces if piece.form == FULL and isinstance(piece, ItemPiece)]
@@ -81,8 +89,15 @@ class Compiler:
         self._documents = [self._load(kind, path) for kind, path in sources(project, config)]
 
     def compile(
-        self, notices: Sequence[Notice], budget: int | None = None, query: str = "", client: str | None = None
+        self,
+        notices: Sequence[Notice],
+        budget: int | None = None,
+        query: str = "",
+        client: str | None = None,
+        *,
+        door: str = "command",
     ) -> Context:
+        """`door` is how it is asked for: "command", "tool" (MCP), "hook", or "hooks" for one to a page."""
         offers = Offers()
         frame = Frame(offers, self._project, self._config)
         reality = Reality(self._project, self._repository, self._documents, remember=self._remember)
@@ -102,8 +117,8 @@ class Compiler:
                 self._skipped(what, error)
         frame.add_notices(self._trouble)
         frame.add_advice(on_services=not self._confined)
-        budget = budget or self._config["notebook"]["budget"]
-        return Context(self._fitted(offers, budget), budget, offers.pieces)
+        budget = budget or self._config["notebook"].get("budget", paging.PAGE)
+        return Context(self._fitted(offers.pieces, budget, door), budget, offers.pieces)
 
     def _load(self, kind: str, path: str) -> Document:
         if self._confined and not os.path.realpath(path).startswith(self._project.root + os.sep):
@@ -139,23 +154,21 @@ class Compiler:
                 rank = max(rank, ranks.KEPT - 0.5)
             offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"
 
-    def _fitted(self, offers: Offers, budget: int) -> str:
-        """The account of what is left out needs room itself, and how much depends on what is left out."""
-        pieces, notebook = offers.pieces, [each.file for each in self._documents]
-        command = self._project.command()
-        most = max(budget // 5, min(budget // 2, 100))
-        is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > budget
-        reserved = (
-            len(omissions.footer(omissions.count(pieces), True, command, notebook, most).encode())
-            if is_far_over
-            else 0
-        )
+    def _fitted(self, pieces: list[Piece], budget: int, door: str) -> list[str]:
+        """The account of what is left out needs room itself, and so do the headings that pages repeat."""
+        sizes = paging.page_sizes(budget) if door == "hooks" else [budget]
+        account = omissions.Account(self._project, self._documents, pieces, sum(sizes), door)
+        is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > sum(sizes)
+        reserved = len(account.footer().encode()) + _PAGE_BREAK * (len(sizes) - 1) if is_far_over else 0
         while True:
-            fit(pieces, budget - reserved)
-            footer = omissions.footer(
-                omissions.count(pieces), omissions.any_cut(pieces), command, notebook, most
+            fit(pieces, sum(sizes) - reserved, longest=sizes[0] * 3 // 4 if len(sizes) > 1 else budget)
+            footer = account.footer()
+            text = (
+                paging.text_of({each: each.line(each.form)[0] for each in pieces if each.form >= 0}) + footer
             )
-            text = offers.text() + footer
-            if len(text.encode()) <= budget:
-                return text
-            reserved = max(reserved + 1, len(footer.encode()))
+            pages, overflow = [text], len(text.encode()) - sizes[0]
+            if overflow > 0 and len(sizes) > 1:
+                pages, overflow = paging.lay_out(pieces, footer, sizes)
+            if overflow <= 0:
+                return pages
+            reserved += min(overflow, _PAGE_BREAK + reserved)

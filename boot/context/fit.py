@@ -9,8 +9,8 @@ from relight.boot.context.pieces import STUB, ItemPiece, Piece
 _PATIENCE = 8
 
 
-def fit(pieces: list[Piece], room: int) -> None:
-    """Set each piece's `form`, best rank first.
+def fit(pieces: list[Piece], room: int, longest: int) -> None:
+    """Set each piece's `form`, best rank first. None grows by more than `longest` bytes at once.
 
     Once an item's stub finds no room, no item of a clearly lower rank may take what is left: a short
     story must not stand where a rule could not.
@@ -32,7 +32,7 @@ def fit(pieces: list[Piece], room: int) -> None:
             piece.form < 0 and (form > STUB or -negative_rank < floor or misses >= _PATIENCE)
         ):
             continue
-        cost = _grow(piece, form, room)
+        cost = _grow(piece, form, min(room, longest))
         if cost is not None:
             room -= cost
         elif form == STUB and isinstance(piece, ItemPiece):

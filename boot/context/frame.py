@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.boot.context import ranks
+from relight.boot.context.paging import TITLE_END
 from relight.state.clients import manuals_of
 from relight.state.config import project_name
 from relight.state.project import quote, shell_line
@@ -41,7 +42,7 @@ class Frame:
     def __init__(self, offers: Offers, project: Project, config: Config) -> None:
         self._offers, self._project, self._config = offers, project, config
         name = self.safe(project_name(project, config), 100)
-        title = offers.add("frame", (0,), f"# {name}: your context, from relight", ranks.URGENT + 1)
+        title = offers.add("frame", (0,), f"# {name}{TITLE_END}", ranks.URGENT + 1)
         self._urgent = offers.group("frame", "\n## Act on this first")
         self._standing = offers.group("frame", "\n## Where things stand")
         self._validators = offers.group("frame", "\n## Validators")

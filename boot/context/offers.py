@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from relight.boot.context import ranks
-from relight.boot.context.pieces import PARTS, ItemPiece, Piece
+from relight.boot.context.pieces import ItemPiece, Piece
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,12 +73,6 @@ class Offers:
 
     def part_heading(self, part: str) -> Piece | None:
         return self._parts.get(part)
-
-    def text(self) -> str:
-        given = sorted(
-            (piece for piece in self.pieces if piece.form >= 0), key=lambda p: (PARTS.index(p.part), p.order)
-        )
-        return "".join(piece.line(piece.form)[0] + "\n" for piece in given)
 
 
 class _FileOffers:

@@ -41,7 +41,10 @@ def connect_command(client: str, dry_run: bool, remove: bool, system: bool, cont
 @click.argument("client")
 @click.option("--context-only", is_flag=True, help="Deliver the context, but run nothing of the project's.")
 @click.option("--system", is_flag=True, help="The call comes from the machine-wide hooks.")
-def hook_command(client: str, context_only: bool, system: bool) -> None:
+@click.option(
+    "--page", type=click.IntRange(1, 3), default=1, help="At a start, give this page of the context."
+)
+def hook_command(client: str, context_only: bool, system: bool, page: int) -> None:
     """Answer a client's hook event, read from standard input.
 
     `relight connect` wires this up. It always exits 0; `relight doctor` shows its failures.
@@ -52,4 +55,6 @@ def hook_command(client: str, context_only: bool, system: bool) -> None:
     """
     from relight.quick import hook
 
-    hook.main(named_folder(), [client, *["--context-only"] * context_only, *["--system"] * system])
+    hook.main(
+        named_folder(), [client, f"--page={page}", *["--context-only"] * context_only, *["--system"] * system]
+    )

@@ -50,6 +50,7 @@ class SandboxTools(Toolset):
             client=client_of(caller),
             context_only=self.projects.context_only,
             resident=True,
+            door="tool",
         )
         self.projects.last_booted = found
         return str(booted["context"])

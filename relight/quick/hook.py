@@ -17,7 +17,16 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     if client is None or os.isatty(0):
         tell(f"relight: hook reads an event from standard input, and needs a client: {', '.join(CLIENTS)}")
     elif reply := answer(
-        client, folder, context_only="--context-only" in arguments, system="--system" in arguments
+        client,
+        folder,
+        context_only="--context-only" in arguments,
+        system="--system" in arguments,
+        page=_page(arguments),
     ):
         print(quick_json.dumps(reply))
     return 0
+
+
+def _page(arguments: list[str]) -> int:
+    number = " ".join(arguments).replace("=", " ").partition("--page ")[2].partition(" ")[0]
+    return int(number) if number in ("2", "3") else 1

@@ -21,7 +21,6 @@ _NOTEBOOK = schema.table(
         "dir": "notebook",
         "also": [],
         "rules": [],
-        "budget": 9500,
         "soft_after": 7 * _DAY,
         "hard_after": 30 * _DAY,
     },

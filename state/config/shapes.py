@@ -11,7 +11,7 @@ class NotebookSettings(TypedDict):
     dir: str
     also: list[str]
     rules: list[str]
-    budget: int
+    budget: NotRequired[int]
     soft_after: float
     hard_after: float
     state: NotRequired[str]

@@ -39,7 +39,7 @@ def users_files(box):
 
 
 def wired_command(box, client="codex"):
-    return json.loads(box.read(protocol_of(client).hooks_file))["hooks"]["SessionStart"][-1]["hooks"][0][
+    return json.loads(box.read(protocol_of(client).hooks_file))["hooks"]["PreToolUse"][-1]["hooks"][0][
         "command"
     ]
 

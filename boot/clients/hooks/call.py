@@ -17,10 +17,16 @@ if TYPE_CHECKING:
 
 class Call:
     def __init__(
-        self, project: Project, protocol: Protocol, event: Event, context_only: bool, system: bool = False
+        self,
+        project: Project,
+        protocol: Protocol,
+        event: Event,
+        context_only: bool,
+        system: bool = False,
+        page: int = 1,
     ) -> None:
         self.project, self.protocol, self.event = project, protocol, event
-        self.context_only, self.system = context_only, system
+        self.context_only, self.system, self.page = context_only, system, page
         self.config, self.config_problem = current_config(project)
         #: Set as soon as it is known, so that a later failure cannot let a denied command through.
         self.reply: dict[str, Any] | None = None

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from relight.boot.clients.hooks.call import Call
 
 _LOCK_SECONDS = 1.5
-_ECHO_SECONDS = 30
 _KEPT_TOLD = 1000
 _KEPT_WAITING = 20
 # Of a long backlog, only the end is handed on to the trace.
@@ -55,7 +54,6 @@ class Conversation:
             "window": _new_window(owed=self._writable),
             "delivered": None,
             "reads_journal": False,
-            "start": None,
             "life": "",
             "restart_untold": False,
             "stop": "unchecked",
@@ -123,8 +121,7 @@ class Conversation:
         among them."""
         actions = recorded + self._take_live(recorded)
         event, record = self._event, self.record
-        if event.moment == "start" and not self._is_echo():
-            record["start"] = (time.time(), event.source, self._call.system)
+        if event.moment == "start":
             if event.source == "compact":
                 self.compacted()
             self.window["owed"] = True
@@ -138,12 +135,6 @@ class Conversation:
         if any(record["stop"] == ("held" if action.kind == "prompt" else "passed") for action in actions):
             record["stop"] = "unchecked"
         return actions
-
-    def _is_echo(self) -> bool:
-        """Whether this start came before: the project's and the machine's hooks both send it."""
-        when, source, system = self.record["start"] or (0, "", False)
-        is_recent = 0 <= time.time() - when < _ECHO_SECONDS
-        return bool(is_recent and source == self._event.source and system != self._call.system)
 
     def _take_live(self, recorded: list[Action]) -> list[Action]:
         action = self._event.action

@@ -7,23 +7,26 @@ import time
 
 from relight.boot.checkpoint.actions import OWN_MARK, mapping
 from relight.boot.checkpoint.activity import one_line
+from relight.boot.clients.hooks.pages import Pages
 from relight.state import events
 from relight.state.files import digest
 from relight.state.layout import journal_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
     from relight.boot.checkpoint.actions import Action
     from relight.boot.clients.hooks.call import Call
     from relight.boot.clients.hooks.conversation import Conversation
+    from relight.boot.context.compiler import Context
     from relight.supervisor.shapes import Resumed
 
 _SUBAGENT_BUDGET = 4_000
 _BACKGROUND_SIGNS = ("&", "nohup", "setsid", "tmux", "screen")
 _NO_CONTEXT = "The context could not be compiled. Run `relight boot` to read the open work, or to see why."
+_OUTGROWN = (
+    "The notebook has outgrown the context (items left out: {}). `relight state archive` moves finished work"
+    " out of it, and can be undone. This is said once."
+)
 
 
 class Delivery:
@@ -41,20 +44,22 @@ class Delivery:
             call.attempt(self._hint)
         elif event.moment == "before_model" and window["owed"] and mapping(event.payload.get("llm_request")):
             # This text lasts for one request, so the context stays owed.
-            call.reply = call.protocol.say(event, self._compile()["context"])
+            call.reply = call.protocol.say(event, self._compile().text)
         # A conversation that is met in the middle of a tool call gets its first context after that call.
         too_early = event.moment == "before_tool" and window["owed"] and not window["since"]
         if event.moment not in call.protocol.heard or too_early:
             return
-        context = call.attempt(self._open_window) if window["owed"] else ""
+        pages = Pages(self._project, self._conversation.key)
+        context = call.attempt(self._open_window, pages) if window["owed"] else ""
         if context is None:
             self._conversation.queue("no context", _NO_CONTEXT)
         call.attempt(self._gather_changes)
         call.attempt(self._gather_notes, actions)
         if not event.subagent:
             call.attempt(self._gather_journal, context)
-        if context or window["waiting"]:
-            self._deliver(context or "")
+        page = pages.take(call.page) if pages.any_left() else ""
+        if context or page or window["waiting"]:
+            self._deliver(context or "", page)
 
     def _notice_restart(self) -> None:
         """Owe the context again in a new life. The record keeps that, as this hook may not be heard."""
@@ -66,32 +71,50 @@ class Delivery:
         record["life"] = resumed["life_id"]
         resumed["restarted"] = record["restart_untold"]
 
-    def _compile(self) -> Mapping[str, Any]:
+    def _compile(self) -> Context:
+        from relight.boot.context.paging import PAGE, PAGES, is_paged
         from relight.boot.sequence import boot
 
-        room = _SUBAGENT_BUDGET if self._event.subagent else self._call.protocol.cap
+        cap, budget = self._call.protocol.cap, self._call.config["notebook"].get("budget", PAGE * PAGES)
+        if self._event.subagent:
+            budget = min(budget, _SUBAGENT_BUDGET)
+        in_pages = budget > cap and is_paged(cap)
         if self._conversation.record["checkpoint"]["time"]:
             self._conversation.save()  # The compiler reads the checkpoint from its file.
-        return boot(
+        context: Context = boot(
             self._project,
-            budget=room if self._call.config["notebook"]["budget"] > room else None,
+            budget=min(budget, PAGE * PAGES if in_pages else cap),
             client=self._call.protocol.name,
             conversation=self._conversation.key,
             context_only=self._call.context_only,
             resident=True,
             wait=0,
             resumed=self._resumed,
-        )
+            door="hooks" if in_pages else "hook",
+        )["compiled"]
+        return context
 
-    def _open_window(self) -> str:
+    def _open_window(self, pages: Pages) -> str:
         """Compile the full context, and mark as told all that it covers and all that happened before it."""
         cursor = events.end(self._project)
-        booted = self._compile()
-        for told in (*booted["shown"], *map(digest, self._problems())):
+        context = self._compile()
+        pages.put(context.pages)
+        for told in (*context.shown(), *map(digest, self._problems())):
             self._conversation.first_time(told)
         self._conversation.record["restart_untold"] = False
         self._window.update({"owed": False, "since": time.time(), "events": cursor})
-        return str(booted["context"])
+        if not self._event.subagent:
+            self._call.attempt(self._record, context)
+        return context.text
+
+    def _record(self, context: Context) -> None:
+        """Keep the context for the panel. That also keeps whether the notebook is known to be too large."""
+        from relight.boot.clients.hooks.records import last_delivery, save_delivery
+
+        left_out = context.left_out()
+        if left_out and not (last_delivery(self._project) or {}).get("outgrown"):
+            self._window["waiting"].append(_OUTGROWN.format(left_out))
+        save_delivery(self._project, self._call.protocol.name, self._event.name, context.text, bool(left_out))
 
     def _problems(self) -> list[str]:
         problems = [self._call.config_problem] if self._call.config_problem else []
@@ -163,17 +186,18 @@ class Delivery:
             if hint := background_hint(action.text, flagged):
                 self._conversation.queue("background", hint)
 
-    def _deliver(self, context: str) -> None:
+    def _deliver(self, context: str, page: str) -> None:
+        """`context` is all the pages, if this hook compiled them. They count as one delivery."""
         from relight.boot.clients.hooks.news import compose
-        from relight.boot.clients.hooks.records import save_delivery
         from relight.state import trace
 
         event, protocol = self._event, self._call.protocol
-        text = compose(self._project, context, self._window["waiting"], protocol.cap)
-        self._call.reply = protocol.say(event, text)
-        what = "the context" if context else one_line(text.replace(OWN_MARK, ""), 120)
-        record, size = self._conversation.record, len(text.encode())
-        record["delivered"] = {"time": time.time(), "event": event.name, "bytes": size, "what": what}
-        trace.delivered(self._project, event.session, text)
-        if context and not event.subagent:
-            save_delivery(self._project, protocol.name, event.name, text)
+        text = compose(self._project, page, self._window["waiting"], protocol.cap)
+        if text:
+            self._call.reply = protocol.say(event, text)
+        news = text.removeprefix(page.rstrip("\n"))
+        if whole := context.rstrip("\n") + news:
+            what = "the context" if context else one_line(news.replace(OWN_MARK, ""), 120)
+            record, size = self._conversation.record, len(whole.encode())
+            record["delivered"] = {"time": time.time(), "event": event.name, "bytes": size, "what": what}
+            trace.delivered(self._project, event.session, whole)

@@ -28,7 +28,9 @@ class _OutOfTime(BaseException):
     """Not an Exception, so that no handler on the way up can swallow it."""
 
 
-def answer(client: str, folder: str | None, *, context_only: bool, system: bool) -> dict[str, Any] | None:
+def answer(
+    client: str, folder: str | None, *, context_only: bool, system: bool, page: int = 1
+) -> dict[str, Any] | None:
     """The reply to the event on standard input."""
     _signal.signal(_signal.SIGALRM, _give_up)
     payload: dict[str, Any] = {}
@@ -45,11 +47,12 @@ def answer(client: str, folder: str | None, *, context_only: bool, system: bool)
         event = protocol.parse(payload)
         if project and event:
             if event.moment in ("start", "prompt") and (reason := why_shut_out(project)):
-                return protocol.say(event, f"relight can neither resume nor remember anything here: {reason}")
+                text = f"relight can neither resume nor remember anything here: {reason}"
+                return protocol.say(event, text) if page == 1 else None
             _spare_the_mount(project)
             if event.action:
                 event.action.place_in(project)
-            call = Call(project, protocol, event, context_only, system)
+            call = Call(project, protocol, event, context_only, system, page)
             _signal.alarm(turn.seconds_allowed(call))
             turn.play(call)
     except (Exception, _OutOfTime) as error:

@@ -36,9 +36,15 @@ def failures(project: Project) -> list[dict[str, Any]]:
     return sorted(found, key=lambda failure: failure["time"])
 
 
-def save_delivery(project: Project, client: str, event: str, context: str) -> None:
+def save_delivery(project: Project, client: str, event: str, context: str, outgrown: bool = False) -> None:
     project.make_state_dir()
-    delivery = {"time": time.time(), "client": client, "event": event, "context": context}
+    delivery = {
+        "time": time.time(),
+        "client": client,
+        "event": event,
+        "context": context,
+        "outgrown": outgrown,
+    }
     stored.save(project.state("delivered.json"), delivery)
 
 

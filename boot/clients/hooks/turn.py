@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
+from relight.boot.checkpoint.store import conversation_key
 from relight.boot.clients.hooks import servers
 from relight.boot.clients.hooks.conversation import Conversation
 from relight.boot.clients.hooks.delivery import Delivery
+from relight.boot.clients.hooks.pages import Pages, hold_start
 from relight.state.files import digest
 
 TYPE_CHECKING = False
@@ -31,6 +33,33 @@ def seconds_allowed(call: Call) -> int:
 
 def play(call: Call) -> None:
     """Do what the event asks for, and leave the answer in `call.reply`."""
+    if call.event.moment == "start":
+        _start(call)
+    elif call.page == 1:
+        _play(call)
+
+
+def _start(call: Call) -> None:
+    """Of the hooks that a client calls for one start, the first plays it and the others take a page."""
+    event, caller = call.event, [call.system, call.page]
+    key = conversation_key(call.protocol.name, event.session, event.subagent)
+    lock = hold_start(call.project, key, _SECONDS - 1)
+    if lock is None:
+        return  # The next hooks bring the pages.
+    try:
+        pages = Pages(call.project, key)
+        if not pages.is_same_start(event.source, caller):
+            _play(call)
+            Pages(call.project, key).begin(event.source, caller)
+            return
+        pages.join(caller)
+        if text := pages.take(call.page):
+            call.reply = call.protocol.say(event, text)
+    finally:
+        os.close(lock)
+
+
+def _play(call: Call) -> None:
     event = call.event
     warnings = call.attempt(_guard, call) if event.moment == "before_tool" else None
     if os.environ.get("RELIGHT_UNTRACED"):
