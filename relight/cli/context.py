@@ -7,6 +7,7 @@ import click
 from relight.boot import sequence
 from relight.boot.context.explain import explain
 from relight.cli.common import current_project, json_option
+from relight.cli.everywhere import all_option, boot_all
 from relight.output import print_json
 from relight.quick import boot
 from relight.state.memory import show
@@ -18,7 +19,10 @@ from relight.state.memory import show
 @click.option("--for", "query", default="", metavar="TEXT", help="Raise what matches this task.")
 @click.option("--explain", "explaining", is_flag=True, help="Tell why each item is in or out; start nothing.")
 @click.option("--refresh", is_flag=True, hidden=True)
-def boot_command(as_json: bool, budget: int | None, query: str, explaining: bool, refresh: bool) -> None:
+@all_option
+def boot_command(
+    as_json: bool, budget: int | None, query: str, explaining: bool, refresh: bool, top: str | None
+) -> None:
     """Resume the services, then print the context of the work.
 
     \b
@@ -26,6 +30,10 @@ def boot_command(as_json: bool, budget: int | None, query: str, explaining: bool
       relight boot
       relight boot --for "refund rounding" --budget 4000
     """
+    if top is not None:
+        if budget or query or explaining:
+            raise click.UsageError("--all goes with --json only; boot one project to shape its context")
+        boot_all(top, as_json)
     project = current_project()
     if refresh:
         sequence.refresh(project)

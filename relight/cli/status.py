@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import click
 
 from relight.cli.common import current_project, json_option
+from relight.cli.everywhere import all_option, status_all
 from relight.output import print_json
 from relight.quick.status import show
 from relight.quick.status_table import Terminal, render
@@ -25,7 +26,8 @@ _HOME, _CLEAR_LINE, _CLEAR_BELOW = "\x1b[H", "\x1b[K", "\x1b[J"
 @click.command("status")
 @json_option
 @click.option("-w", "--watch", is_flag=True, help="Keep it up to date until Ctrl-C.")
-def status_command(as_json: bool, watch: bool) -> None:
+@all_option
+def status_command(as_json: bool, watch: bool, top: str | None) -> None:
     """Show what runs, and what should but does not.
 
     Reads files only, so it answers when the supervisor is dead. Exits 1 if something wanted is not
@@ -37,6 +39,10 @@ def status_command(as_json: bool, watch: bool) -> None:
       relight status --watch
       relight status --json | jq .services.web.state
     """
+    if top is not None:
+        if watch:
+            raise click.UsageError("--all does not go with --watch; `relight panel` watches several projects")
+        status_all(top, as_json)
     project = current_project()
     if not watch:
         sys.exit(show(project, as_json=as_json))

@@ -1,0 +1,51 @@
+"""What `boot --all` and `status --all` print."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from relight.boot.every_project import Answer, run_everywhere
+from relight.output import print_json
+
+all_option = click.option(
+    "--all", "top", metavar="DIR", help="Every project in and under this folder; exit 1 if one is not well."
+)
+
+
+def boot_all(top: str, as_json: bool) -> NoReturn:
+    # `boot` exits 0 whatever it finds, so the verdict is that of `status`.
+    answers = run_everywhere(top, ["boot", "--json"], ["status", "--json"])
+    rows = [_row(booted, "boot") for booted, _ in answers]
+    for row, (_, status) in zip(rows, answers, strict=True):
+        row["ok"] &= status.code == 0
+    if as_json:
+        print_json({"projects": rows})
+    for row in () if as_json else rows:
+        services = row["boot"]["services"] if row["boot"] else {}
+        outcomes = ", ".join(f"{name} {outcome}" for name, outcome in services.items())
+        hint = "" if row["ok"] or row["error"] else " (not well: see its `status`)"
+        click.echo(f"{row['path']}: {row['error'] or outcomes or 'no services'}{hint}")
+    sys.exit(0 if all(row["ok"] for row in rows) else 1)
+
+
+def status_all(top: str, as_json: bool) -> NoReturn:
+    answers = [each for [each] in run_everywhere(top, ["status", "--json"] if as_json else ["status"])]
+    if as_json:
+        print_json({"projects": [_row(answer, "status") for answer in answers]})
+    else:
+        click.echo("\n\n".join(f"== {each.root}\n{each.output or each.complaint}" for each in answers))
+    sys.exit(0 if all(answer.code == 0 for answer in answers) else 1)
+
+
+def _row(answer: Answer, key: str) -> dict[str, Any]:
+    is_whole = answer.code in (0, 1) and answer.output
+    return {
+        "path": answer.root,
+        "ok": answer.code == 0,
+        "error": None if is_whole else answer.complaint or f"it ended with code {answer.code}",
+        key: json.loads(answer.output) if is_whole else None,
+    }
