@@ -36,6 +36,7 @@ def _pattern(value: object) -> str:
 _VALIDATOR_KEYS = schema.table(
     {
         "deny": _pattern,
+        "allow_mentions": schema.flag,
         "command": schema.command,
         "on": schema.choice("command", "path", "handover", "check"),
         "reason": lambda value: value if value == "" else schema.text(value),
