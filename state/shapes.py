@@ -76,6 +76,7 @@ class Validator(TypedDict):
     reason: str
     timeout: float
     deny: NotRequired[str]
+    allow_mentions: NotRequired[bool]
     command: NotRequired[Command]
     note: NotRequired[int]
 

@@ -13,12 +13,16 @@ if TYPE_CHECKING:
 
     from relight.state.config import Config
     from relight.state.project import Project
+    from relight.state.validators.mentions import Subject
 
     class Verdict(TypedDict):
         name: str
         outcome: str  # pass | block | warn | broken
         message: str
         output: list[str]  # a command's last lines, redacted
+
+
+WORD_START = r"(?<![\w-])"
 
 
 def check_action(
@@ -31,13 +35,14 @@ def check_action(
         for spelling in (project.relative(path), project.relative(os.path.realpath(path)))
     ]
     # A backslash at a line's end joins two lines for the shell, so it must not part them for a pattern.
-    subjects = {"command": [command.replace("\\\n", "")] if command else [], "path": spellings}
+    texts = {"command": [command.replace("\\\n", "")] if command else [], "path": spellings}
     verdicts: list[Verdict] = []
     for name, validator in config["validator"].items():
-        if "deny" not in validator or not subjects[validator["on"]]:
+        if "deny" not in validator or not texts[validator["on"]]:
             continue
         try:
-            if not matches(validator["deny"], subjects[validator["on"]], validator["timeout"]):
+            subjects = _subjects(validator, texts[validator["on"]])
+            if not matches(validator["deny"], subjects, validator["timeout"]):
                 continue
             outcome = validator["action"]
             message = (
@@ -50,6 +55,16 @@ def check_action(
             )
         verdicts.append({"name": name, "outcome": outcome, "message": message, "output": []})
     return verdicts
+
+
+def _subjects(validator: Mapping[str, Any], texts: list[str]) -> list[Subject]:
+    # `enforce` once wrote its rules without the key.
+    is_from_a_note = "note" in validator and validator["deny"].startswith(WORD_START)
+    if validator["on"] == "path" or not validator.get("allow_mentions", is_from_a_note):
+        return [(text, None) for text in texts]
+    from relight.state.validators.mentions import places_that_run
+
+    return places_that_run(texts[0])
 
 
 def run_checks(

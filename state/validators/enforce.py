@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from typing import Any
 
 from relight.state.config import load_config
@@ -14,8 +15,14 @@ from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan, save_plan
 from relight.state.project import Project
 from relight.state.text import clip
+from relight.state.validators import WORD_START
+from relight.state.validators.shell_text import is_phrase
 
-_OTHER_ARGUMENTS = r"(?:\s[^;&|\n]*)?\s"
+# Allows for `git push origin --force`, and for `git -C app push`.
+_OTHER_ARGUMENTS = r"(?: (?:'[^']*'|[^;&|\n'])*)? "
+_OTHER_OPTIONS = r"(?: +-\S+(?: +[^-\s;&|]\S*)?)* +"
+#: A pattern that starts with a program's name and a space, and that does not depend on quotes.
+_NAMES_A_PROGRAM = re.compile(r"""(?:\\b)?[a-z][\w-]*(?: |\\s|\\b|\.\*)[^'"]*""")
 _FORBIDDEN = re.compile(r"(?i)\b(?:never|do not|don['’]t|avoid|no)\b[^`.;]{0,30}`([^`]+)`")
 
 
@@ -27,7 +34,9 @@ def enforce(project: Project, number: int, name: str | None = None, **keys: Any)
         raise BadInput(f"no field note {number} is in force", fix="`relight note list` lists them")
     values = {key: value for key, value in keys.items() if value is not None}
     if "deny" not in values and "command" not in values:
-        values["deny"] = _pattern_from(number, rule)
+        values |= {"deny": _pattern_from(number, rule), "allow_mentions": True}
+    elif values.get("on") != "path" and _NAMES_A_PROGRAM.fullmatch(values.get("deny", "")):
+        values["allow_mentions"] = True
     values |= {"reason": clip(rule, 300), "note": number}
     name = name or f"note-{number}"
     with Writing(project, "plan"):
@@ -49,7 +58,20 @@ def _pattern_from(number: int, rule: str) -> str:
             f"field note {number} does not name a command to deny, as in: Never run `git push --force`",
             fix="give --deny PATTERN or --command CHECK",
         )
-    program, *arguments = (re.escape(word).replace(r"\-", "-") for word in forbidden[1].split())
-    # An option may come after other arguments, as in `git push origin main --force`.
-    rest = "".join((_OTHER_ARGUMENTS if word.startswith("-") else r"\s+") + word for word in arguments)
-    return rf"(?<![\w-]){program}{rest}(?![\w-])"
+    try:
+        words = [
+            f"'{word}'" if is_phrase(word) and word.strip(";&|") else word
+            for word in shlex.split(forbidden[1])
+        ]
+    except ValueError:
+        words = forbidden[1].split()
+    program, *arguments = (re.escape(word).replace(r"\-", "-") for word in words)
+    pattern = WORD_START + program
+    for before, word in zip([program, *arguments], arguments, strict=False):
+        if word.startswith(r"\|"):  # as in `curl | sh`
+            pattern += rf"[^;&|\n]*{word}"
+        elif word.startswith("-"):
+            pattern += _OTHER_ARGUMENTS + word
+        else:
+            pattern += (" *" if before == r"\|" else _OTHER_OPTIONS if before == program else " +") + word
+    return pattern + (r"(?![\w-])" if words[-1].startswith("-") else r"/?(?![\w./:-])")

@@ -8,11 +8,14 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
+
+    from relight.state.validators.mentions import Subject
 else:
     import _signal as signal  # The same calls, without the enums that take a millisecond to build.
 
 _SEARCH = (
-    "import json,re,sys; p,t=json.load(sys.stdin); sys.exit(0 if any(re.search(p,s,re.M) for s in t) else 3)"
+    "import json,re,sys; p,texts=json.load(sys.stdin); p=re.compile(p,re.M); sys.exit(0 if any("
+    "p.search(t) if starts is None else any(p.match(t,at) for at in starts) for t,starts in texts) else 3)"
 )
 _START_UP = 2.0
 
@@ -21,7 +24,7 @@ class TooSlow(Exception):
     pass
 
 
-def matches(pattern: str, texts: list[str], seconds: float) -> bool:
+def matches(pattern: str, texts: list[Subject], seconds: float) -> bool:
     try:
         # The timer counts this process's own CPU time, so a busy machine makes no pattern seem slow.
         before = signal.signal(signal.SIGVTALRM, _interrupt)
@@ -29,7 +32,11 @@ def matches(pattern: str, texts: list[str], seconds: float) -> bool:
         return _matches_elsewhere(pattern, texts, seconds)
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-        return any(re.search(pattern, text, re.MULTILINE) for text in texts)
+        compiled = re.compile(pattern, re.MULTILINE)
+        return any(
+            compiled.search(text) if starts is None else any(compiled.match(text, at) for at in starts)
+            for text, starts in texts
+        )
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
@@ -39,7 +46,7 @@ def _interrupt(*_: object) -> None:
     raise TooSlow
 
 
-def _matches_elsewhere(pattern: str, texts: list[str], seconds: float) -> bool:
+def _matches_elsewhere(pattern: str, texts: list[Subject], seconds: float) -> bool:
     import json
     import subprocess
 
