@@ -11,7 +11,7 @@ from relight.boot.checkpoint.actions import (
     string,
     text_of,
 )
-from relight.boot.checkpoint.transcript import new_records
+from relight.boot.checkpoint.transcript import new_records, parsed
 from relight.boot.clients.protocol import Protocol
 
 TYPE_CHECKING = False
@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 
 _TOOLS = {"exec_command": "shell", "shell_command": "shell", "update_plan": "todos"}
 _PLAN_CALL = "tools.update_plan("
+_SUMMARY_OPENS = "Another language model"
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+_EXIT_LINES = ("Process exited with code ", "Exit code: ")
+_RUNS_ON = "Process running with session ID "
+_TIMED_OUT = 124
 
 
 class Codex(Protocol):
@@ -55,28 +61,83 @@ class Codex(Protocol):
     def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
         for record in new_records(event.transcript, cursor, _wanted):
             payload = mapping(record.get("payload"))
-            if payload.get("type") == "item_completed":
-                action = _item_action(mapping(payload.get("item")))
+            kind, item = payload.get("type"), mapping(payload.get("item"))
+            if record.get("type") == "compacted":
+                action: Action | None = _summary_action(string(payload.get("message")))
+            elif kind == "item_completed":
+                cursor["items"] = cursor.get("items") or item.get("type") == "UserMessage"
+                action = _item_action(item)
             else:
-                action = _plan_action(payload)
+                action = _plan_action(payload) or _raw_action(payload, cursor)
             if action and not (event.subagent and action.kind == "prompt"):
                 yield action
 
 
 def _wanted(line: bytes, skimming: bool) -> bool:
-    if skimming:
-        return b'"UserMessage"' in line
-    return b'"item_completed"' in line or b"update_plan" in line
+    head = line[:400]
+    if b'"UserMessage"' in line or b'"user_message"' in head or b'"compacted"' in head:
+        return True
+    signs = (b'"item_completed"', b'"agent_message"', b'_call"', b'_call_output"')
+    return not skimming and any(sign in line for sign in signs)
+
+
+def _summary_action(text: str) -> Action:
+    """It is empty where the provider compacts, and keeps the summary to itself."""
+    return Action("summary", text.partition("\n")[2] if text.startswith(_SUMMARY_OPENS) else text)
+
+
+def _raw_action(payload: dict[str, Any], cursor: Cursor) -> Action | None:
+    """Releases that write no items, such as 0.140, have only the model's own calls and their results."""
+    kind, name, call_id = payload.get("type"), payload.get("name"), string(payload.get("call_id"))
+    if name == "request_user_input" or (kind in _CALLS and not cursor.get("items")):
+        arguments = parsed(string(payload.get("arguments"))) or {"input": payload.get("input")}
+        if name != "write_stdin":
+            return call_action(_TOOLS, name, arguments, call_id)
+        # It waits for a command that ran on, so its result is that command's.
+        _remember(cursor, call_id, cursor.get("waits", {}).get(str(arguments.get("session_id")), ""))
+    elif kind in _RESULTS:
+        return _result_action(call_id, text_of(payload.get("output")), cursor)
+    elif kind in ("user_message", "agent_message") and not cursor.get("items"):
+        return (prompt_action if kind == "user_message" else reply_action)(payload.get("message"))
+    return None
+
+
+def _result_action(call_id: str, text: str, cursor: Cursor) -> Action | None:
+    result = Action("result", id=cursor.get("waits", {}).pop(call_id, call_id))
+    fields = parsed(text) if text.startswith("{") else {}
+    if "answers" in fields:
+        return result.ended(True, text)
+    if cursor.get("items"):
+        return None
+    if "exit_code" in (metadata := mapping(fields.get("metadata"))):
+        return result.ended(_is_ok(metadata["exit_code"]), string(fields.get("output")))
+    head, _, output = text.partition("\nOutput:\n")
+    for line in head.split("\n")[:5]:
+        number = line.rpartition(" ")[2]
+        if line.startswith(_RUNS_ON):
+            _remember(cursor, number, result.id)
+            return result.ended(None, output)
+        if line.startswith(_EXIT_LINES):
+            return result.ended(_is_ok(int(number) if number.isdecimal() else -1), output)
+    return result.ended(True, text) if text.startswith("Success.") else result
+
+
+def _remember(cursor: Cursor, name: str, call_id: str) -> None:
+    cursor["waits"] = dict([*cursor.get("waits", {}).items(), (name, call_id)][-16:])
+
+
+def _is_ok(code: object) -> bool | None:
+    return None if code in (None, -1, _TIMED_OUT) else code == 0
 
 
 def _item_action(item: dict[str, Any]) -> Action | None:
     kind, status = item.get("type"), item.get("status")
     if kind == "UserMessage":
         return prompt_action(item.get("content"))
-    if kind == "AgentMessage":
-        return reply_action(item.get("content"))
+    if kind in ("AgentMessage", "Plan"):
+        return reply_action(item.get("content") or item.get("text"))
     if kind == "CommandExecution" and status in ("completed", "failed"):
-        ok = status == "completed" and not item.get("exit_code")
+        ok = _is_ok(item.get("exit_code", int(status == "failed")))
         return call_action(_TOOLS, "Bash", item, item.get("id")).ended(
             ok, string(item.get("aggregated_output"))
         )

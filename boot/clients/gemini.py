@@ -8,10 +8,11 @@ from relight.boot.checkpoint.actions import (
     mapping,
     mappings,
     prompt_action,
+    reply_action,
     string,
     text_of,
 )
-from relight.boot.checkpoint.transcript import new_records
+from relight.boot.checkpoint.transcript import new_records, whole_document
 from relight.boot.clients.protocol import Protocol
 
 TYPE_CHECKING = False
@@ -29,6 +30,7 @@ _TOOLS = {
     "write_todos": "todos",
 }
 _DELEGATE = "invoke_agent"
+_CUT_SHORT = ("Command was automatically cancelled", "Command was cancelled", "Command moved to background")
 _OWN_PROMPTS = ("Please continue.", "System: Please continue.")
 
 
@@ -79,15 +81,22 @@ class Gemini(Protocol):
         return _read_output(output, bool(event.action and event.action.kind == "shell"))
 
     def recorded_actions(self, event: Event, cursor: Cursor) -> Iterator[Action]:
+        if event.transcript.endswith(".json"):
+            yield from _older_actions(event.transcript, cursor)
+            return
         # A compaction writes its summary and the kept messages as if the user had just sent them.
         unconfirmed: list[Action] = []
         for record in new_records(event.transcript, cursor, _wanted):
             if mapping(record.get("$patch")).get("removeIds"):
+                yield from (Action("summary", first.text) for first in unconfirmed[:1])
                 unconfirmed.clear()
                 yield Action("compaction")
             elif record.get("type") == "user":
                 action = prompt_action(record.get("displayContent") or record.get("content"))
-                if action.text not in _OWN_PROMPTS and "<state_snapshot>" not in action.text:
+                if "<state_snapshot>" in action.text:
+                    yield from unconfirmed
+                    unconfirmed[:] = [Action("summary", action.text)]
+                elif action.text and action.text not in _OWN_PROMPTS:
                     unconfirmed.append(action)
             elif "$set" in record or "tokens" in record:
                 yield from unconfirmed
@@ -119,10 +128,26 @@ def _wanted(line: bytes, skimming: bool) -> bool:
         return True
     if b'"functionResponse"' in line:
         return not skimming and b'"toolCalls"' in line
-    return b'"user"' in line
+    return b'"user"' in line or (b'"tokens"' in line and not skimming)
+
+
+def _older_actions(path: str, cursor: Cursor) -> Iterator[Action]:
+    """Older releases keep one JSON document, and add the results of calls to its last message."""
+    messages = mappings(whole_document(path, cursor).get("messages"))
+    read = cursor.get("messages", 0)
+    for place, message in enumerate(messages):
+        if message.get("type") == "user" and place >= read:
+            action = prompt_action(message.get("displayContent") or message.get("content"))
+            if action.text not in _OWN_PROMPTS:
+                yield action
+        elif message.get("type") == "gemini" and place >= read - 1:
+            yield from _finished_calls(message, cursor)
+        cursor["messages"] = place + 1
 
 
 def _finished_calls(record: dict[str, Any], cursor: Cursor) -> Iterator[Action]:
+    if record.get("type") == "gemini":
+        yield reply_action(record.get("content"))
     for call in mappings(record.get("toolCalls")):
         if call.get("status") not in ("success", "error"):
             continue
@@ -138,10 +163,12 @@ def _finished_calls(record: dict[str, Any], cursor: Cursor) -> Iterator[Action]:
             yield action.ended(False, error)
 
 
-def _read_output(text: str, of_shell: bool) -> tuple[bool, str]:
+def _read_output(text: str, of_shell: bool) -> tuple[bool | None, str]:
     """Whether it succeeded, and what it printed. Only the last lines of the text tell of a failed command."""
     lines = text.partition("<hook_context>")[0].strip().split("\n")
     lines = [line for line in lines if not line.endswith("untrusted_context>")]
+    if of_shell and lines and lines[0].startswith(_CUT_SHORT):
+        return None, "\n".join(lines)
     ok = True
     while (
         of_shell and lines and lines[-1].startswith(("Exit Code:", "Signal:", "Background", "Process Group"))

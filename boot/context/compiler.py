@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.handover import AutomaticHandover, Binding
+from relight.boot.checkpoint.handover import AutomaticHandover
 from relight.boot.context import omissions, paging, ranks
 from relight.boot.context.fit import fit
 from relight.boot.context.frame import Frame
 from relight.boot.context.offers import Offers
-from relight.boot.context.pieces import FULL, PARTS, ItemPiece
+from relight.boot.context.pieces import FULL, PARTS, Forms, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
 from relight.state.layout import sources
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MANUAL_REMARKS = {"truth": " (the source of truth: it wins over any note or memory)"}
 _MEMORY_HEADINGS = {"digest": "### Memory", "recent": "### Daily log and journal"}
-_CHECKPOINT_LINES, _SURE_FACTS = 8, 5
+_SURE_FACTS = 5
 _PAGE_BREAK = 300  # bytes that it usually costs
 
 
@@ -99,6 +99,7 @@ class Compiler:
     ) -> Context:
         """`door` is how it is asked for: "command", "tool" (MCP), "hook", or "hooks" for one to a page."""
         offers = Offers()
+        self._room = budget = budget or self._config["notebook"].get("budget", paging.PAGE)
         frame = Frame(offers, self._project, self._config)
         reality = Reality(self._project, self._repository, self._documents, remember=self._remember)
         frame.add_notices(notices)
@@ -117,7 +118,6 @@ class Compiler:
                 self._skipped(what, error)
         frame.add_notices(self._trouble)
         frame.add_advice(on_services=not self._confined)
-        budget = budget or self._config["notebook"].get("budget", paging.PAGE)
         return Context(self._fitted(offers.pieces, budget, door), budget, offers.pieces)
 
     def _load(self, kind: str, path: str) -> Document:
@@ -137,13 +137,12 @@ class Compiler:
         if not self._checkpoint:
             return
         self._checkpoint.leave_out_forgotten(self._config)
-        sections = self._checkpoint.sections(max(handovers, default=0.0), self._repository.changed)
-        for position, (heading, lines) in enumerate(sections):
+        since = max(handovers, default=0.0)
+        for heading, entries in self._checkpoint.entries(since, self._repository.changed, self._room):
             group = offers.group("active", f"### {frame.safe(heading)}")
-            for number, line in enumerate(lines):
-                is_first = number < (2 if position else _CHECKPOINT_LINES)
-                rank = 95.0 if is_first else 86.0 if isinstance(line, Binding) else 68.0
-                offers.under(group, f"- {frame.safe(line)}", rank - position - number / 10)
+            for texts, worth in entries:
+                safe = ["\n".join(frame.safe(row, 8000) for row in text.split("\n")) for text in texts]
+                offers.pieces.append(Forms(safe, worth, (group.order[0], len(offers.pieces)), group))
 
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
         groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}

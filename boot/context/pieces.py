@@ -56,6 +56,24 @@ class Piece:
         return self.text, FULL
 
 
+class Forms(Piece):
+    """A text that is written already in several lengths, the shortest first, with a rank for each."""
+
+    __slots__ = ("_texts",)
+
+    def __init__(
+        self, texts: Sequence[str], ranks: Sequence[float], order: tuple[int, ...], above: Piece
+    ) -> None:
+        super().__init__(above.part, order, texts[-1], ranks, above)
+        self._texts = texts
+
+    def may_be_cut(self) -> bool:
+        return True
+
+    def line(self, form: int) -> tuple[str, int]:
+        return self._texts[form], len(self._texts) - 1 if self._texts[form] == self.text else form
+
+
 class ItemPiece(Piece):
     """An item of the notebook. Its shorter forms end in the id that `relight show` takes."""
 

@@ -14,6 +14,7 @@ from relight.boot.clients.connect.switches import hooks_off
 from relight.boot.clients.hooks import records
 from relight.boot.clients.protocol import protocol_of
 from relight.boot.doctor.pages import late_pages
+from relight.boot.doctor.transcripts import unread_transcripts
 from relight.state.clients import CLIENTS
 from relight.state.errors import BadInput, explain
 from relight.state.project import Project
@@ -59,7 +60,8 @@ def _of_client(project: Project, client: str) -> list[Finding]:
             if last
             else "nothing delivered yet"
         )
-        return [("ok", f"{client}: a hook last fired {_ago(fired)} ({fired['event']}); {delivered}", "")]
+        text = f"{client}: a hook last fired {_ago(fired)} ({fired['event']}); {delivered}"
+        return [("ok", text, ""), *unread_transcripts(recent)]
     if wiring:
         fix = f"start {CLIENTS[client].title} in this folder. {protocol_of(client).trust}".strip()
         return [("warn", f"{client}: connected, but no hook has fired", fix)]

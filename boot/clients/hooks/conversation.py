@@ -32,6 +32,7 @@ class Conversation:
         self.key = store.conversation_key(call.protocol.name, call.event.session, call.event.subagent)
         self._lock: int | None = None
         self._writable = True
+        self._words: list[tuple[str, str]] = []
 
     def __enter__(self) -> Conversation:
         self._lock = self._wait_for_turn()
@@ -60,6 +61,10 @@ class Conversation:
             "fired": fired,
         }
         self.record["fired"] = fired
+        if self.is_new or self._event.moment in ("start", "prompt"):
+            from relight.boot.checkpoint.presence import client_process
+
+            self.record["process"] = client_process()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -73,6 +78,11 @@ class Conversation:
                 store.prune(self._project)
             if self._writable:
                 store.save(self._project, self.key, self.record)
+            if self._words and self._writable:
+                from relight.state import prompts
+
+                words, self._words = self._words, []
+                prompts.keep(self._project, self.key, words)
         except OSError as error:
             self._call.report(error)
 
@@ -102,13 +112,17 @@ class Conversation:
         """Apply what is new in the transcript, and return it."""
         checkpoint, fresh = self.record["checkpoint"], []
         was_empty = not checkpoint["time"]
-        for recorded in self._protocol.recorded_actions(self._event, self.record["cursor"]):
+        cursor = self.record["cursor"]
+        for recorded in self._protocol.recorded_actions(self._event, cursor):
+            cursor["understood"] = True
             if recorded.kind == "compaction":
                 if not self.is_new:
                     self.compacted()
-            elif action := activity.take(checkpoint, recorded.place_in(self._project)):
+            elif action := self._take(recorded.place_in(self._project)):
                 fresh.append(action)
                 del fresh[:-_KEPT_ACTIONS]
+        if self._event.moment == "stop":  # By now a transcript holds at least a prompt.
+            cursor["unread"] = bool(cursor.get("size")) and not cursor.get("understood")
         if was_empty and fresh:
             from relight.boot.checkpoint.transcript import started_at
 
@@ -130,7 +144,8 @@ class Conversation:
         if event.moment in ("prompt", "stop"):
             record["checkpoint"]["running"].clear()  # The client refused these, or the user broke them off.
         elif event.action and event.action.kind == "shell" and not self._call.reply:
-            activity.note_running(record["checkpoint"], event.action.text, event.moment == "before_tool")
+            starts = event.moment == "before_tool"
+            activity.note_running(record["checkpoint"], event.action.text, starts, self._project.root)
         # A stop that was held is checked again once the user has spoken; one that passed, after more work.
         if any(record["stop"] == ("held" if action.kind == "prompt" else "passed") for action in actions):
             record["stop"] = "unchecked"
@@ -142,7 +157,14 @@ class Conversation:
             return []
         if action.kind == "prompt" and recorded and recorded[-1].text == action.text:
             return []
-        return [action] if activity.take(self.record["checkpoint"], action, live=True) else []
+        taken = self._take(action, live=True)
+        return [taken] if taken else []
+
+    def _take(self, action: Action, live: bool = False) -> Action | None:
+        taken = activity.take(self.record["checkpoint"], action, live=live)
+        if taken and taken.kind in activity.SPEAKERS and not self._event.subagent:
+            self._words.append((activity.SPEAKERS[taken.kind], taken.text))
+        return taken
 
     def _wait_for_turn(self) -> int | None:
         """Take the conversation's lock, or go on without it: a repeat is better than a lost context."""
