@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from relight.boot.checkpoint.transcript import parsed
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -21,6 +23,8 @@ _COMMON_TOOLS = {
     **dict.fromkeys(("bash", "shell", "powershell"), "shell"),
     **dict.fromkeys(("write", "edit", "multiedit", "notebookedit", "apply_patch"), "edit"),
     **dict.fromkeys(("webfetch", "websearch"), "web"),
+    **dict.fromkeys(("askuserquestion", "request_user_input", "ask_user", "question"), "question"),
+    **dict.fromkeys(("exitplanmode", "exit_plan_mode"), "proposal"),
     "todowrite": "todos",
 }
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -44,15 +48,19 @@ _CLIENT_COMMANDS = (
     *("/login", "/mcp", "/model", "/permissions", "/quit", "/resume", "/status", "/usage"),
 )
 _NOT_THE_USERS = ("[Request interrupted", "Stop hook feedback:", "<hook_prompt")
+_FROM_AN_AGENT = ("<task-notification>", "<teammate-message", "<subagent_notification>", "<turn_aborted>")
 
 
 class Action:
     """One thing that the user or the agent did.
 
-    Kinds: prompt, reply, shell, edit, todos, task, web, tool (any other), result (of `id`), compaction.
+    Kinds of words: prompt, answer, objection (to a tool call), plan (approved), reply, summary. Of calls:
+    shell, edit, todos, task, web, question, proposal (of a plan), tool (any other). And result (of `id`),
+    and compaction.
 
     `text` is the prompt, the command, or a tool's name; `items` are paths, or [id, text, status] of
-    to-dos. `ok` is None until the outcome is known; of a command `in_background` it says only that it began.
+    to-dos. `ok` is None while the outcome is unknown, which it may stay after the call `is_over`. Of a
+    command `in_background` it says only that it began.
     """
 
     def __init__(
@@ -66,14 +74,16 @@ class Action:
         self.kind, self.text, self.items, self.id = kind, text, items or [], id
         self.in_background = in_background
         self.ok: bool | None = None
-        self.output = ""
+        self.is_over = False
+        self.output = self.root = ""
 
     def ended(self, ok: bool | None, output: str = "") -> Action:
-        self.ok, self.output = ok, output
+        self.ok, self.output, self.is_over = ok, output, True
         return self
 
     def place_in(self, project: Project) -> Action:
         """Spell edited paths from the project's root, which may be mounted elsewhere in the next life."""
+        self.root = project.root
         if self.kind in ("edit", "shell"):
             self.items = [_from_the_root(project, path) for path in self.items if "\0" not in path]
         return self
@@ -82,6 +92,8 @@ class Action:
 def prompt_action(content: object) -> Action:
     """The user's own words in a message: empty if the client or relight wrote all of it."""
     text = text_of(content)
+    if text.lstrip().startswith(_FROM_AN_AGENT):
+        return Action("prompt")
     if "<" in text:
         for tag in _CLIENT_TAGS:
             text = _without(text, tag)
@@ -120,11 +132,29 @@ def call_action(kinds: Mapping[str, str], name: object, arguments: object, call_
         action.items = [_todo(entry) for entry in mappings(given.get("todos") or given.get("plan"))]
     elif action.kind == "task":
         action.items = [_todo(given)]
+    elif action.kind == "question":
+        asked = enumerate(mappings(given.get("questions")))
+        action.items = [[str(each.get("id", at)), string(each.get("question"))] for at, each in asked]
     elif action.kind == "web":
         action.text = string(given.get("url") or given.get("query")) or tool
     elif tool.startswith("mcp_") and not tool.startswith(("mcp__relight__", "mcp_relight_")):
         action.kind = "web"
     return action
+
+
+def answer_text(call: Action) -> str:
+    """The questions of a call with the user's answers, which a client gives as JSON or as a sentence."""
+    output = call.output.strip()
+    if not output.startswith("{"):
+        start = output.find('"')
+        return output[start:].partition(". You can now continue")[0] if '"="' in output else ""
+    answers = mapping(parsed(output).get("answers"))
+    questions, lines = dict(call.items), []
+    for key, answer in answers.items():
+        chosen = mapping(answer).get("answers", answer)
+        if spelled := ", ".join(map(string, chosen if isinstance(chosen, list) else [chosen])):
+            lines.append(f'"{questions.get(key, key)}"="{spelled}"')
+    return ", ".join(lines)
 
 
 def string(value: object) -> str:

@@ -4,39 +4,42 @@ from __future__ import annotations
 
 import time
 
-from relight.boot.checkpoint.actions import Action
+from relight.boot.checkpoint.actions import Action, answer_text
 from relight.state.files import digest
 from relight.state.redact import redact
+from relight.state.text import without_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    from relight.boot.checkpoint.shapes import Checkpoint, Failure
+    from relight.boot.checkpoint.shapes import Checkpoint
 
-_KEPT: dict[Literal["todos", "files", "failures", "running", "seen"], int]
-_KEPT = {"todos": 40, "files": 40, "failures": 12, "running": 4, "seen": 96}
-# What opens a conversation sets its terms, so the first of these are kept as well as the last.
-_FIRST_INSTRUCTIONS, _LAST_INSTRUCTIONS, _LAST_REQUESTS = 10, 16, 5
+#: The kinds of action whose whole text is kept for `show` and `recall`, and who is named as its speaker.
+SPEAKERS = {
+    **dict.fromkeys(("prompt", "objection"), "user"),
+    "answer": "user, answering",
+    "plan": "user, approving the agent's plan",
+    "summary": "the client's summary, by a model",
+}
+_KEPT: dict[Literal["todos", "files", "running", "seen"], int]
+_KEPT = {"todos": 40, "files": 40, "running": 4, "seen": 96}
 _PENDING_CALLS = 16
-_READ_OF_LONG_TEXT = 20_000
+_READ_OF_LONG_TEXT, _LONGEST_MESSAGE, _LONGEST_COMMAND = 20_000, 250_000, 2000
+_REPLY, _SUMMARY = 2000, 6000
+_NO_PLAN = "User has approved exiting"
 _CLOSED = ("completed", "cancelled", "deleted")
-# These mostly fail to say "not there" or "not the same", which is an answer and no unfinished work.
-_LOOKUPS = (
-    *("grep ", "rg ", "ls ", "cat ", "find ", "stat ", "test ", "[ ", "which ", "command -v ", "type "),
-    *("diff ", "cmp ", "pgrep ", "lsof ", "git diff ", "git grep "),
-)
-_ASSENT = frozenset(
-    ("ok", "okay", "yes", "y", "yep", "yeah", "sure", "good", "great", "thanks", "please", "continue")
-) | {"proceed", "go", "going", "ahead", "on", "carry", "keep", "do", "it"}
 
 
 def new_checkpoint() -> Checkpoint:
     return {
         "started": time.time(),
         "time": 0.0,
-        "requests": [],
-        "instructions": [],
+        "count": 0,
+        "messages": [],
+        "rules": [],
+        "reversals": [],
+        "summary": None,
         "reply": "",
         "todos": [],
         "files": [],
@@ -48,7 +51,7 @@ def new_checkpoint() -> Checkpoint:
 
 
 def has_content(checkpoint: Checkpoint) -> bool:
-    return any(map(checkpoint.get, ("requests", "todos", "files", "failures", "running")))
+    return any(map(checkpoint.get, ("messages", "summary", "todos", "files", "failures", "running")))
 
 
 def take(checkpoint: Checkpoint, action: Action, *, live: bool = False) -> Action | None:
@@ -57,32 +60,38 @@ def take(checkpoint: Checkpoint, action: Action, *, live: bool = False) -> Actio
     Most actions come twice: `live` from a hook, and from the transcript.
     """
     if action.kind == "reply":
-        checkpoint["reply"] = one_line(action.text, 300) or checkpoint["reply"]
+        checkpoint["reply"] = _clean(action.text, _REPLY) or checkpoint["reply"]
         return None
     if action.kind == "result":
         call = checkpoint["pending"].pop(action.id, None)
-        if call is None or action.ok is None:
+        if call is None or not action.is_over:
             return None
-        action = Action(*call).ended(action.ok, action.output)
-    if action.kind == "prompt" and not action.text:
-        return None
-    if action.kind != "prompt" and action.ok is None:
-        if action.id and action.id not in checkpoint["seen"]:
-            _await_result(checkpoint["pending"], action)
+        result, action = action, Action(*call).ended(action.ok, action.output)
+        action.root = result.root
+    if action.kind in SPEAKERS:
+        if not action.text:
+            return None
+    elif action.ok is None:
+        if action.id not in checkpoint["seen"]:
+            _note_unfinished(checkpoint, action)
         return None
     checkpoint["pending"].pop(action.id, None)
     if not _is_new(checkpoint["seen"], action, live):
         return None
-    _apply(checkpoint, action)
+    action = _as_words(action)
+    if action.kind not in SPEAKERS:
+        _apply(checkpoint, action)
+    elif not _note_words(checkpoint, action, live):
+        return None
     for name, kept in _KEPT.items():
         del checkpoint[name][:-kept]
     checkpoint["time"] = time.time()
     return action
 
 
-def note_running(checkpoint: Checkpoint, command: str, running: bool) -> None:
+def note_running(checkpoint: Checkpoint, command: str, running: bool, root: str = "") -> None:
     """Note that a command starts or has ended. One that the sandbox's death cuts short stays noted."""
-    commands = checkpoint["running"]
+    commands, command = checkpoint["running"], _from_the_root(command, root)
     if running and "relight boot" not in command:  # That one would find itself in what it prints.
         _put_last(commands, one_line(command, 300))
         del commands[: -_KEPT["running"]]
@@ -91,26 +100,48 @@ def note_running(checkpoint: Checkpoint, command: str, running: bool) -> None:
         commands.remove(line)
 
 
-def is_lookup(failure: Failure) -> bool:
-    command = failure["command"]
-    return command.startswith(_LOOKUPS) and not any(joint in command for joint in ("&&", ";", " | "))
-
-
 def one_line(text: str, limit: int) -> str:
     """Redacted first, so that the cut cannot leave half a secret. A long text keeps both its ends."""
     line = " ".join(redact(_both_ends(text, _READ_OF_LONG_TEXT)).split())
     return _both_ends(line, limit).encode("utf-8", "replace").decode()
 
 
+def _clean(text: str, limit: int) -> str:
+    """As `one_line`, but with its lines."""
+    text = _both_ends(text, max(limit, _READ_OF_LONG_TEXT)).encode("utf-8", "replace").decode()
+    return _both_ends(redact(without_controls("\n".join(text.splitlines()))).strip(), limit)
+
+
+def _from_the_root(text: str, root: str) -> str:
+    """The command without the project's own path, which may be another in the next life."""
+    if len(root) < 2 or root not in text:
+        return text
+    for spelled in (root, f'"{root}"', f"'{root}'"):
+        text = text.removeprefix(f"cd {spelled} && ")
+    for before in " \"'=":
+        text = text.replace(f"{before}{root}/ ", f"{before}./ ").replace(f"{before}{root}/", before)
+    text = "." + text.removeprefix(root) if text.startswith(root + "/") else text
+    return f"{text} ".replace(f" {root} ", " . ")[:-1]
+
+
 def _both_ends(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-limit // 3 :]}"
+
+
+def _note_unfinished(checkpoint: Checkpoint, call: Action) -> None:
+    if call.is_over and call.kind == "shell":
+        _note_command(checkpoint, call)
+    if call.id:  # Codex's hooks never tell the outcome; its transcript will.
+        _await_result(checkpoint["pending"], call)
 
 
 def _await_result(pending: dict[str, Any], call: Action) -> None:
     items = call.items[: _KEPT["todos"]]
     if call.kind in ("todos", "task"):
         items = [[task_id, one_line(text, 200), status] for task_id, text, status in items]
-    pending[call.id] = [call.kind, one_line(call.text, 300), items, call.id, call.in_background]
+    elif call.kind == "question":
+        items = [[key, one_line(question, 500)] for key, question in items]
+    pending[call.id] = [call.kind, _clean(call.text, _LONGEST_COMMAND), items, call.id, call.in_background]
     if len(pending) > _PENDING_CALLS:
         del pending[next(iter(pending))]
 
@@ -133,15 +164,15 @@ def _is_new(seen: list[str], action: Action, live: bool) -> bool:
 
 
 def _apply(checkpoint: Checkpoint, action: Action) -> None:
-    if action.kind == "prompt":
-        _note_prompt(checkpoint, action.text)
-    elif action.kind == "shell":
-        _note_command(checkpoint["failures"], action)
+    if action.kind == "shell":
+        _note_command(checkpoint, action)
     elif not action.ok:
         return
     elif action.kind == "edit":
         for path in action.items:
             _put_last(checkpoint["files"], one_line(path, 1000))
+        for failure in checkpoint["failures"]:
+            failure["edited"] = True
     elif action.kind == "todos":
         checkpoint["todos"].clear()
         for _, text, status in action.items[::-1]:
@@ -157,38 +188,44 @@ def _put_last(items: list[str], item: str) -> None:
     items.append(item)
 
 
-def _note_prompt(checkpoint: Checkpoint, prompt: str) -> None:
-    from relight.boot.checkpoint.instructions import standing_instructions
-
-    checkpoint["reply"] = ""
-    # "Go on" says something only as the latest request; kept longer, it would push out the real ones.
-    if checkpoint["requests"] and _only_assents(checkpoint["requests"][-1]):
-        checkpoint["requests"].pop()
-    _put_last(checkpoint["requests"], one_line(prompt, 600))
-    del checkpoint["requests"][1:-_LAST_REQUESTS]
-    for sentence in standing_instructions(redact(_both_ends(prompt, _READ_OF_LONG_TEXT))):
-        _put_last(checkpoint["instructions"], one_line(sentence, 300))
-    del checkpoint["instructions"][_FIRST_INSTRUCTIONS:-_LAST_INSTRUCTIONS]
+def _as_words(action: Action) -> Action:
+    """What the user said through a tool: an answer, or yes to a plan. Any other action stays as it is."""
+    if action.ok and action.kind == "question":
+        return Action("answer", answer_text(action))
+    if action.ok and action.kind == "proposal" and not action.output.startswith(_NO_PLAN):
+        return Action("plan", action.output)
+    return action
 
 
-def _only_assents(request: str) -> bool:
-    return all(word.strip(".,!") in _ASSENT for word in request.lower().split())
+def _note_words(checkpoint: Checkpoint, action: Action, live: bool) -> bool:
+    """Redacts the action's text. False if it has none, or is a client's second record of one message."""
+    from relight.boot.checkpoint import commands, task
+    from relight.state.prompts import id_of
+
+    text = action.text = _clean(action.text, _LONGEST_MESSAGE)
+    last = checkpoint["messages"][-1:]
+    if not text or (last and last[0]["id"] == id_of(text) and not (live or checkpoint["reply"])):
+        return False
+    if action.kind == "summary":
+        # Its end says where the work stood.
+        kept = (
+            text if len(text) <= _SUMMARY else text[: _SUMMARY // 3] + task.GAP + text[-_SUMMARY * 2 // 3 :]
+        )
+        checkpoint["summary"] = {"id": id_of(text), "text": kept, "after": checkpoint["count"]}
+    else:
+        task.note(checkpoint, action.kind, text)
+        commands.note_prompt(checkpoint["failures"])
+    return True
 
 
-def _note_command(failures: list[Failure], action: Action) -> None:
-    if action.ok and (action.in_background or not failures):
-        return
-    command = one_line(action.text, 300).removesuffix(" 2>&1")
-    earlier = next((failure for failure in failures if failure["command"] == command), None)
-    if action.ok:
-        if earlier:
-            earlier["passed"] = True
-        return
-    if earlier:
-        failures.remove(earlier)
-    failures.append({"command": command, "count": earlier["count"] + 1 if earlier else 1, "passed": False})
-    if len(failures) > _KEPT["failures"]:
-        failures.remove(next(filter(is_lookup, failures), failures[0]))
+def _note_command(checkpoint: Checkpoint, action: Action) -> None:
+    ok = None if action.ok and action.in_background else action.ok
+    if checkpoint["failures"] or ok is False or (ok and "|" in action.text):
+        from relight.boot.checkpoint import commands
+
+        line = _clean(_from_the_root(action.text, action.root), _LONGEST_COMMAND)
+        shown = one_line(line, 200).removesuffix(" 2>&1")
+        commands.note(checkpoint["failures"], shown, line, ok, action.output)
 
 
 def _note_task(todos: list[list[str]], action: Action) -> None:

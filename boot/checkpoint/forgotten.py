@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 _MARK = "[forgotten]"
-# A checkpoint keeps a prompt on one line, so a list's bullets end a sentence too.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) |(?<=。)| [-*•] ")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) |(?<=。)|\s[-*•] |\n")
 
 
 def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[Checkpoint]) -> None:
@@ -32,7 +31,7 @@ def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[C
 
 
 def _strike(checkpoint: Checkpoint, wordings: set[str]) -> None:
-    rules = [rule for rule in checkpoint["instructions"] if _says(rule, wordings)]
+    rules = [rule["text"] for rule in checkpoint["rules"] if _says(rule["text"], wordings)]
 
     def struck(text: str) -> str:
         sentences = [sentence for sentence in _SENTENCE_END.split(text) if _says(sentence, wordings)]
@@ -40,8 +39,14 @@ def _strike(checkpoint: Checkpoint, wordings: set[str]) -> None:
             text = text.replace(words, _MARK)
         return text
 
-    checkpoint["instructions"] = [rule for rule in checkpoint["instructions"] if rule not in rules]
-    checkpoint["requests"] = [struck(request) for request in checkpoint["requests"]]
+    checkpoint["rules"] = [rule for rule in checkpoint["rules"] if rule["text"] not in rules]
+    checkpoint["reversals"] = [each for each in checkpoint["reversals"] if not _says(each["text"], wordings)]
+    for rule in checkpoint["rules"]:
+        rule["later"] = [struck(sentence) for sentence in rule["later"]]
+    for message in checkpoint["messages"]:
+        message["text"], message["asked"] = struck(message["text"]), struck(message["asked"])
+    if summary := checkpoint["summary"]:
+        summary["text"] = struck(summary["text"])
     checkpoint["reply"] = struck(checkpoint["reply"])
 
 

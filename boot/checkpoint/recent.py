@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from relight.boot.checkpoint.store import FOLDER
-from relight.state import files, stored
+from relight.boot.checkpoint.store import FOLDER, read
+from relight.state import files
 from relight.state.cache import Cache
 from relight.state.errors import FormatTooNew
 
@@ -50,7 +50,6 @@ def woke(project: Project, key: str) -> None:
 
 def _load(project: Project, key: str) -> Record | None:
     try:
-        record: Record | None = stored.load_or_none(project.state(FOLDER, key + ".json"))
+        return read(project.state(FOLDER, key + ".json"))
     except FormatTooNew:
         return None
-    return record

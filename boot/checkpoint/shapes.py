@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 #: How far the client's transcript has been read. Its keys are each client's own.
 Cursor = dict[str, Any]
@@ -13,16 +13,49 @@ StopCheck = Literal["unchecked", "passed", "held"]
 class Failure(TypedDict):
     command: str
     count: int
-    passed: bool  # the same command succeeded later
+    steps: list[list[str]]  # those that may have failed and have not passed since: folder, then words
+    doubt: str  # why it is not known to be failing still
+    age: int
+    edited: NotRequired[bool]  # files were edited after it
+
+
+class Message(TypedDict):
+    number: int
+    kind: str  # prompt, answer, objection (to a tool call) or plan
+    id: str  # of the whole text, for `show`
+    text: str
+    cut: bool
+    asked: str  # the end of the agent's question, which a short prompt answers
+    steers: bool  # it may limit or take back what came before
+
+
+class Remark(TypedDict):
+    text: str
+    time: float
+
+
+class Rule(Remark):
+    number: int  # of its message
+    later: list[str]  # what the user has said about it since
+
+
+class Summary(TypedDict):
+    id: str
+    text: str
+    after: int  # the number of the last message that its writer saw
 
 
 class Checkpoint(TypedDict):
-    """What the automatic handover is made from. Every text in it is redacted and on one line."""
+    """What the automatic handover is made from. Every text in it is redacted."""
 
     started: float
     time: float  # of the last change; 0 before the first
-    requests: list[str]
-    instructions: list[str]
+    place: NotRequired[str]  # the worktree and branch, where that is not the project's own
+    count: int  # of the user's messages
+    messages: list[Message]
+    rules: list[Rule]
+    reversals: list[Remark]  # sentences that may take back a rule of another conversation
+    summary: Summary | None  # the client's own, from its last compaction
     reply: str
     todos: list[list[str]]  # id, text, status
     files: list[str]
@@ -62,5 +95,6 @@ class Record(TypedDict):
     delivered: Delivered | None
     reads_journal: bool  # it has its own place in the journal
     life: str
+    process: NotRequired[list[int]]  # the client's PID and start ticks
     restart_untold: bool
     stop: StopCheck

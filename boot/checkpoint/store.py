@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 FOLDER = "conversations"
+_VERSION = 2
 _KEPT = 100  # of conversations, and as many again of subagents
 
 
@@ -26,19 +27,28 @@ def conversation_key(client: str, session: str, subagent: str = "") -> str:
 
 def load(project: Project, key: str) -> Record | None:
     name = key + ".json"
-    document: Record | None = stored.load_or_none(project.local(FOLDER, name))
-    return document or stored.load_or_none(project.state(FOLDER, name))
+    return read(project.local(FOLDER, name)) or read(project.state(FOLDER, name))
+
+
+def read(path: str) -> Record | None:
+    record: Record | None = stored.load_or_none(path, version=_VERSION)
+    if record and "messages" not in record["checkpoint"]:
+        from relight.boot.checkpoint.upgrade import from_first_format
+
+        record["checkpoint"] = from_first_format(dict(record["checkpoint"]))
+        record["cursor"]["understood"] = True
+    return record
 
 
 def save(project: Project, key: str, document: Record) -> None:
     name = key + ".json"
     try:
         project.make_state_dir()
-        stored.save(project.state(FOLDER, name), document)
+        stored.save(project.state(FOLDER, name), document, version=_VERSION)
     except OSError:
         # With no record of what was delivered, every hook on a full mount would deliver it all again.
         project.make_local()
-        stored.save(project.local(FOLDER, name), document)
+        stored.save(project.local(FOLDER, name), document, version=_VERSION)
         raise
     files.remove(project.local(FOLDER, name))
 
@@ -48,7 +58,7 @@ def newest_first(project: Project, client: str = "") -> Iterator[tuple[str, Reco
     for name in _by_age(project, subagents=False):
         if name.startswith(client):
             try:
-                document = stored.load_or_none(project.state(FOLDER, name))
+                document = read(project.state(FOLDER, name))
             except FormatTooNew:
                 continue
             if document:

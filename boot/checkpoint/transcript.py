@@ -33,16 +33,36 @@ def new_records(path: str, cursor: Cursor, wanted: Callable[[bytes, bool], bool]
         cursor.update(path=path, offset=0)
     if cursor["offset"] == info.st_size:
         return
+    cursor["size"] = info.st_size
     with open(path, "rb", buffering=1 << 16) as file:
         file.seek(cursor["offset"])
         for line, skimming in _lines(file, cursor, info.st_size):
-            if wanted(line, skimming):
-                try:
-                    record = quick_json.loads(line)
-                except (ValueError, RecursionError):
-                    continue
-                if isinstance(record, dict):
-                    yield record
+            if wanted(line, skimming) and (record := parsed(line)):
+                yield record
+
+
+def whole_document(path: str, cursor: Cursor) -> dict[str, Any]:
+    """A transcript that is one JSON object, written anew at every change; empty if it has not changed."""
+    if not os.path.isfile(path):
+        return {}
+    size = os.path.getsize(path)
+    if (cursor.get("path"), cursor.get("size")) == (path, size):
+        return {}
+    cursor.update(path=path, size=size, offset=0)
+    if size > READ_IN_FULL:
+        cursor["understood"] = False
+        return {}
+    with open(path, "rb") as file:
+        return parsed(file.read())
+
+
+def parsed(text: bytes | str) -> dict[str, Any]:
+    """The JSON object in the text; empty if there is none."""
+    try:
+        found = quick_json.loads(text.encode("utf-8", "replace") if isinstance(text, str) else text)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def started_at(path: str) -> float | None:

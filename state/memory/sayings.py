@@ -1,15 +1,13 @@
-"""The sentences of a conversation that are meant to last: rules, corrections and decisions. English only."""
+"""The sentences of a conversation that are meant to last: rules, corrections and decisions."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from relight.state.words import BANS
+from relight.state.lasting import is_rule, sentences
 
 _LONGEST, _FEWEST_WORDS = 400, 3
-_NOT_PROSE = re.compile(r"(?ms)^\s*(```|~~~).*?(?:^\s*\1|\Z)|^\s*>[^\n]*|<(\w[\w-]*)>.*?</\2>")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\n+")
 _CORRECTS = (
     r"(?:no+|nope|wrong|actually|correction|that'?s (?:wrong|not right|incorrect)|i (?:already )?told you)"
 )
@@ -31,8 +29,7 @@ _INTENDS = (
 )
 _KINDS = (
     ("decision", f"{_DECIDED}|{_INTENDS}"),
-    ("constraint", r"^(?:(?:you|we) (?:should |must )?)?(?:never|always)\b|\bmust (?:not|never|always)\b"),
-    ("constraint", rf"^(?:don'?t|do not) ever\b|\b(?:is|are) (?:strictly )?(?:{'|'.join(BANS)})\b"),
+    ("constraint", r"\bmust not\b"),
     (
         "preference",
         r"^(?:i|we)(?:'d| would)? (?:prefer|rather)\b|^(?:don'?t|do not|avoid|prefer|stop \w+ing)\b",
@@ -72,13 +69,6 @@ def from_agent(reply: str) -> Iterator[tuple[str, str]]:
             yield "decision", statement
 
 
-def sentences(text: str) -> list[str]:
-    """The sentences outside code, quotations and tagged blocks: those were pasted, not said."""
-    return [
-        sentence.strip() for sentence in _SENTENCE_END.split(_NOT_PROSE.sub("\n", text)) if sentence.strip()
-    ]
-
-
 def _may_last(statement: str) -> bool:
     return (
         len(statement.split()) >= _FEWEST_WORDS - (statement[:4].lower() == "use ")
@@ -89,6 +79,8 @@ def _may_last(statement: str) -> bool:
 
 
 def _kind(statement: str, corrects: bool, lasts: str | None) -> str:
+    if is_rule(statement):
+        return "constraint"
     for kind, pattern in _KINDS:
         if re.search(pattern, statement, re.I):
             return kind

@@ -1,7 +1,8 @@
-"""Expand what the context names in brackets: an item of the notebook, or a fact."""
+"""Expand what the context names in brackets: an item of the notebook, a fact, or a prompt."""
 
 from __future__ import annotations
 
+from relight.state import prompts
 from relight.state.config import current_config
 from relight.state.errors import BadInput
 from relight.state.layout import Places
@@ -17,6 +18,8 @@ def show(project: Project, wanted: str) -> str:
     if found := passages(project, config, wanted):
         return "\n\n".join(found)
     fact = facts.find(facts.read_facts(project, Places(project, config))[0], wanted.strip("[]# "))
+    if fact is None and (said := prompts.find(project, wanted.strip("[]# ").lower())):
+        return said
     if fact is None or facts.is_quarantined(fact):
         raise BadInput(
             f"the notebook has no item, field note or file {wanted!r}",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from relight.state import times, trace
 from relight.state.compare import SAME, Statement, related_pairs
 from relight.state.journal.replay import replay
+from relight.state.lasting import sentences
 from relight.state.memory import sayings
 from relight.state.memory.failures import failures, signature
 from relight.state.memory.store import Store
@@ -79,7 +80,7 @@ def _count_reeducation(tally: _Tally, spoken: list[TraceEvent]) -> None:
     first_said: dict[str, str] = {}
     said = []
     for event in spoken:
-        for sentence in sayings.sentences(event["text"]) if event["kind"] == "prompt" else ():
+        for sentence in sentences(event["text"]) if event["kind"] == "prompt" else ():
             text = next((text for _, text in sayings.from_user(sentence)), "")
             if text or (len(Statement(sentence).words) >= _EXPLANATION_WORDS and not sentence.endswith("?")):
                 said.append((event, sentence, text or sentence))

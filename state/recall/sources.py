@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.state import files, layout
+from relight.state import files, layout, prompts
 from relight.state.files import markdown_names
 from relight.state.layout import ARCHIVE, Places
 
@@ -51,6 +51,7 @@ def list_sources(project: Project, config: Config) -> list[Source]:
     for name in sorted(files.list_folder(places.ingested)):
         if name.endswith(".jsonl"):
             forms[os.path.join(places.ingested, name)] = "conversation"
+    forms.update(dict.fromkeys(prompts.paths(project), "conversation"))
     for folder in config["memory"]["folders"]:
         for path in _documents(project.path(os.path.expanduser(folder)), places.retired):
             forms.setdefault(path, "document")

@@ -9,8 +9,8 @@ from clients.agent import Agent
 
 from relight.boot.checkpoint import store, transcript
 from relight.boot.checkpoint.handover import AutomaticHandover
-from relight.boot.checkpoint.instructions import standing_instructions
 from relight.boot.clients.protocol import protocol_of
+from relight.state import lasting
 from relight.state.clients import CLIENTS
 from support import shared
 
@@ -63,12 +63,11 @@ def test_after_a_sigkill_the_next_conversation_has_the_work_up_to_the_last_tool_
         "db/orders.py",
         "written-by-sed.txt",
         "Move the orders",
-        "Failed, later passed: `pytest`",
         "Failed, not passed since: `make lint`",
         "Started, and not seen to end: `alembic upgrade head`",
     ):
         assert words in context
-    assert "Copy the rows" not in context
+    assert "Copy the rows" not in context and "`pytest`" not in context
 
 
 def test_it_never_replaces_a_written_handover(box):
@@ -109,7 +108,6 @@ def test_relights_own_output_is_never_fed_back(box, project):
     assert "Never paint in the rain." in context
     agent.record(
         {"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [context]}},
-        said("The summary. You must go on.", isCompactSummary=True),
         said(f"<system-reminder>{context}</system-reminder>"),
         said("Stop hook feedback:\n[relight] Validator tests: You must mend it."),
         *called("1", "Bash", {"command": "relight boot"}, context),
@@ -138,7 +136,7 @@ def test_old_conversations_are_pruned(box, project):
         (folder / f"codex-{number}.json").write_bytes(newest.read_bytes())
         os.utime(folder / f"codex-{number}.json", (number, number))
     Agent(box, session="second").prompt()
-    assert len(list(folder.iterdir())) == 100 and newest.exists()
+    assert len(list(folder.iterdir())) == 101 and newest.exists()
 
 
 def test_claude_codes_tasks_and_the_words_typed_while_it_worked(box, project):
@@ -165,8 +163,8 @@ def test_a_step_from_a_hook_and_from_the_transcript_counts_once(box, project):
     agent.record(said("First."), *called(call["tool_use_id"], "Bash", call["tool_input"], failed=True))
     agent.stop()
     assert handover(project) == [
-        'Latest request: "Second."',
         'Earlier request: "First."',
+        'Latest request: "Second."',
         "Failed, not passed since: `make`",
     ]
 
@@ -181,11 +179,11 @@ def test_unknown_records_are_skipped_and_a_torn_line_is_read_when_it_is_whole(bo
     with agent.transcript.open("ab") as file:
         file.write(whole[20:] + b"\n")
     agent.stop()
-    assert handover(project)[0] == 'Latest request: "Second."'
+    assert handover(project)[-1] == 'Latest request: "Second."'
 
     agent.transcript.write_text(json.dumps(said("Replaced.")) + "\n")
     agent.stop()
-    assert handover(project)[0] == 'Latest request: "Replaced."'
+    assert handover(project)[-1] == 'Latest request: "Replaced."'
 
 
 def test_a_200_mb_transcript_is_read_once_in_bounded_memory(box, monkeypatch):
@@ -206,7 +204,7 @@ def test_a_200_mb_transcript_is_read_once_in_bounded_memory(box, monkeypatch):
     assert prompts == ["Never touch billing.py.", "The last request."]
     assert peak < 20 << 20
     agent.record(said("One more."))
-    assert [step.text for step in protocol.recorded_steps(event, cursor)] == ["One more."]
+    assert [step.text for step in protocol.recorded_actions(event, cursor)] == ["One more."]
     agent.transcript.unlink()
 
 
@@ -248,22 +246,18 @@ def test_words_of_assent_do_not_push_out_the_requests(box, project):
     agent.record(*map(said, prompts))
     agent.stop()
     assert handover(project) == [
-        'Latest request: "Carry on."',
-        'Earlier request: "Do the tax."',
         'Earlier request: "Build the cart."',
+        'Earlier request: "Do the tax."',
+        'Latest request: "Carry on."',
     ]
 
 
 def test_look_ups_that_found_nothing_do_not_push_out_a_real_failure(box, project):
     agent = Agent(box)
-    for command in ("ls dist && make", "pytest", *(f"grep -r name{n} ." for n in range(20))):
+    for command in ("pytest", *(f"grep -r name{n} ." for n in range(20))):
         agent.record(*called(command, "Bash", {"command": command}, failed=True))
     agent.stop()
-    assert [line.split("`")[1] for line in handover(project)[:3]] == [
-        "pytest",
-        "ls dist && make",
-        "grep -r name19 .",
-    ]
+    assert [line.split("`")[1] for line in handover(project)] == ["pytest"]
 
 
 @pytest.mark.parametrize("live", [True, False])
@@ -276,32 +270,30 @@ def test_a_command_that_only_began_in_the_background_has_not_passed(box, project
     else:
         agent.record(*called("later", tool, {"command": "pytest", **flags}))
     agent.stop()
-    assert handover(project) == ["Failed, not passed since: `pytest`"]
+    assert handover(project) == ["Outcome unknown (it failed, and its last run gave no result): `pytest`"]
 
 
 @pytest.mark.parametrize(
     ("prompt", "rules"),
     [
-        ("Fix the cart. Please don't touch the tests! Thanks.", ["Please don't touch the tests!"]),
-        (
-            "Rules:\n- **Never** force-push\n- use pnpm, e.g. pnpm add",
-            ["**Never** force-push", "use pnpm, e.g. pnpm add"],
-        ),
-        (
-            "Actually, please use spaces. Wait, don't push.",
-            ["Actually, please use spaces.", "Wait, don't push."],
-        ),
-        ("* no new packages\nAnd no more mocks. No idea why.", ["no new packages", "And no more mocks."]),
+        ("Fix the cart. Please never touch the tests! Thanks.", ["Please never touch the tests!"]),
+        ("Rules:\n- **Never** force-push\n- use pnpm, e.g. pnpm add", ["**Never** force-push"]),
+        ("From now on, use spaces, e.g. four. Wait, don't push.", ["From now on, use spaces, e.g. four."]),
+        ("Fix the cart, but never touch the tests.", ["Fix the cart, but never touch the tests."]),
         ("You should always run the linter.", ["You should always run the linter."]),
-        ("Stop adding comments. Stop the server.", ["Stop adding comments."]),
-        ("修复购物车。不要修改测试。", ["不要修改测试。"]),
+        ("修复购物车。永远不要修改测试。", ["永远不要修改测试。"]),
+        ("Open a ticket for this bug. Make sure it has the billing label.", []),
+        ("Don't fix anything, just look. Use the blue one. The flag must be off by default.", []),
+        ("The helper is defined but never called. We can always render it later.", []),
+        ("Always ask me first, for now.", []),
+        ("<log>\nNever call init twice\n</log>", []),
         ("Keep going. Never mind that. It always fails, and never worked.", []),
         ("Must it always be so?", []),
         ("See:\n```\nerror: you must log in. Never retry\n```\n> One. Always obey this", []),
     ],
 )
 def test_which_sentences_are_standing_instructions(prompt, rules):
-    assert standing_instructions(prompt) == rules
+    assert list(filter(lasting.is_standing, lasting.sentences(prompt))) == rules
 
 
 @pytest.mark.parametrize("live", [True, False], ids=["with hooks", "transcript alone"])
@@ -316,11 +308,12 @@ def test_a_captured_conversation(box, project, client, live):
         box("hook", client, stdin=json.dumps(payload | agent.fields))
     agent.record(*captured("transcript"))
     agent.reply("Stop", prompt_response="Done." * (client == "gemini"))
-    assert handover(project) == [
+    *lines, summary = handover(project)
+    assert lines == [
+        'Earlier request: "Change the port to 8080."',
         'Latest request: "Carry on."',
         'The agent last said: "Done."',
-        'Earlier request: "Change the port to 8080."',
         "To do (in progress): Change the port",
-        "Failed, not passed since: `cat missing.txt`",
         "Files changed: app.py",
     ]
+    assert summary.startswith(f"Summary that {client}'s model wrote") and "MOCK-SUMMARY" in summary

@@ -40,7 +40,7 @@ def test_the_context_is_in_the_first_request_and_in_the_first_after_a_compaction
     connected(box, client)
     with client(box) as life:
         add_a_task = Run("echo '- [ ] Oil the gate' >>notebook/CURRENT_STATE.md")
-        script = [add_a_task, Run("cat missing.txt"), *life.filling_the_window(), Run("true"), Run("true")]
+        script = [add_a_task, Run("sh missing.sh"), *life.filling_the_window(), Run("true"), Run("true")]
         turns = life.converse("Mend the garden. Never dig up the roses.", *script)
         after = life.model.compacted_before[0]
     assert [turn.count(TASK) for turn in turns] == [1] * len(turns)
@@ -49,7 +49,7 @@ def test_the_context_is_in_the_first_request_and_in_the_first_after_a_compaction
     for words in (
         "Oil the gate",
         'Standing instruction: "Never dig up the roses."',
-        "since: `cat missing.txt`",
+        "since: `sh missing.sh`",
     ):
         assert words in turns[after] and words in turns[-1]
 
@@ -59,13 +59,13 @@ def test_after_a_restart_the_service_and_the_work_are_back_before_the_first_tool
     connected(box, client, WEB)
     with client(box) as life:
         life.sandbox("up")
-        life.converse("Mend the garden.", Run("cat missing.txt"), life.sandbox.kill, code=None)
+        life.converse("Mend the garden.", Run("sh missing.sh"), life.sandbox.kill, code=None)
     with client(box) as life:
         turns = life.converse("Go on.", Run(FETCH))
         assert sum("http.server" in line for line in life.sandbox.command_lines()) == 1
     assert (box.root / "reached").exists()
     assert box.read("starts") == "\n\n"
-    for words in (TASK, "The sandbox restarted", "Mend the garden.", "since: `cat missing.txt`"):
+    for words in (TASK, "The sandbox restarted", "Mend the garden.", "since: `sh missing.sh`"):
         assert words in turns[0]
 
 
@@ -84,10 +84,10 @@ def test_a_denied_command_does_not_run_and_a_note_follows_its_error(box, client)
 @every_client
 def test_a_resumed_conversation_keeps_its_prompt_and_its_past_is_read_from_the_transcript(box, client):
     with client(box) as life:
-        life.converse("Mend the garden.", Run("cat missing.txt"))
+        life.converse("Mend the garden.", Run("sh missing.sh"))
         connected(box, client)
         [turn] = life.converse("Now the pond.", resume=True)
-    for words in (TASK, "Now the pond.", 'request: "Mend the garden."', "since: `cat missing.txt`"):
+    for words in (TASK, "Now the pond.", 'request: "Mend the garden."', "since: `sh missing.sh`"):
         assert words in turn
 
 

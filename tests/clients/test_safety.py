@@ -127,12 +127,12 @@ def test_a_damaged_record_starts_afresh_and_a_newer_one_is_left_alone(box):
     assert "Paint the fence" in agent.prompt()
     assert agent.prompt() == ""
 
-    newer = '{"format": 2}'
+    newer = '{"format": 99}'
     conversation_file(box).write_text(newer)
     assert "Paint the fence" in agent.start("compact")
     assert agent.run() == ""
     assert conversation_file(box).read_text() == newer
-    assert any("format 2" in text for _, text, _ in findings(box.project))
+    assert any("format 99" in text for _, text, _ in findings(box.project))
 
 
 def test_on_a_read_only_mount_it_still_guards_and_delivers_once(box):

@@ -54,7 +54,7 @@ def test_the_next_context_has_the_facts_of_a_whole_transcript(box, client):
 
     assert "not passed" in line_with(context, "make lint")
     assert "times" not in line_with(context, "make lint")
-    assert "later passed" in line_with(context, "pytest -q")
+    assert "pytest -q" not in context, "it has passed since"
     assert "make chart" not in context, "it never failed"
 
     assert str(box.root).lower() not in line_with(context, "tides/table.py")
@@ -65,7 +65,6 @@ def test_the_next_context_has_the_facts_of_a_whole_transcript(box, client):
     assert "Convert the heights" not in context, "it is completed"
     assert "Survey the units" not in context, "the later list dropped it"
 
-    assert "trust this summary" not in context, "a compaction's summary is not the user's"
+    assert "not the user's words" in line_with(context, "trust this summary")
     assert "injected text" not in context, "a hook's text is not the user's"
-    if client in ("claude", "codex"):  # The others' replies are not taken from the transcript.
-        assert "said" in line_with(context, "the linter objects to one line")
+    assert "said" in line_with(context, "the linter objects to one line")

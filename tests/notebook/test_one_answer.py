@@ -2,9 +2,9 @@
 
 import pytest
 
-from relight.boot.checkpoint.instructions import standing_instructions
 from relight.state import times
 from relight.state.dates import find_time, normal_instant
+from relight.state.lasting import is_standing
 from relight.state.memory import sayings
 from relight.state.notebook.match import scores
 from relight.state.notebook.read.tone import ORDERS, tone_of
@@ -35,7 +35,7 @@ def test_a_span_of_hours_in_a_heading_is_no_zone():
 @pytest.mark.parametrize("ban", ["forbidden", "prohibited", "banned", "not permitted", "off-limits"])
 def test_a_stated_ban_is_a_rule_for_every_reader(ban):
     sentence = f"Force pushes are {ban} here."
-    assert standing_instructions(sentence) == [sentence]
+    assert is_standing(sentence)
     assert list(sayings.from_user(sentence)) == [("constraint", sentence)]
     assert tone_of(sentence).name in ORDERS
 

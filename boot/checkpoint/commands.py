@@ -1,0 +1,170 @@
+"""Which commands are failing still. One that has passed since is forgotten; one in doubt is unknown."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from relight.boot.checkpoint.shell import Step, steps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.boot.checkpoint.shapes import Failure
+
+_KEPT = 12
+# How many commands and prompts a failure stays of interest for, unless it is a check that fails still.
+_COMMANDS_OF_INTEREST, _PROMPT_WEIGHT = 15, 5
+# These mostly fail to say "not there" or "not the same", which is an answer and no unfinished work.
+_LOOKUPS = frozenset(
+    """grep egrep rg ls cat find stat test [ [[ which type diff cmp pgrep lsof head tail wc jq sed awk echo
+    printf sort uniq cut tr tee file pwd ps sleep true false set export xxd -v""".split()  # noqa: SIM905
+)
+_GIT_LOOKUPS = ("diff", "grep", "log", "show", "status", "ls-files", "ls-tree", "rev-parse", "cat-file")
+_CHECKS = {
+    "test": ("test", "pytest", "jest", "vitest", "rspec", "tox", "nox", "ctest", "unittest", "phpunit"),
+    "lint": ("lint", "eslint", "golangci-lint", "ruff", "mypy", "pyright", "clippy", "vet", "check"),
+    "build": ("build", "compile", "tsc", "typecheck"),
+}
+_NO_CHECKS = ("git", "gh", "mkdir", "rm", "cp", "mv", "touch", "chmod", "curl")
+_KEEP_THE_END = ("tail", "tee", "cat", "echo")
+_MERGES = ("merge", "rebase", "cherry-pick", "pull")
+_SELECTORS = ("-k", "-run", "-t")
+_REPORTING = ("-v", "-vv", "-q", "-x", "-s", "--verbose", "--quiet", "--silent", "-count=1")
+
+
+def note(failures: list[Failure], shown: str, line: str, ok: bool | None, output: str) -> None:
+    """Note how a command line ended. `ok` is None where it was cut short, or went on in the background."""
+    _age(failures, 1)
+    found = steps(line)
+    ran = [step for step in found if not _is_lookup(step)]
+    # Behind a pipe, only its output tells how a check went.
+    hidden = [step for step in ran if not step.counts]
+    checks = [step for step in hidden if _family(step.words)]
+    printed = _printed_verdict(output) if ok is not None and len(checks) == 1 else None
+    if printed and any(step.words[0] not in _KEEP_THE_END for step in found[found.index(checks[0]) + 1 :]):
+        printed = None
+    suspects = checks if printed is False else []
+    if ok is False and not suspects:
+        suspects = [step for step in ran if step.counts]
+    for step in ran:
+        if step not in suspects:
+            passed = bool(ok) if step.counts else printed is True and step in checks
+            _ran_again(failures, step, passed)
+    if suspects:
+        keys = [_key(step) for step in suspects]
+        earlier = [failure for failure in failures if any(key in keys for key in failure["steps"])]
+        count = 1 + max((failure["count"] for failure in earlier if failure["steps"] == keys), default=0)
+        failures[:] = [failure for failure in failures if failure not in earlier]
+        failures.append({"command": shown, "count": count, "steps": keys, "doubt": "", "age": 0})
+        if len(failures) > _KEPT:
+            failures.remove(next((each for each in failures if not is_check(each)), failures[0]))
+
+
+def note_prompt(failures: list[Failure]) -> None:
+    _age(failures, _PROMPT_WEIGHT)
+
+
+def _age(failures: list[Failure], by: int) -> None:
+    for failure in failures:
+        failure["age"] += by
+    failures[:] = [
+        failure
+        for failure in failures
+        if failure["age"] < _COMMANDS_OF_INTEREST or (is_check(failure) and not failure["doubt"])
+    ]
+
+
+def is_check(failure: Failure) -> bool:
+    return any(_family(key[1:]) for key in failure["steps"])
+
+
+def _ran_again(failures: list[Failure], step: Step, passed: bool) -> None:
+    ran, family = _key(step), _family(step.words)
+    for failure in list(failures):
+        same = [key for key in failure["steps"] if key == ran or (family and _is_part(key, ran))]
+        akin = [key for key in failure["steps"] if _is_akin(key, ran)]
+        if passed and family and not _is_narrow(ran):
+            same += [key for key in akin if key not in same and key[0] == ran[0] and _is_narrow(key)]
+        if passed and (same or (akin and not is_check(failure))):
+            failure["steps"] = [key for key in failure["steps"] if key not in (same or akin)]
+            if not failure["steps"]:
+                failures.remove(failure)
+            elif same:  # It may have been the step that failed.
+                _doubt(failure, "a part of it has passed since")
+        elif same:
+            _doubt(failure, "its last run gave no result")
+        elif akin and (failure.get("edited") or not family):
+            _doubt(failure, "only a similar command has run since")
+
+
+def _doubt(failure: Failure, reason: str) -> None:
+    if not failure["doubt"]:
+        failure["age"] = 0
+    failure["doubt"] = reason
+
+
+def _key(step: Step) -> list[str]:
+    return [step.folder, *(word[:80] for word in step.words[:12] if word not in _REPORTING)]
+
+
+def _is_part(key: list[str], whole: list[str]) -> bool:
+    """As `pytest tests/a.py` is of `pytest`. Options may add work, so `cargo test --all` is no part."""
+    extra = key[len(whole) :]
+    adds = any(word.startswith("-") and word not in ("--", *_SELECTORS) for word in extra)
+    return key[: len(whole)] == whole and not adds and _family(key[1:]) == _family(whole[1:])
+
+
+def _is_narrow(key: list[str]) -> bool:
+    """Whether it names files or tests, and so runs a part of what the project's own check does."""
+    return any(word in _SELECTORS or ("/" in word and word != "./...") for word in key[2:]) and not any(
+        word.endswith(".sh") for word in key
+    )
+
+
+def _is_akin(key: list[str], other: list[str]) -> bool:
+    """Two checks of one kind, or two tries at one thing."""
+    if family := _family(key[1:]):
+        return _family(other[1:]) in (family, "test" if family == "build" else family)
+    if key[1] == other[1] == "git" and any(word in _MERGES for word in key[2:3]):
+        return other[2:3] in (["commit"], key[2:3]) or "--continue" in other
+    return key[1:3] == other[1:3]
+
+
+def _family(words: list[str]) -> str:
+    """What kind of check this is, by the names at its start; "" if it is none."""
+    if not words or words[0] in _NO_CHECKS:
+        return ""
+    for word in words[:4]:
+        name = word.rpartition("/")[2]
+        parts = name.replace(":", " ").replace("_", " ").replace("-", " ").replace(".", " ").split()
+        for family, names in _CHECKS.items():
+            if " " not in word and any(part in names or part[:-1] == family for part in parts):
+                return family
+    return "build" if words[0] in ("make", "ninja", "mvn", "gradle") and len(words) == 1 else ""
+
+
+def _is_lookup(step: Step) -> bool:
+    program = step.words[0].rpartition("/")[2] if step.words[0].startswith("/") else step.words[0]
+    return program in _LOOKUPS or (program == "git" and any(word in _GIT_LOOKUPS for word in step.words[1:4]))
+
+
+def _printed_verdict(output: str) -> bool | None:
+    """What a test runner's last lines say. Lines of single tests can show a failure, but no success."""
+    verdict = None
+    for line in output[-3000:].splitlines():
+        words = line.replace(",", " ").replace(";", " ").replace("=", " ").split()
+        counted = {word for count, word in pairwise(words) if _is_some(count)}
+        if (
+            words[:1] in (["FAIL"], ["FAILED"])
+            or words[:2] == ["---", "FAIL:"]
+            or ("***" in words[:2] and "Error" in words)
+            or counted & {"failed", "failing"}
+            or ("passed" in counted and counted & {"error", "errors"})
+        ):
+            return False
+        if counted & {"passed", "passing"} or line.startswith(("ok  \t", "0 issues.")):
+            verdict = True
+    return verdict
+
+
+def _is_some(word: str) -> bool:
+    return word.isdigit() and word != "0"
