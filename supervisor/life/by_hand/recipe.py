@@ -204,7 +204,7 @@ def _is_found(program: str, env: dict[str, str], cwd: str) -> bool:
 
 
 def _init_script(subject: Subject) -> str | None:
-    """The system service that it runs as: one of its name, with its PID in a file under /run."""
+    """The system service that it runs as: one of its name, with its PID in that service's file under /run."""
     try:
         scripts = [name for name in os.listdir(_INIT_SCRIPTS) if _names(name, subject)]
     except OSError:
@@ -214,9 +214,15 @@ def _init_script(subject: Subject) -> str | None:
     import glob
 
     pid_files = (*glob.glob("/run/*.pid"), *glob.glob("/run/*/*.pid"))
-    is_recorded = any(proc.read(path).split()[:1] == [b"%d" % subject.process.pid] for path in pid_files)
+    recorded = [path for path in pid_files if proc.read(path).split()[:1] == [b"%d" % subject.process.pid]]
+    # A Redis that was started by hand writes /run/redis.pid, and is not the service redis-server.
+    own = [
+        name
+        for name in scripts
+        if any(f"/{name}" in path or f"/{_DAEMON_OF.get(name, name)}" in path for path in recorded)
+    ]
     has_own_options = "master process" in subject.words[0] and " -" in subject.words[0]
-    return min(scripts) if is_recorded and not has_own_options else None
+    return min(own) if own and not has_own_options else None
 
 
 def _from_title(title: list[str]) -> tuple[list[str], bool]:
