@@ -84,8 +84,8 @@ def freeze_supervisor(life: Stage) -> None:
 
 def restart_sandbox(life: Stage) -> None:
     if life.dice.random() < 0.6:
-        life.new_job()
-        life.until(_running_jobs, 2)
+        life.new_job("0.5", "3")
+        life.until(_running_jobs, 5)
     for _ in range(life.dice.randint(0, 2)):
         life.any_command()
     life.pause(0.6)
@@ -100,9 +100,13 @@ def plant(life: Stage) -> None:
     life.until(lambda: not life.commands and "job0" not in holders(STAGE))
     os.system("sh job.sh job0 start 0; timeout 1 sh service.sh plain >/dev/null")
     os.kill(life.strangers.add(0), signal.SIGTERM)
+    life.finish(life.command("down", "shell"))
+    life.settle(patience=1)
     if os.geteuid() != USER:
         stray = subprocess.Popen(["sh", "-c", f"exec 7<{STAGE}/witness/plain.lock; exec sleep 9"])
         life.until(lambda: stray.pid in holders(STAGE)["plain"])
+    with open(STAGE / "witness/output", "a") as output:
+        subprocess.run([sys.executable, "-c", "1 / 0"], stderr=output)
     os.truncate(".relight/plan.json.spare", 100)
     life.inspect()
 

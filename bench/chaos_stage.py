@@ -29,6 +29,11 @@ _AS_USER = [] if os.geteuid() == USER else witness.become(USER)
 _PATIENCE = 45.0
 
 
+def _patience() -> float:
+    """An `up` that packs the runtime needs seconds of CPU, which a crowded machine gives it in minutes."""
+    return _PATIENCE * max(1.0, os.getloadavg()[0] / (2 * (os.cpu_count() or 1)))
+
+
 class Stage:
     def __init__(self, seed: str) -> None:
         self.dice, self.strangers = random.Random(seed), Strangers(STAGE, _AS_USER)
@@ -62,8 +67,9 @@ class Stage:
             self.finish(self.command("up", "--timeout", "10"))
         self._lost = storage
 
-    def new_job(self) -> int:
-        name, seconds = f"job{self.dice.getrandbits(40):x}", self.dice.choice(["0", "0.1", "0.5", "1.5"])
+    def new_job(self, *lengths: str) -> int:
+        name = f"job{self.dice.getrandbits(40):x}"
+        seconds = self.dice.choice(lengths or ["0", "0.1", "0.5", "1.5"])
         resume = ["--resume", f"sh job.sh {name} resume 0.1"] if self.dice.random() < 0.5 else []
         return self.command("run", name, "--job", *resume, "--", "sh", "job.sh", name, "start", seconds)
 
@@ -92,10 +98,10 @@ class Stage:
         except ChildProcessError:
             pass
 
-    def until(self, condition: Callable[[], object], seconds: float = _PATIENCE) -> bool:
-        deadline = time.monotonic() + seconds
+    def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        began = time.monotonic()
         while not condition():
-            if time.monotonic() > deadline:
+            if time.monotonic() - began > (seconds or _patience()):
                 return False
             time.sleep(0.01)
             self.reap()
@@ -115,7 +121,7 @@ class Stage:
             self.until(supervisors, 10)
         return next(iter(supervisors()), 0)
 
-    def settle(self) -> None:
+    def settle(self, patience: float | None = None) -> None:
         """One call, as an agent's next turn makes it, must bring everything back."""
         if any(state == "T" for state in supervisors().values()):
             self.command("ensure")
@@ -130,7 +136,7 @@ class Stage:
                 not supervisors()
             )
 
-        if not self.until(lambda: not self.commands and not missing()):
+        if not self.until(lambda: not self.commands and not missing(), patience):
             witness.write(STAGE, "down", f"{missing() or 'a command'} at {time.time()}")
         # One that has lost the race waits two seconds for the lock, and then gives up.
         if not self.until(lambda: len(supervisors()) < 2, 5):

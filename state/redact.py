@@ -23,7 +23,9 @@ _LOGINS = "docker|podman|buildah|nerdctl|skopeo|crane|oras|cosign|registry|auth|
 _SAME_COMMAND = r"[^\n;|&]{0,300}?"
 
 # The words of a variable's name. A secret's word may stand anywhere, as in API_KEY_OPENROUTER ...
-_PASSWORD_WORDS = r"\w*(?:pass(?:word|wd|phrase|wort)|secret)s?|pass|pwd?"
+_PASSWORD_WORDS = (
+    r"\w*(?:pass(?:word|wd|phrase|wort)|secret)s?|(?:ssh|db|pg|smtp|admin|root|key|store)?pass|pwd?"
+)
 _KEY_WORDS = (
     r"\w*(?:token|(?:api|access|private|secret|signing|master|license|auth|app)key)s?"
     r"|keys?|pat|credentials?|creds"
@@ -46,6 +48,7 @@ _SHAPES = (
     ),
     (("://",), r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@(?=[\w\[])"),
     (("://",), r"://(?P<secret>[A-Za-z0-9_-]{24,500})@"),
+    (("@tcp(", "@unix("), r"\w:(?P<secret>[^\s:]{1,500})@(?:tcp|unix)\("),  # The MySQL driver for Go
     (("bearer ", "basic "), r"(?i:\b(?:bearer|basic)) (?P<secret>(?=[^\s\d=]{0,200}[\d=])[\w.~+/=-]{12,})"),
     (("authorization",), r"""(?i)authorization["']?: *["']?[a-z]{4,12} (?P<secret>[\w.~+/=-]{16,})"""),
     (("curl ",), r"""(?<= )(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>(?!\d+\b)[^\s"']+)"""),
@@ -218,10 +221,11 @@ def _mask_assignments(text: str) -> str:
 def _is_secret_value(match: Match[str], value: str) -> bool:
     """Notes talk about tokens and passwords far more often than they hold one."""
     lowered = value.lower()
-    if len(value) < 3 or lowered in _PLAIN_VALUES or lowered.startswith(_PLACEHOLDERS + _PATHS):
-        return False
     sign = match["sign"].strip()
     word = match.string[max(0, match.start() - 40) : match.start("sign")].split()[-1].lstrip("\"'`(*")
+    shortest = 1 if word + sign == "--password=" else 3
+    if len(value) < shortest or lowered in _PLAIN_VALUES or lowered.startswith(_PLACEHOLDERS + _PATHS):
+        return False
     if sign == "=" and " " not in match["sign"]:
         return not (value.isdigit() and word.lower() == "pass")
     mixed = " " not in value and any(c.isdigit() for c in value) and any(c.isalpha() for c in value)

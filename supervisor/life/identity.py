@@ -50,6 +50,27 @@ def is_of_folder(project: Project, life: Life) -> bool:
     return not running or any(proc.holds_deleted(pid, life["root"]) for pid in running)
 
 
+def left_at_former_path(project: Project) -> Life | None:
+    """The life of a folder that has both moved and lost .relight/, so that only its inode leads to it.
+
+    A new folder may reuse an old inode, so one of the life's processes must also stand in this one.
+    """
+    from relight.state import files, stored
+    from relight.state.project import local_base
+
+    base, folder = local_base(), folder_of(project)
+    for name in files.list_folder(base):
+        path = os.path.join(base, name, "life.json")
+        if b'"folder":[%d,%d]' % tuple(folder) not in proc.read(path):
+            continue
+        life: Life | None = stored.load_or_none(path)
+        if life and is_in_this_sandbox(life):
+            places = (f"{proc.working_directory(pid)}/" for pid in processes(project, life))
+            if any(place.startswith(f"{project.root}/") for place in places):
+                return life
+    return None
+
+
 def original(project: Project, recorded: list[Life]) -> str | None:
     """If this folder is a copy beside its original: that original, in words. `recorded` is newest first."""
     if recorded and _is_copy_of_its_place(project, recorded[0]):

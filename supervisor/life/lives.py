@@ -33,7 +33,7 @@ def current(project: Project) -> Life | None:
         # A cleaner may have taken the note. What still runs proves the life all the same.
         if (left and left["id"] == life["id"]) or identity.processes(project, life):
             return life
-    return None
+    return None if recorded else identity.left_at_former_path(project)
 
 
 def enter(project: Project, *, take_copy: bool = False) -> tuple[Life, bool]:

@@ -34,6 +34,8 @@ RANDOM = "qW3eR5tY7uI9oP1aS2dF4gH6jK8lZ0xC"
         ("A=1 GITHUB_PAT='{}' make", "opensesame"),
         ("TOKEN_GITLAB: {}", "open5esame"),
         ("socat - PROXY:h:%h:%p,proxyauth=me:{},x=1", "opensesame"),
+        ("app:{}@tcp(db:3306)/shop", "opensesame"),
+        ("tool --password={}", "y"),
         ("id {}", "AKIA" + "A1" * 8),
         ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", RANDOM),
     ],

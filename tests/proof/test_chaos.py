@@ -29,6 +29,5 @@ def test_a_short_run_has_no_violation(chaos):
 def test_each_check_can_fail(chaos):
     result = chaos("--faults", "0", "--plant", code=1)
     violations = result["violations"]
-    assert len(violations["processes of the wrong user"]) == result["users"] - 1
-    for kind in ("duplicates", "strangers signalled", "jobs repeated", "unreadable state files"):
-        assert len(violations[kind]) == 1
+    assert len(violations.pop("processes of the wrong user")) == result["users"] - 1
+    assert [len(cases) for cases in violations.values()] == [1] * 6

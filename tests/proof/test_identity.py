@@ -204,6 +204,19 @@ def test_git_clean_with_the_supervisor_dead_stops_nothing(box):
     assert copies(box, "web") == [web] and ran(box) == ["start"]
 
 
+def test_git_clean_and_a_rename_with_the_supervisor_dead_double_nothing(box):
+    declare(box, web="")
+    clean = commit_and_clean(box)
+    box("up")
+    [web] = wait_for(lambda: copies(box, "web"))
+    kill_supervisor(box)
+    clean()
+    moved = box.root.rename(box.root.parent / "moved")
+    assert "already running" in box("up", cwd=moved).stdout and copies(box, "web") == [web]
+    box("down", cwd=moved)
+    assert not copies(box, "web")
+
+
 def test_a_job_that_ends_while_its_claim_is_gone_is_not_resumed(box):
     declare(box, TRAIN)
     commit_and_clean(box)

@@ -156,7 +156,7 @@ def test_a_kept_value_that_differs_from_the_callers_is_named(box):
 def test_secrets_with_ordinary_names_are_stored_by_no_route(box):
     box("init")
     exported = dict.fromkeys(
-        ["DB_PASSWORD_PROD", "API_KEY_OPENROUTER", "TOKEN_GITLAB", "GITHUB_PAT"], "opensesame"
+        ["DB_PASSWORD_PROD", "API_KEY_OPENROUTER", "TOKEN_GITLAB", "GITHUB_PAT", "SSHPASS"], "opensesame"
     )
     exported["GIT_SSH_COMMAND"] = "ssh -o ProxyCommand='socat - PROXY:h:%h:%p,proxyauth=me:opensesame'"
     box("run", "web", "--", idler(box, "web"), env=exported)
