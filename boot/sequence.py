@@ -50,6 +50,7 @@ def boot(
         resumed = resuming.finish(wait, restore_wait=CONTEXT_WAITS, brief=False)
     resumed = resumed or ensure.observe(project, brief=False)
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client, door=door)
+    compiler.delivered(context)
     # On a far mount a hook leaves BOOT.md to the supervisor, which refreshes it soon after its start.
     if not (resident and files.is_frugal() and resumed["status"]["supervisor"]["state"] == "alive"):
         _keep(project, context)

@@ -15,7 +15,7 @@ from relight.state.errors import RelightError, explain
 from relight.state.layout import sources
 from relight.state.memory.context import context_lines
 from relight.state.notebook.document import Document
-from relight.state.notebook.load import load
+from relight.state.notebook.load import load, mark_losses_told
 from relight.state.repository import Repository
 
 TYPE_CHECKING = False
@@ -119,6 +119,10 @@ class Compiler:
         frame.add_notices(self._trouble)
         frame.add_advice(on_services=not self._confined)
         return Context(self._fitted(offers.pieces, budget, door), budget, offers.pieces)
+
+    def delivered(self, context: Context) -> None:
+        """An agent is given this context, so what is told only once has been told."""
+        mark_losses_told(self._project, self._documents, context.text)
 
     def _load(self, kind: str, path: str) -> Document:
         if self._confined and not os.path.realpath(path).startswith(self._project.root + os.sep):

@@ -8,6 +8,7 @@ from relight.boot.context import ranks
 from relight.boot.context.paging import TITLE_END
 from relight.state.clients import manuals_of
 from relight.state.config import project_name
+from relight.state.notebook.load import loss_in_words
 from relight.state.project import quote, shell_line
 from relight.state.redact import redact
 from relight.state.text import clip, without_escapes
@@ -78,9 +79,8 @@ class Frame:
             file, told = document.file, []
             if document.problem:
                 told.append(f"{file} was skipped: {document.problem}.")
-            if document.lost:
-                told.append(f"{file} was emptied or overwritten.")
-                told.append(f"If by mistake: `relight restore {quote(file)}`")
+            if loss := loss_in_words(document, documents):
+                told.append(f"{loss} If by mistake: `relight restore {quote(file)}`")
             if document.conflict:
                 told.append(f"{file}:{document.conflict} has an unresolved merge conflict.")
             if document.torn_line:

@@ -62,6 +62,9 @@ class Reality:
         """In hours at best, so that two boots give the same text."""
         ages = []
         for document in self._dated:
+            if self._repository.hides_age(document.modified, self._last_commits.get(document.file)):
+                ages.append(f"{os.path.basename(document.file)} is of unknown age: it came with a checkout")
+                continue
             written = self.written(document)
             age = time.time() - written
             ago = "under an hour" if age < 3600 else "1 h" if age < 7200 else span(age)

@@ -97,7 +97,7 @@ def test_hundreds_of_lessons_leave_room_for_the_decisions_and_the_handover(book)
 
 def test_every_rule_comes_before_any_story(book):
     note = "## FIELD_NOTE #{0}: rule {0} says to look before each and every leap\nEpisode: ouch\n\n"
-    for count, has_stories in ((400, False), (125, True)):
+    for count, has_stories in ((125, True), (400, False)):
         book.put("notes", "".join(note.format(n) for n in range(1, count + 1)))
         context = book.context()
         assert ("ouch" in context) == has_stories
