@@ -18,7 +18,12 @@ class GitCall:
         reader, writer = os.pipe()
         self._reader = reader
         # A git hook exports GIT_DIR and its like, which would point at another repository.
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+        # GIT_CONFIG_* stays: it is how a sandbox declares the mount a safe.directory.
+        environment = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith("GIT_") or key.startswith("GIT_CONFIG_")
+        }
         try:
             self._pid = os.posix_spawnp(
                 "git",

@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from relight.state.project import Project
 
 COMMITS_READ = 50
+_AS_REFERENCES = (("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert"))
 _UNFINISHED = (
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
     ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
+    *_AS_REFERENCES,
     ("BISECT_LOG", "bisect"),
 )
+_CHECKOUT_SECONDS = 120  # git logs a checkout once it has written every file
+_RESOLVE = ("rev-parse", "--verify", "-q")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
@@ -49,7 +51,11 @@ class Repository:
         self.silent = False  # git was asked, and failed or took too long
         #: `git status` looks at every file, which a hook cannot afford on a far mount.
         self.skipped = files.is_frugal() and run_git
+        self._run_git = run_git
         self._folder = ""
+        self._is_detached = False
+        self._present: list[str] = []  # the names in that folder
+        self._reflog_lines: list[str] | None = None
         self._history: list[str] | None = None
         arguments = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z", ".")
         self._status = (
@@ -64,14 +70,37 @@ class Repository:
         for entry in (status or "").split("\0"):
             if entry.startswith("# branch.oid ") and not entry.endswith(")"):
                 self.head = entry.split()[2]
-            elif entry.startswith("# branch.head ") and not entry.endswith(")"):
-                self.branch = entry.split()[2]
+            elif entry.startswith("# branch.head "):
+                self._is_detached = entry.endswith(" (detached)")
+                self.branch = "" if self._is_detached else entry.split()[2]
             elif fields := _FIELDS_BEFORE_PATH.get(entry[:1]):
                 self.changed.append(os.path.join(self.top, entry.split(" ", fields)[-1]))
                 self.conflicted += self.changed[-1:] if entry[0] == "u" else []
 
     def position(self) -> str:
-        return f"Branch {self.branch}" if self.branch else "Detached HEAD"
+        return (
+            f"Branch {self.branch}"
+            if self.branch
+            else "Detached HEAD"
+            if self._is_detached
+            else "Branch unknown"
+        )
+
+    def hides_age(self, modified: float, last_commit: Commit | None) -> bool:
+        """Whether a file of this time may be older than both it and its last commit say."""
+        if last_commit:  # A shallow clone gives all that is older to its first commit.
+            is_linked = "commondir" in self._present
+            shallow = "../../shallow" if is_linked else "shallow"
+            return (is_linked or shallow in self._present) and last_commit.id in self._own_text(shallow)
+        if not self.top or (self._status and not self.silent and (not self.head or self.commits())):
+            return False
+        # Git has not answered, so a file that a checkout wrote has only the time of that.
+        entries = [line.partition("\t") for line in self._reflog()]
+        return "reftable" in self._present or any(
+            -2 < int(words[-2]) - modified < _CHECKOUT_SECONDS
+            for words in (head.split() for head, _, action in entries if not action.startswith("commit"))
+            if len(words) > 3 and words[-2].isdecimal()
+        )
 
     def commits(self) -> list[Commit]:
         """The latest, newest first."""
@@ -101,12 +130,8 @@ class Repository:
 
     def _commits_in_reflog(self) -> list[str]:
         """Those made here on top of one another, as `git log` prints them. It costs one read."""
-        try:
-            log = files.read_bytes(os.path.join(self._folder, "logs", "HEAD")) or b""
-        except (BadInput, OSError):
-            return []
         commits, wanted = [], self.head
-        for line in reversed(log.decode("utf-8", "replace").split("\n")[-1000:]):
+        for line in reversed(self._reflog()):
             words, (action, _, subject) = (
                 line.partition("\t")[0].split(),
                 line.partition("\t")[2].partition(": "),
@@ -123,27 +148,41 @@ class Repository:
                 wanted = words[0]
         return commits[:COMMITS_READ]
 
-    def _commit_of(self, folder: str, head: str) -> str:
-        if not head.startswith("ref: "):
-            return head
+    def _reflog(self) -> list[str]:
+        if self._reflog_lines is None:
+            self._reflog_lines = self._own_text("logs/HEAD").split("\n")[-1000:]
+        return self._reflog_lines
+
+    def _own_text(self, name: str) -> str:
+        """Of a file in the repository's folder; "" if it cannot be read."""
         try:
-            loose = os.fsdecode(files.read_bytes(os.path.join(folder, head[5:]), 4096) or b"")
+            return (files.read_bytes(os.path.join(self._folder, name)) or b"").decode("utf-8", "replace")
         except (BadInput, OSError, ValueError):
-            loose = ""
-        return (loose or GitCall(self.top, "rev-parse", "--verify", "-q", "HEAD").output() or "").strip()
+            return ""
+
+    def _ask(self, *arguments: str) -> str:
+        return (GitCall(self.top, *arguments).output() or "").strip() if self._run_git else ""
 
     def _read_own_files(self) -> None:
-        folder = os.path.join(self.top, ".git")
+        self._folder = os.path.join(self.top, ".git")
         try:
-            if os.path.isfile(folder):  # a linked work tree or a submodule
-                link = os.fsdecode(files.read_bytes(folder, 4096) or b"")
-                folder = os.path.join(self.top, link.removeprefix("gitdir:").strip())
-            head = os.fsdecode(files.read_bytes(os.path.join(folder, "HEAD"), 4096) or b"")
-            present = files.list_folder(folder)
+            if os.path.isfile(self._folder):  # a linked work tree or a submodule
+                link = os.fsdecode(files.read_bytes(self._folder, 4096) or b"")
+                self._folder = os.path.join(self.top, link.removeprefix("gitdir:").strip())
+            head = os.fsdecode(files.read_bytes(os.path.join(self._folder, "HEAD"), 4096) or b"").strip()
+            self._present = files.list_folder(self._folder)
         except (BadInput, OSError, ValueError):
             return
-        self.branch = head.partition("refs/heads/")[2].strip()
+        self.branch = head.partition("refs/heads/")[2]
+        self._is_detached = bool(head) and not head.startswith("ref: ")
+        self.unfinished = next((operation for name, operation in _UNFINISHED if name in self._present), "")
+        if "rebase-apply" in self._present and files.exists(f"{self._folder}/rebase-apply/applying"):
+            self.unfinished = "am"
+        if self.branch == ".invalid":  # A reftable holds the references, and only git can read it.
+            self.branch = self._ask("symbolic-ref", "--short", "-q", "HEAD") if self.skipped else ""
+            for name, operation in _AS_REFERENCES:
+                if not self.unfinished and "MERGE_MSG" in self._present and self._ask(*_RESOLVE, name):
+                    self.unfinished = operation
         if self.skipped:
-            self._folder = folder
-            self.head = self._commit_of(folder, head.strip())
-        self.unfinished = next((operation for name, operation in _UNFINISHED if name in present), "")
+            loose = self._own_text(head[5:]).strip() if head.startswith("ref: ") else head
+            self.head = loose or self._ask(*_RESOLVE, "HEAD")

@@ -7,10 +7,9 @@ import click
 from relight.cli.common import FREE_TEXT, current_project, free_text, json_option
 from relight.output import print_json, runnable, tell
 from relight.state import times
-from relight.state.config import current_config
 from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
-from relight.state.notebook.edit import handover, notes, undo, work
+from relight.state.notebook.edit import archive, handover, notes, undo, work
 from relight.state.notebook.edit.write import Done
 from relight.state.validators.gate import handover_gate
 
@@ -21,8 +20,7 @@ _why_option = click.option("--why", default="", metavar="TEXT", help="The ration
 
 def report(done: Done) -> None:
     click.echo(runnable(done.message))
-    broken = current_config(current_project())[1]
-    for warning in dict.fromkeys(filter(None, [*done.warnings, broken])):
+    for warning in done.warnings:
         tell(warning)
 
 
@@ -110,6 +108,13 @@ def _supersede_item(item: str, words: tuple[str, ...], why: str, author: str | N
 def _verify_file(file: str, how: str, author: str | None) -> None:
     """Record that a modified file was checked; the context tells if it changes again."""
     report(work.verify(current_project(), file, how, author))
+
+
+@state_command.command("archive")
+@_author_option
+def _archive_finished(author: str | None) -> None:
+    """Move finished work to the archive, where `recall` finds it; `undo` brings it back."""
+    report(archive.archive(current_project(), author))
 
 
 class _Notes(click.Group):
@@ -250,9 +255,9 @@ def undo_command(author: str | None) -> None:
 @click.command("restore")
 @click.argument("file", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the versions that are kept.")
-@click.option("--version", metavar="VERSION", help="One of those, instead of the last good one.")
+@click.option("--version", metavar="VERSION", help="Replace the whole file with one of those.")
 def restore_command(file: str | None, listing: bool, version: str | None) -> None:
-    """Bring back a notebook file that was emptied or overwritten.
+    """Add back the notes and items that a notebook file has lost.
 
     \b
     Example:

@@ -10,7 +10,7 @@ from relight.state.errors import BadInput
 from relight.state.memory import show
 from relight.state.notebook import items
 from relight.state.notebook.document import UNFINISHED
-from relight.state.notebook.edit import handover, notes, work
+from relight.state.notebook.edit import archive, handover, notes, work
 from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan
 from relight.state.redact import redact
@@ -26,7 +26,7 @@ class NotebookTools(Toolset):
     def state(
         self,
         caller: Caller,
-        action: Literal["show", "add", "mark", "supersede"] = "show",
+        action: Literal["show", "add", "mark", "supersede", "archive"] = "show",
         text: Annotated[str, Field(description="The new item, for add and supersede.")] = "",
         section: Annotated[str, Field(description="For add: " + ", ".join(work.SECTIONS))] = "pending",
         item: Annotated[str, Field(description="An item's id, or some of its words.")] = "",
@@ -36,7 +36,8 @@ class NotebookTools(Toolset):
     ) -> str:
         """Read or update the state of the work, which outlives your context. show: list the items, or give
         `item` (an id, a field note's number or a notebook file) in full. add: record a task, decision or
-        constraint. mark: change an item's status. supersede: replace an item, keeping the old one."""
+        constraint. mark: change an item's status. supersede: replace an item, keeping the old one.
+        archive: move finished work out of the notebook."""
         found, author = self.projects.find(project), author_of(caller)
         if action == "add":
             return _reported(work.add(found, section, text, why=why, author=author))
@@ -44,6 +45,8 @@ class NotebookTools(Toolset):
             return _reported(work.mark(found, item, status, why, author))
         if action == "supersede":
             return _reported(work.supersede(found, item, text, why=why, author=author))
+        if action == "archive":
+            return _reported(archive.archive(found, author))
         if item:
             return show.show(found, item)
         listed = sorted(items.list_items(found), key=lambda entry: entry["status"] not in UNFINISHED)

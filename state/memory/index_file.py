@@ -47,13 +47,6 @@ def with_facts(project: Project, path: str, data: bytes | None, ranked: list[Fac
     return saved.rewritten(f"{before}{_BEGIN}\n{block}{_END}\n{after}", "replace")
 
 
-def note_own_write(project: Project, path: str, data: bytes | None) -> None:
-    """Record the write as relight's own, so that a shorter list is not reported as a loss."""
-    from relight.state.notebook.edit import versions
-
-    versions.keep(project, path, data or b"", "own")
-
-
 def _marked(text: str) -> list[tuple[str, bool]]:
     """Each line, and whether relight wrote it. One that a person typed between the markers is theirs."""
     marked, inside = [], False

@@ -141,8 +141,6 @@ class Store:
             self.change_number = changes.commit(self.project, what, self.lines, edits, self.undoes)
         else:
             changes.apply(edits)
-        if self.places.index in edits:
-            index_file.note_own_write(self.project, self.places.index, edits[self.places.index][1])
 
     def _shelves(self) -> Iterator[tuple[str, dict[str, Fact]]]:
         yield "fact", self.facts

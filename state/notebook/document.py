@@ -80,7 +80,8 @@ class Document:
         self.problem = ""  # why it was skipped
         self.conflict = 0  # the line of its first merge conflict
         self.torn_line = 0  # the first line with a damaged character; such a file is read, but not edited
-        self.lost = False  # it was emptied, overwritten or deleted, and can be restored
+        self.vanished: list[list[str]] = []  # [version, id, text] of each item of its latest loss
+        self.lost = False  # that loss is still to be told; or the file has become unreadable
         self.highest_number = 0  # of any field note that it ever held
 
     def has_content(self) -> bool:
@@ -104,6 +105,14 @@ class Document:
         while end < len(self.items) and self.items[end].parent >= index:
             end += 1
         return self.items[index:end]
+
+
+def own_end(item: Item, lines: list[str]) -> int:
+    """The number of the item's last line that is not blank."""
+    number = min(item.end, len(lines))
+    while number > item.line and not lines[number - 1].strip():
+        number -= 1
+    return number
 
 
 def readable(data: bytes, path: str) -> tuple[str, int]:

@@ -9,30 +9,43 @@ from relight.state import files
 from relight.state.cache import Cache
 from relight.state.errors import BadInput, explain
 from relight.state.notebook.document import MAX_BYTES, Document, Item
+from relight.state.text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from relight.state.project import Project
 
 _SLOW_TO_PARSE = 300_000
 _STILL_PARSING = "is large, and is still being read in the background; `relight boot` gives it in a minute"
-_LOSS_TOLD_FOR = 3 * 86400  # After that it was surely meant.
+_NAMED = 3
 
 
 def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Document:
     """Never fails: a file that cannot be read has no items and a `problem`."""
     document = Document(project, kind, path)
-    name = "notebook", files.digest(document.file) + ".json"
-    cache = Cache(project, *name, remember=remember)
+    cache = parse_cache(project, document, remember=remember)
+    return fill(project, document, cache, lambda: files.read_bytes(path, MAX_BYTES))
+
+
+def parse_cache(project: Project, document: Document, *, remember: bool = True) -> Cache:
+    return Cache(project, "notebook", files.digest(document.file) + ".json", remember=remember)
+
+
+def cache_key(document: Document, data: bytes) -> str:
+    return f"{document.kind} {files.digest(data)}"
+
+
+def fill(project: Project, document: Document, cache: Cache, read: Callable[[], bytes | None]) -> Document:
     try:
-        data = files.read_bytes(path, MAX_BYTES)
+        data = read()
         if data is None and not cache.last:
             return document
-        document.modified = 0.0 if data is None else os.stat(path).st_mtime
+        document.modified = 0.0 if data is None else os.stat(document.path).st_mtime
         data = data or b""  # A file that has gone counts as emptied.
-        key = f"{kind} {files.digest(data)}"
+        key = cache_key(document, data)
         if not (known := cache.get(key)):
             from relight.state import background
             from relight.state.notebook.read.refresh import reread
@@ -41,10 +54,11 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
                 return cache.put(key, reread(project, document, data, cache))
 
             if project.gives_up_at and cache.remember and len(data) > _SLOW_TO_PARSE:
-                if not background.finishes(project, path, parse, project.gives_up_at - time.monotonic()):
+                patience = project.gives_up_at - time.monotonic()
+                if not background.finishes(project, document.path, parse, patience):
                     document.problem = _STILL_PARSING
                     return document
-                known = Cache(project, *name).get(key)
+                known = parse_cache(project, document).get(key)
             known = known or parse()
     except (BadInput, OSError) as error:
         document.problem = (
@@ -54,6 +68,31 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
         return document
     document.items = list(map(Item, known["rows"]))
     document.conflict, document.torn_line = known["conflict"], known["torn_line"]
-    document.lost = time.time() - known["lost"] < _LOSS_TOLD_FOR
+    document.vanished = known["vanished"]
+    document.lost = bool(document.vanished) and not known["told"]
     document.highest_number = known["highest_number"]
     return document
+
+
+def loss_in_words(document: Document, every: Sequence[Document]) -> str:
+    """What the file has lost and nobody was told of; "" if that only moved to another of these files."""
+    if not document.lost or document.problem:
+        return f"{document.file} was overwritten." if document.lost else ""
+    elsewhere = {item.text[:100] for each in every if each is not document for item in each.items}
+    texts = [text for _, _, text in document.vanished if text[:100] not in elsewhere]
+    if not texts:
+        return ""
+    names = "; ".join(f'"{clip(text, 100)}"' for text in texts[:_NAMED])
+    more = f"; and {len(texts) - _NAMED} more" if len(texts) > _NAMED else ""
+    how = "has lost" if document.has_content() else "was emptied, and has lost"
+    return f"{document.file} {how} {names}{more}."
+
+
+def mark_losses_told(project: Project, documents: Sequence[Document], context: str) -> None:
+    """Call it when an agent is given this context. A loss is named once, since it may have been meant."""
+    for document in documents:
+        opening = loss_in_words(document, documents).partition('"')[0]
+        if document.lost and document.vanished and opening in context:
+            cache = parse_cache(project, document)
+            if cache.last.get("vanished") == document.vanished:
+                cache.put("", cache.last | {"told": True})  # It keeps its own key.

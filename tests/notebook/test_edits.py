@@ -262,7 +262,7 @@ def test_what_was_added_after_an_overwrite_is_restored_into_its_section(book):
     book.put("state", "## Blocked\n- stray\n")
     work.add(book.project, "blocked", "the bank")
     book("restore", "state")
-    assert list(book.statuses().values()) == ["done", "blocked"]
+    assert list(book.statuses().values()) == ["done", "blocked", "blocked"]
 
 
 def test_set_up_takes_over_the_files_it_finds_and_overwrites_nothing(box):

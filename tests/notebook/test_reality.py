@@ -5,6 +5,9 @@ import time
 
 import pytest
 
+from relight.state.project import Project
+from relight.state.repository import Repository
+
 
 @pytest.fixture
 def repo(book):
@@ -35,6 +38,57 @@ def test_a_fresh_checkout_does_not_make_the_state_look_new(repo):
     repo.env["GIT_COMMITTER_DATE"] = f"@{time.time() - 20.5 * 86400:.0f} +0000"
     repo.commit("Write the state")
     assert "CURRENT_STATE.md is 20 days old" in repo.context()
+
+
+@pytest.fixture
+def old_repo(repo):
+    repo.put("state", "- [ ] alpha\n")
+    repo.env["GIT_COMMITTER_DATE"] = f"@{time.time() - 207.5 * 86400:.0f} +0000"
+    repo.commit("Write the state")
+    del repo.env["GIT_COMMITTER_DATE"]
+    repo.commit("Other work")
+    return repo
+
+
+def test_a_clone_gives_the_true_age_or_none(old_repo):
+    old_repo.git("clone", "-q", "--depth", "1", f"file://{old_repo.root}", "shallow")
+    old_repo.git("clone", "-q", ".", "whole")
+    assert "CURRENT_STATE.md is of unknown age" in old_repo("-C", "shallow", "boot").stdout
+    assert "CURRENT_STATE.md is 207 days old" in old_repo("-C", "whole", "boot").stdout
+    state = old_repo.root / "whole/notebook/CURRENT_STATE.md"
+    unasked = Repository(Project(str(old_repo.root / "whole")), run_git=False)
+    unasked.read()
+    assert unasked.hides_age(state.stat().st_mtime, None)
+    assert not unasked.hides_age(time.time() + 600, None)
+    old_repo("-C", "shallow", "state", "add", "pending", "beta")
+    assert "CURRENT_STATE.md is under an hour old" in old_repo("-C", "shallow", "boot").stdout
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to give the repository to another user")
+def test_a_safe_directory_from_the_environment_is_honoured(old_repo):
+    old_repo.git("clone", "-q", ".", "theirs")
+    os.chown(old_repo.root / "theirs/.git", 12345, 12345)
+    assert "CURRENT_STATE.md is of unknown age" in old_repo("-C", "theirs", "boot").stdout
+    safe = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
+    assert "CURRENT_STATE.md is 207 days old" in old_repo("-C", "theirs", "boot", env=safe).stdout
+
+
+def test_an_unfinished_am_is_no_rebase(repo):
+    repo.write("src/cart.py", "two\n")
+    repo.commit("Second")
+    repo.git("format-patch", "-q", "-1")
+    repo.write("src/cart.py", "three\n")
+    repo.git("commit", "-qam", "Third")
+    repo.run(
+        ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", "am", "0001-Second.patch"],
+        code=128,
+    )
+    assert "git am is unfinished" in repo.context()
+
+
+def test_the_placeholder_in_a_reftable_repository_is_no_branch(book):
+    book.write(".git/HEAD", "ref: refs/heads/.invalid\n")
+    assert "Branch unknown" in book.context(context_only=True)
 
 
 @pytest.mark.parametrize("operation", ["merge", "rebase"])

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
-from typing import TYPE_CHECKING
+import time
 
 from relight.state.errors import BadInput
+from relight.state.layout import handover_archive
 from relight.state.notebook.daily import append_daily
-from relight.state.notebook.document import LOG_MARK, Document, Item
+from relight.state.notebook.document import LOG_MARK, Document, Item, own_end
 from relight.state.notebook.edit.write import NotebookEdit
-from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.blocks import cells
 from relight.state.notebook.read.reader import read_items, status_column
-from relight.state.project import Project
 from relight.state.redact import redact
-
-if TYPE_CHECKING:
-    from relight.state.config import Config
 
 MAX_TEXT = 20_000
 _BOX = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)])?\s*)\[[ xX/~>?!✓✔✅-]?\]")
@@ -34,16 +31,14 @@ class Draft(Document):
         self._change = change
         text = change.read(path)
         self.lines = text.split("\n")
-        self.items = (
-            read_items(text, kind, self.file)
-            if change.has_written(path)
-            else load(change.project, kind, path).items
-        )
+        loaded = change.load(kind, path)
+        self.items = read_items(text, kind, self.file) if change.has_written(path) else loaded.items
+        self.highest_number = loaded.highest_number
 
     def save(self) -> None:
         text = "\n".join(self.lines)
-        self._change.write(self.path, text)
         self.items = read_items(text, self.kind, self.file)
+        self._change.write(self.path, text, self.items)
 
     def insert(self, after: int, lines: list[str]) -> None:
         self.lines[after:after] = lines
@@ -59,10 +54,7 @@ class Draft(Document):
 
     def last_line(self, item: Item) -> int:
         """Of the item's own text: without blank lines, a heading's underline or a table's rule."""
-        number = item.line if item.shape in ("title", "heading", "row") else item.end
-        while number > item.line and not self.lines[number - 1].strip():
-            number -= 1
-        return number
+        return item.line if item.shape in ("title", "heading", "row") else own_end(item, self.lines)
 
     def rewrite_end(self, item: Item, remove: re.Pattern[str], add: str) -> None:
         """Change the end of the item's text, and keep what closes its line."""
@@ -88,7 +80,7 @@ class Draft(Document):
             box = {"done": "x", "cancelled": "-", "superseded": "-", "failed": "-"}.get(status, " ")
             first, boxes = _BOX.subn(rf"\1[{box}]", first)
             bare = marks.TAG.sub("", item.text)
-            said = bool(boxes) and status in ("open", "done") and marks.stated_status(bare, status) == status
+            said = bool(boxes) and status in ("open", "done") and as_typed(bare, status) == bare
         self.lines[item.line - 1] = first
         words = _WORDS_FOR.get(status, status) + (f" by {successor}" if successor else "")
         if reason:  # Brackets would end the tag, and a bar the table cell.
@@ -140,8 +132,27 @@ def checked(text: str, what: str) -> str:
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
-def log_change(project: Project, config: Config, text: str, author: str) -> None:
-    append_daily(project, config, f"{LOG_MARK} {text}", author)
+def as_typed(text: str, status: str = "info") -> str:
+    """The text, and a tag with its real status if its own words would be taken for a mark."""
+    box = status if status in ("open", "done") else ""
+    is_plain = marks.stated_status(text, box) in ("", status) and not marks.LOOKS_MARKED.search(text)
+    return text if is_plain else f"{text} ({_WORDS_FOR.get(status, status)})"
+
+
+def log_change(change: NotebookEdit, text: str) -> None:
+    append_daily(change.project, change.config, f"{LOG_MARK} {text}", change.author)
+
+
+def put_in_archive(change: NotebookEdit, kind: str, text: str) -> str:
+    """In a file of its own, so that two branches never conflict there. Returns its name."""
+    stem = f"{kind}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{change.author}"
+    path = os.path.join(handover_archive(change.project, change.config), f"{stem}.md")
+    serial = 1
+    while change.read_bytes(path) is not None:
+        serial += 1
+        path = os.path.join(os.path.dirname(path), f"{stem}-{serial}.md")
+    change.write(path, text.strip("\n") + "\n")
+    return change.project.relative(path)
 
 
 def secret_warnings(*texts: str) -> list[str]:

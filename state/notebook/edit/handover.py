@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from relight.state import times
-from relight.state.config import current_config
 from relight.state.dates import find_time
-from relight.state.layout import handover_archive, path_of, sources
+from relight.state.layout import path_of, sources
 from relight.state.notebook.document import UNFINISHED, Item
-from relight.state.notebook.edit.draft import Draft, checked, log_change, one_line, secret_warnings
+from relight.state.notebook.edit.draft import (
+    Draft,
+    as_typed,
+    checked,
+    log_change,
+    one_line,
+    put_in_archive,
+    secret_warnings,
+)
 from relight.state.notebook.edit.write import Done, NotebookEdit
 from relight.state.notebook.read.blocks import read_blocks
 from relight.state.project import Project
@@ -46,18 +52,19 @@ def write(
     """
     sections = {
         "Summary": _nested(checked(summary, "the summary")) if summary.strip() else [],
-        "Pending": [f"- [ ] {one_line(text)}" for text in pending],
-        "Problems": [f"- {one_line(text)}" for text in problems],
-        "Recommendations": [f"- {one_line(text)}" for text in recommendations],
-        "Risks": [f"- {one_line(text)}" for text in risks],
+        "Pending": [f"- [ ] {as_typed(one_line(text), 'open')}" for text in pending],
+        "Problems": [f"- {as_typed(one_line(text))}" for text in problems],
+        "Recommendations": [f"- {as_typed(one_line(text))}" for text in recommendations],
+        "Risks": [f"- {as_typed(one_line(text))}" for text in risks],
     }
-    config, broken = current_config(project)
-    warnings = [*secret_warnings(summary, *pending, *problems, *recommendations, *risks), broken or ""]
+    change = NotebookEdit(project, f"handover: {clip(' '.join(summary.split()), 60)}", author)
+    config = change.config
+    warnings = secret_warnings(summary, *pending, *problems, *recommendations, *risks)
     failures = gate(config)
     sections["Problems"] += [f"- {one_line(failure)}" for failure in failures]
     path = path_of(project, config, "handover")
     repository = Repository(project)
-    with NotebookEdit(project, f"handover: {clip(' '.join(summary.split()), 60)}", author) as change:
+    with change:
         draft = Draft(change, "handover", path)
         # A file that is also the state holds more than handovers.
         replaced = _replaced_lines(
@@ -76,14 +83,14 @@ def write(
             (find_time(item.text) or 0 for item in old if _OWN_HEADING.fullmatch(item.text)), default=0
         )
         sections["Files and commits"] = _git_facts(project, repository, since)
-        archived = _archive(change, config, [draft.lines[number - 1] for number in sorted(replaced)])
+        archived = _archive(change, [draft.lines[number - 1] for number in sorted(replaced)])
         draft.lines = [line for number, line in enumerate(draft.lines, 1) if number not in replaced] or [""]
         _add_entry(draft, change.author, sections)
-    log_change(project, config, f"handover: {summary}", change.author)
+    log_change(change, f"handover: {summary}")
     message = f"Wrote the handover to {draft.file}." + (
         f" The earlier one is in {archived}." if archived else ""
     )
-    return Done(message, "", [*filter(None, warnings), *failures])
+    return change.done(message, "", [*warnings, *failures])
 
 
 def _nested(markdown: str) -> list[str]:
@@ -144,19 +151,9 @@ def _git_facts(project: Project, repository: Repository, since: float) -> list[s
     return [redact(" ".join(line.split())) for line in lines]
 
 
-def _archive(change: NotebookEdit, config: Config, lines: list[str]) -> str:
-    """Save the replaced handover in a file of its own, so that two branches never conflict there."""
-    text = "\n".join(lines).strip("\n")
-    if text.strip() in ("", TITLE):
-        return ""
-    stem = f"handover-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{change.author}"
-    path = os.path.join(handover_archive(change.project, config), f"{stem}.md")
-    serial = 1
-    while os.path.lexists(path):
-        serial += 1
-        path = os.path.join(os.path.dirname(path), f"{stem}-{serial}.md")
-    change.write(path, text + "\n")
-    return change.project.relative(path)
+def _archive(change: NotebookEdit, lines: list[str]) -> str:
+    text = "\n".join(lines)
+    return "" if text.strip() in ("", TITLE) else put_in_archive(change, "handover", text)
 
 
 def _add_entry(draft: Draft, author: str, sections: dict[str, list[str]]) -> None:

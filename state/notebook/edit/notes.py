@@ -11,9 +11,8 @@ from relight.state.errors import BadInput
 from relight.state.layout import WORK_KINDS, path_of
 from relight.state.notebook import items
 from relight.state.notebook.document import WITHDRAWN, Item
-from relight.state.notebook.edit.draft import Draft, log_change, one_line, secret_warnings
+from relight.state.notebook.edit.draft import Draft, as_typed, log_change, one_line, secret_warnings
 from relight.state.notebook.edit.write import Done, NotebookEdit
-from relight.state.notebook.load import load
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.lessons import rule_of
 from relight.state.project import Project
@@ -38,37 +37,34 @@ def add(
 ) -> Done:
     rule = one_line(rule, "the note")
     story = one_line(episode) if episode.strip() else ""
-    config, _ = current_config(project)
-    path = path_of(project, config, "notes")
     with NotebookEdit(project, f"note: {clip(rule, 60)}", author) as change:
-        draft = Draft(change, "notes", path)
+        draft = Draft(change, "notes", path_of(project, change.config, "notes"))
         standing = [item for item in draft.items if item.role == "lesson" and item.status not in WITHDRAWN]
         others = [item for item in standing if supersedes is None or item.number != supersedes]
         same = next((item for item in others if item.number and rule_of(item) == rule), None)
         if same and not (story or pinned or supersedes):
             message = f"Field note {same.number} already says this, so the duplicate was not added."
-            return Done(message, str(same.number), [])
+            return change.done(message, str(same.number))
         warnings = _near_duplicates(draft, others, rule) + secret_warnings(rule, story)
-        number = load(project, "notes", path).highest_number + 1
+        number = draft.highest_number + 1
         if supersedes is not None:
             draft.set_status(_numbered(draft, supersedes), "superseded", successor=f"#{number}")
         if not "".join(draft.lines).strip():
             draft.append([TITLE])
-        heading = f"## FIELD_NOTE #{number}: {rule}" + " (pinned)" * pinned
-        told = [f"Episode, {time.strftime('%Y-%m-%d', time.gmtime())}: {story}"] if story else []
+        heading = f"## FIELD_NOTE #{number}: {as_typed(rule)}" + " (pinned)" * pinned
+        told = [as_typed(f"Episode, {time.strftime('%Y-%m-%d', time.gmtime())}: {story}")] if story else []
         line = draft.append([heading, *told])
         draft.save()
-        draft.at(line)
-    load(project, "notes", path)  # The number is remembered, even if the note is deleted at once.
-    log_change(project, config, f"field note {number}: {rule}", change.author)
-    return Done(f"Added field note {number}: {draft.file}:{line}", str(number), warnings)
+        if draft.at(line).status != "info":
+            draft.set_status(draft.at(line), "info")
+    log_change(change, f"field note {number}: {rule}")
+    return change.done(f"Added field note {number}: {draft.file}:{line}", str(number), warnings)
 
 
 def pin(project: Project, number: int, pinned: bool = True, author: str | None = None) -> Done:
-    config, _ = current_config(project)
     verb = "Pinned" if pinned else "Unpinned"
     with NotebookEdit(project, f"{verb.lower()} field note {number}", author) as change:
-        draft = Draft(change, "notes", path_of(project, config, "notes"))
+        draft = Draft(change, "notes", path_of(project, change.config, "notes"))
         item = _numbered(draft, number)
         if item.status in WITHDRAWN:
             raise BadInput(f"field note {number} is no longer in force", fix="add it again, as a new note")
@@ -76,21 +72,22 @@ def pin(project: Project, number: int, pinned: bool = True, author: str | None =
             draft.lines[item.line - 1] = marks.PIN.sub("", draft.lines[item.line - 1])
             draft.rewrite_end(item, marks.PIN, " (pinned)" * pinned)
             draft.save()
-    return Done(f"{verb} field note {number}.", str(number), [])
+    return change.done(f"{verb} field note {number}.", str(number))
 
 
 def retire(project: Project, number: int, reason: str = "", author: str | None = None) -> Done:
-    config, _ = current_config(project)
     remark = ": " + one_line(reason)[:1900].translate(str.maketrans("()", "[]")) if reason.strip() else ""
     with NotebookEdit(project, f"retire field note {number}", author) as change:
-        draft = Draft(change, "notes", path_of(project, config, "notes"))
+        draft = Draft(change, "notes", path_of(project, change.config, "notes"))
         old_marks = re.compile(f"{marks.TAG.pattern}|(?i:{marks.PIN.pattern})")
         draft.rewrite_end(_numbered(draft, number), old_marks, f" (retired{remark})")
         draft.save()
-    log_change(project, config, f"retired field note {number}{remark}", change.author)
-    citing = [name for name, validator in config["validator"].items() if validator.get("note") == number]
+    log_change(change, f"retired field note {number}{remark}")
+    citing = [
+        name for name, validator in change.config["validator"].items() if validator.get("note") == number
+    ]
     warnings = [f"Validator {name} still enforces it; remove that from relight.toml." for name in citing]
-    return Done(f"Retired field note {number}.", str(number), warnings)
+    return change.done(f"Retired field note {number}.", str(number), warnings)
 
 
 def list_notes(project: Project, config: Config | None = None) -> list[dict[str, Any]]:

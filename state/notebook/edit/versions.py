@@ -6,7 +6,6 @@ import gzip
 import os
 import time
 import zlib
-from itertools import pairwise
 from typing import NamedTuple
 
 from relight.state import files
@@ -31,53 +30,40 @@ class Version(NamedTuple):
             raise Damaged("is damaged", file=self.stored_at, fix="pick another version") from None
 
 
-def list_versions(project: Project, path: str) -> list[Version]:
-    """Oldest first."""
-    folder = _folder(project, path)
-    found = []
-    for name in files.list_folder(folder):
-        parts = name.removesuffix(".gz").split("-")
-        if len(parts) == 3 and parts[0].isdecimal():
-            found.append(Version(int(parts[0]), parts[1], parts[2], os.path.join(folder, name)))
-    return sorted(found)
+class History:
+    """The versions of one file. Its folder is listed once, which costs a far mount several round trips."""
 
+    def __init__(self, project: Project, path: str) -> None:
+        self._project = project
+        self._folder = project.state("history", "1", files.digest(project.relative(path)))
+        #: Oldest first.
+        self.versions: list[Version] = []
+        for name in files.list_folder(self._folder):
+            parts = name.removesuffix(".gz").split("-")
+            if len(parts) == 3 and parts[0].isdecimal():
+                self.versions.append(Version(int(parts[0]), parts[1], parts[2], f"{self._folder}/{name}"))
+        self.versions.sort()
 
-def keep(project: Project, path: str, data: bytes, origin: str) -> None:
-    known, digest = list_versions(project, path), files.digest(data)
-    if known and known[-1].digest == digest:
-        return
-    project.make_state_dir()
-    folder = _folder(project, path)
-    os.makedirs(folder, exist_ok=True)
-    serial = max(time.time_ns(), known[-1].serial + 1 if known else 0)
-    files.write_atomic(os.path.join(folder, f"{serial}-{digest}-{origin}.gz"), gzip.compress(data, 1))
-    total = 0
-    for count, version in enumerate(reversed(known), 2):
-        total += (files.stamp(version.stored_at) or (0, 0))[1]
-        if count > KEEP_COUNT or (total > KEEP_BYTES and count > _ALWAYS_KEPT):
-            files.remove(version.stored_at)
+    def find(self, digest: str) -> Version | None:
+        return next((each for each in self.versions if each.digest.startswith(digest)), None)
 
-
-def last_loss(history: list[Version]) -> tuple[Version, Version] | None:
-    """The versions before and after the file was last emptied or overwritten, other than by relight."""
-    for newer, older in pairwise(reversed(history)):
-        if newer.origin != "own" and _mostly_gone(older.content(), newer.content()):
-            return older, newer
-    return None
-
-
-def unmended_loss(history: list[Version]) -> tuple[Version, Version] | None:
-    """As `last_loss`, if only relight's commands have written since, and none brought the words back."""
-    seen = max((n for n, version in enumerate(history) if version.origin != "own"), default=0)
-    loss = last_loss(history[max(seen - 1, 0) : seen + 1])
-    return loss if loss and _mostly_gone(loss[0].content(), history[-1].content()) else None
-
-
-def _mostly_gone(before: bytes, after: bytes) -> bool:
-    # Words, not lines: ticking every box, or new line ends, loses nothing.
-    had, has = (set(data.replace(b"\0", b"").split()) for data in (before, after))
-    return bool(had) and len(had & has) < 0.3 * len(had)
-
-
-def _folder(project: Project, path: str) -> str:
-    return project.state("history", "1", files.digest(project.relative(path)))
+    def keep(self, data: bytes, origin: str) -> None:
+        known, digest = self.versions, files.digest(data)
+        if known and known[-1].digest == digest:
+            return
+        if not known:
+            self._project.make_state_dir()
+            os.makedirs(self._folder, exist_ok=True)
+        serial = max(time.time_ns(), known[-1].serial + 1 if known else 0)
+        version = Version(serial, digest, origin, f"{self._folder}/{serial}-{digest}-{origin}.gz")
+        packed = gzip.compress(data, 1)
+        files.write_atomic(version.stored_at, packed)
+        # Each size is a round trip, and small versions cannot add up to the limit.
+        may_be_large = len(packed) * KEEP_COUNT > KEEP_BYTES // 4
+        total = 0
+        for count, old in enumerate(known[::-1], 2):
+            total += (files.stamp(old.stored_at) or (0, 0))[1] if may_be_large else 0
+            if count > KEEP_COUNT or (total > KEEP_BYTES and count > _ALWAYS_KEPT):
+                files.remove(old.stored_at)
+                known.remove(old)
+        known.append(version)

@@ -37,7 +37,6 @@ _RETROSPECTIVE = re.compile(
 _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<story>{_STORY_WORDS})")
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")
 _MAXIM = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}(?:[.!]\*\*|\*\*[.,]? [^:\s])")  # a sentence in bold
-_SUPERSEDES = re.compile(r"(?i)\b(?:supersedes|replaces) (?:field[ _]?note |note )?#(\d{1,6})")
 _MOST_DOUBT = 10
 _ABOUT_THE_FILE = re.compile(
     r"(?:last )?updated|version|maintainer|author|owner|date|status|created|document type"
@@ -45,7 +44,7 @@ _ABOUT_THE_FILE = re.compile(
 _CONTENTS = re.compile(
     r"(?:\w+ )?index|(?:table of )?contents|(?:version )?history|template|(?:entry )?format"
 )
-_PREFIX = re.compile(r"[\s*_:.)—–-]*")
+_PREFIX = re.compile(r"[*_:.)—–-]*\s*(?:[:—–-]\s+)?")
 
 
 def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
@@ -95,7 +94,7 @@ def rule_of(item: Item) -> str:
     number = _NUMBERED.match(item.text) or _BARE_NUMBER.match(item.text)
     text = item.text[number.end() :] if number and item.number is not None else item.text
     lead = _PREFIX.match(text) if number else None
-    return marks.PIN.sub("", text[lead.end() :] if lead else text)
+    return marks.PIN.sub("", text[lead.end() :] if lead else text).removesuffix(" (in force)")
 
 
 def _number(item: Item, kind: str) -> int | None:
@@ -200,7 +199,10 @@ def _role_of_part(items: list[Item], part: str, siblings: list[int]) -> str:
 
 def _withdraw_superseded(items: list[Item]) -> None:
     replaced = {
-        int(number) for item in items if item.shape != "code" for number in _SUPERSEDES.findall(item.text)
+        int(number)
+        for item in items
+        if item.shape != "code"
+        for number in marks.SUPERSEDES.findall(item.text)
     }
     for item in items:
         above = items[item.parent] if item.parent >= 0 else None

@@ -43,7 +43,12 @@ TAG = re.compile(
     r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired|in force)"
     r"(?: by [#\w-]{1,12})?(?:: [^()]{0,2000})?\)$"
 )
-PIN = re.compile(r" ?\(pinned\)|📌 ?|\[pinned\] ?", re.IGNORECASE)
+# All that stands before "(in force)" was typed as text.
+PIN = re.compile(r"(?: ?\(pinned\)|📌 ?|\[pinned\] ?)(?!.* \(in force\))", re.IGNORECASE)
+SUPERSEDES = re.compile(
+    r"(?i:\b(?:supersedes|replaces) (?:field[ _]?note |note )?)#(\d{1,6})(?!.* \(in force\))"
+)
+LOOKS_MARKED = re.compile(rf"{TAG.pattern}|(?i:{PIN.pattern})|{SUPERSEDES.pattern}| #+$")
 LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?(?:\s+|$)")
 STATUS_TITLE = re.compile(
     r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
