@@ -48,6 +48,10 @@ def boot(
         resumed["status"] = ensure.observe(project, brief=False)["status"]
     if resuming:
         resumed = resuming.finish(wait, restore_wait=CONTEXT_WAITS, brief=False)
+        if resumed["status"]["keep"]["state"] == "restoring" and resumed["status"]["life"]["here"]:
+            from relight.boot.agent import conversations
+
+            conversations.put_back(project, resumed["life_id"])  # The next command may be a client's resume.
     resumed = resumed or ensure.observe(project, brief=False)
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client, door=door)
     compiler.delivered(context)

@@ -42,6 +42,11 @@ class Spec(TypedDict):
     autostart: NotRequired[bool]
     unless: NotRequired[Command]
     resume: NotRequired[Command]
+    agent: NotRequired[bool | str]
+    stall_after: NotRequired[float]
+    max_tries: NotRequired[int]
+    max_resumes: NotRequired[int]
+    max_time: NotRequired[float]
 
 
 class ProjectSettings(TypedDict):
@@ -92,6 +97,7 @@ class Environment(TypedDict):
     secrets: list[str]  # names only
     link: NotRequired[str]  # the symlink through which the caller reached the project
     conditions: NotRequired[Conditions]
+    agent: NotRequired[bool]  # the entry is one, and so takes a client's key from any later caller
 
 
 class HandStarted(TypedDict):

@@ -78,7 +78,14 @@ def _jobs(status: Status) -> Iterator[Finding]:
     """A job's result is news and no outage, so it is never more than a warning."""
     for name, unit in status["jobs"].items():
         again = f"`relight up {name}` takes it up again."
-        if unit["state"] == "failed":
+        agent = unit.get("agent") if unit["state"] == "running" else None
+        if agent and agent["stalled"]:
+            fix = f"`relight logs {name}` shows its last steps."
+            yield _finding("warning", "agent-stalled", name, f"Agent {name} has stalled.", fix)
+        elif agent and agent["phase"] == "needs-key":
+            fix = "Run `relight boot` with the key in its environment, put it in an env_file, or log in."
+            yield _finding("warning", "agent-waits", name, f"Agent {name} {agent['note']}.", fix)
+        elif unit["state"] == "failed":
             cause = unit["detail"] or f"exited with code {unit['exit_code']}"
             yield _finding("warning", "job-failed", name, f"Job {name} failed: {cause}.", again)
         elif unit["state"] == "interrupted" and unit["wanted"] and not _will_resume(unit):
