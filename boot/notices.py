@@ -10,6 +10,8 @@ from relight.state import times
 from relight.state.config import current_config
 from relight.state.errors import RelightError
 from relight.state.plan import empty_plan, load_plan, unapplied
+from relight.state.text import shorten
+from relight.supervisor.host.membership import MARK_VARIABLE
 from relight.supervisor.life import logs
 
 TYPE_CHECKING = False
@@ -129,13 +131,17 @@ def _services(resumed: Resumed) -> list[Line]:
 
 def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Line]:
     relight = project.command()
-    lines: list[Line] = []
+    at_work = {name: unit for name, unit in jobs.items() if "agent" in unit and unit["state"] == "running"}
+    lines: list[Line] = [_agent(name, unit, relight) for name, unit in list(at_work.items())[:_MAX_DETAILED]]
+    jobs = {name: unit for name, unit in jobs.items() if name not in list(at_work)[:_MAX_DETAILED]}
     troubled = [name for name, unit in jobs.items() if unit["state"] in ("interrupted", "failed")]
     troubled.sort(key=lambda name: -(jobs[name]["since"] or 0))
     for name in troubled[:_MAX_DETAILED]:
         unit, can_resume = jobs[name], name in plan["units"] and "resume" in plan["units"][name]["spec"]
         again = f"`{relight} up {name}` {'resumes it' if can_resume else 'runs it again from the start'}."
-        if unit["state"] == "failed":
+        if "agent" in unit and unit["reason"] not in ("after", "elsewhere"):
+            text = f"Agent {name} {unit['detail'] or 'was stopped'}. `{relight} up {name}` resumes it."
+        elif unit["state"] == "failed":
             cause = unit["detail"] or f"exited with code {unit['exit_code']}"
             text = f"Job {name} failed: {cause}. `{relight} up {name}` runs it again."
         elif unit["reason"] in ("after", "elsewhere"):
@@ -156,6 +162,24 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
         if names := [name for name in names if name not in resumed[:_MAX_DETAILED]]:
             lines.append((f"Jobs {state}: {_list(names)}.", [], False))
     return lines
+
+
+def _agent(name: str, unit: UnitStatus, relight: str) -> Line:
+    agent = unit["agent"]
+    if os.environ.get(MARK_VARIABLE, "").endswith(f"/{name}"):
+        return (
+            f"You are the agent {name}, which relight runs unattended and resumes after a restart.",
+            [],
+            False,
+        )
+    if agent["phase"] == "needs-key" or agent["stalled"]:
+        return f"Agent {name} needs a person: {unit['detail']}. See `{relight} status`.", [], True
+    task = f' on "{shorten(agent["task"], 120)}"' if agent["task"] else ""
+    return (
+        f"Another agent, {name}, is at work here{task}. `{relight} logs {name}` shows what it does.",
+        [],
+        False,
+    )
 
 
 def _list(names: list[str]) -> str:

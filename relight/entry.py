@@ -12,7 +12,7 @@ from relight.state.errors import RelightError, explain
 
 # Each has a module in relight.quick, whose `main(folder, arguments)` returns an exit code,
 # or None for arguments that it leaves to click.
-_QUICK = ("ensure", "status", "boot", "hook", "recall", "supervise", "keeper")
+_QUICK = ("ensure", "status", "boot", "hook", "recall", "supervise", "keeper", "drive", "conversations")
 
 
 def main() -> None:

@@ -25,6 +25,13 @@ _OF_THE_CALLER = (
     r"|NOTIFY_SOCKET|WATCHDOG_.*|LISTEN_(PID|FDS|FDNAMES)|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID"
     r"|CLAUDECODE|CLAUDE_(CODE_.*|PROJECT_DIR|ENV_FILE)|CODEX_(SANDBOX.*|THREAD_ID|CI)|GEMINI_CLI.*|OPENCODE"
 )
+# An agent is a client itself, so it keeps those of a client's variables that are a user's settings.
+_A_CLIENTS_SETTINGS = (
+    r"CLAUDE_CODE_((USE|SKIP|MAX|DISABLE|ENABLE|CLIENT|OAUTH|API|EXTRA|EXPERIMENTAL|RETRY|AUTO|GLOB|FILE_READ"
+    r"|EFFORT|SUBAGENT|SUBPROCESS|PROXY|CERT|OTEL)_.*|SHELL.*|SIMPLE|TMPDIR|TASK_LIST_ID)"
+    r"|GEMINI_CLI_(HOME|TRUST.*|SYSTEM_.*|CUSTOM_HEADERS)"
+)
+CLIENT_KEYS = r"(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|OPENROUTER)_(API_KEY|O?AUTH_TOKEN)"
 # A family is taken from one source, whole: half of one breaks git, or signs with two halves of two keys.
 _FAMILIES = {
     "=proxies": r"(?i)(.*_)?(https?|all|no|ftp|grpc|rsync|socks5?|wss?)_proxy(_host|_port)?"
@@ -46,7 +53,9 @@ _OFTEN_THE_PLATFORMS = (
 )
 
 
-def capture(exported: Mapping[str, str], root: str, earlier: Environment | None = None) -> Environment:
+def capture(
+    exported: Mapping[str, str], root: str, earlier: Environment | None = None, *, for_agent: bool = False
+) -> Environment:
     """What to keep of `exported`, on top of what was kept earlier. Of a secret only the name is kept."""
     from relight.state.redact import looks_secret
 
@@ -55,7 +64,7 @@ def capture(exported: Mapping[str, str], root: str, earlier: Environment | None 
         name: value if root == "/" else inside.sub(_ROOT, value)
         for name, value in exported.items()
         if name not in OF_THIS_LIFE
-        and not re.fullmatch(_OF_THE_CALLER, name)
+        and (not re.fullmatch(_OF_THE_CALLER, name) or (for_agent and _matches(_A_CLIENTS_SETTINGS, name)))
         and not _is_fleeting(name, value)
     }
     variables = earlier["variables"] if earlier else {}
@@ -66,12 +75,15 @@ def capture(exported: Mapping[str, str], root: str, earlier: Environment | None 
     secrets = {name for name in (earlier["secrets"] if earlier else ()) if _family(name) not in renewed}
     hidden = {_family(name) for name in variables if looks_secret(name, exported.get(name, variables[name]))}
     secrets |= {name for name in variables if _family(name) in hidden}
+    secrets |= {name for name in variables if for_agent and _matches(CLIENT_KEYS, name)}
     kept: Environment = {
         "variables": {name: value for name, value in sorted(variables.items()) if name not in secrets},
         "secrets": sorted(secrets),
     }
     if link := link_to(root, exported.get("PWD", "")) or (earlier.get("link") if earlier else None):
         kept["link"] = link
+    if for_agent:
+        kept["agent"] = True
     return kept
 
 
@@ -98,6 +110,8 @@ def for_start(
 def unstored(exported: Mapping[str, str], kept: Environment) -> dict[str, str]:
     """The part of `exported` that the plan cannot give to an entry: its secrets, and what a platform sets."""
     secret = set(map(_family, kept["secrets"]))
+    if "agent" in kept:
+        secret.update(name for name in exported if _matches(CLIENT_KEYS, name))
     return {
         name: value
         for name, value in exported.items()

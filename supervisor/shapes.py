@@ -186,6 +186,45 @@ class LifeStatus(TypedDict):
     here: bool  # the caller is inside this life, so its PIDs mean something to the caller
 
 
+class AgentStatus(TypedDict):
+    client: str  # "" for a loop with its own `resume`
+    task: str  # its beginning, with secrets redacted
+    #: As its driver last recorded; the job's state says whether it still runs.
+    phase: Literal["starting", "working", "retrying", "needs-key", "finished", "gave-up"]
+    conversation: str  # the client's own id
+    activity: str  # its last tool call, or its last words
+    active_at: float | None
+    steps: int  # tool calls that have ended
+    resumes: int
+    fresh_starts: int  # times that a new conversation had to replace the old
+    stalled: bool
+    note: str  # why it waits, retries or gave up; once it has finished, its last words
+
+
+class AgentRecord(TypedDict):
+    """One task of an agent, across all attempts and lives."""
+
+    status: AgentStatus
+    request: str  # the entry's
+    command: str  # a digest
+    began: float  # when the driver started
+    life: str  # in which the client last started; "" if it never has
+    seconds: float  # that count against `max_time`
+    counted_resumes: int  # against `max_resumes`
+    idle_tries: int  # in a row, without progress
+    faults: int  # those of them that no outage explains
+    is_at_work: bool  # this try has begun a tool call, and ended none
+    is_lost: bool  # the client has refused to resume the conversation
+    calls: list[AgentCall]  # the latest
+    output: str  # a digest of what a loop's last try printed
+
+
+class AgentCall(TypedDict):
+    id: str
+    text: str
+    outcome: Literal["unknown", "succeeded", "failed", "ended"]
+
+
 class UnitStatus(TypedDict):
     # services: waiting | starting | running | unhealthy | backoff | failed | stopped | orphan
     # steps: waiting | running | done | failed | stopped | orphan
@@ -201,6 +240,7 @@ class UnitStatus(TypedDict):
     detail: str  # the reason in words; may quote a command or a path
     loop: Loop | None  # while it keeps restarting
     after: list[str]
+    agent: NotRequired[AgentStatus]  # of a job with `agent`
 
 
 class Unmanaged(TypedDict):
@@ -224,6 +264,14 @@ KeepState = Literal["off", "current", "saving", "restoring", "failed"]
 
 class KeepStatus(TypedDict):
     state: KeepState
+
+
+class ConversationWatch(TypedDict):
+    """On local storage: how far `[keep] conversations` has got."""
+
+    stamps: dict[str, str]  # by path
+    saved: dict[str, float]  # by id: when the client had last written it
+    trouble: list[str]
 
 
 class KeepProgress(TypedDict):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from relight.boot.agent import conversations
 from relight.cli.common import current_project, json_option
 from relight.cli.services import conclude
 from relight.output import print_json, runnable
@@ -48,6 +49,12 @@ def keep_command(paths: tuple[str, ...], as_list: bool, remove: str | None, as_j
         return
     with Working("keeping"):
         outcome = keeping.keep(project, paths) if remove is None else keeping.remove(project, remove)
+        if remove in ("all", "conversations"):
+            conversations.forget(project)
+        if trouble := conversations.save(project, afresh=True):
+            outcome = outcome._replace(
+                ok=False, lines=[*outcome.lines, f"A conversation is not kept: {trouble[0]}"]
+            )
     conclude(outcome._replace(lines=[runnable(line) for line in outcome.lines]))
 
 

@@ -12,6 +12,7 @@ from relight.cli.completion import unit_names
 from relight.cli.services import conclude, timeout_option
 from relight.progress import Waiting
 from relight.state import portable
+from relight.state.config.agent import LIMITS, RESUMABLE
 from relight.state.errors import BadInput
 from relight.state.project import Project, working_directory
 from relight.supervisor.control import commands
@@ -34,6 +35,9 @@ class _Run(click.Command):
 @click.argument("name")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.option("--job", is_flag=True, help="Run it once, to its end.")
+@click.option(
+    "--agent", is_flag=True, help="A job that resumes in its own conversation until it has finished."
+)
 @click.option("--step", is_flag=True, help="Run it once in every life.")
 @click.option(
     "--after", multiple=True, metavar="NAME", shell_complete=unit_names, help="Start after this one."
@@ -58,6 +62,15 @@ class _Run(click.Command):
 @click.option("--user", metavar="USER", help="Run it as this user (needs root).")
 @click.option("--exclusive", is_flag=True, help="Run it in only one sandbox on this mount.")
 @click.option("--resume", metavar="COMMAND", help="For a job: what continues it after a restart.")
+@click.option(
+    "--client", type=click.Choice(RESUMABLE), help="For an agent: its client, if a wrapper hides it."
+)
+@click.option("--stall-after", metavar="TIME", help="For an agent: the silence that counts as a stall (20m).")
+@click.option(
+    "--max-tries", type=int, metavar="N", help="For an agent: tries in a row without progress (30)."
+)
+@click.option("--max-resumes", type=int, metavar="N", help="For an agent: resumes in all (100).")
+@click.option("--max-time", metavar="TIME", help="For an agent: running time in all (24h).")
 @click.option("--unless", metavar="COMMAND", help="For a step: skip it if this succeeds.")
 @timeout_option
 def run_command(
@@ -73,18 +86,28 @@ def run_command(
       relight run web --ready-port 8000 -- python3 -m http.server 8000
       relight run train --job --resume "python3 train.py --continue" -- python3 train.py
       relight run tools --step -- pip install -r requirements.txt
+      relight run night --agent -- claude -p "Port the exporter" --permission-mode acceptEdits
     """
+    is_agent = options["agent"]
+    job = job or is_agent
     if job and step:
-        raise click.UsageError("Choose one of --job and --step.")
-    for option, flag, is_given in (("resume", "--job", job), ("unless", "--step", step)):
-        if options[option] and not is_given:
-            raise click.UsageError(f"--{option} needs {flag}.")
+        raise click.UsageError(f"Choose one of {'--agent' if is_agent else '--job'} and --step.")
+    needs = [("resume", "--job", job), ("unless", "--step", step)]
+    for option, flag, is_given in needs + [(key, "--agent", is_agent) for key in ("client", *LIMITS)]:
+        if options[option] not in (None, "") and not is_given:
+            raise click.UsageError(f"--{option.replace('_', '-')} needs {flag}.")
     project = current_project()
     is_one_line = len(command) == 1 and not os.path.exists(command[0]) and len(command[0].split()) > 1
     values = {"command": command[0] if is_one_line else list(command), **_entry_keys(project, options)}
     kind = "job" if job else "step" if step else "service"
+    if is_agent:
+        from relight.boot.agent import advice
+
+        advice.check(values)
     with Waiting() as progress:
         outcome = commands.run(project, name, kind, values, wait=timeout, progress=progress)
+    if is_agent:
+        outcome.warnings.extend(advice.warnings(project, name))
     conclude(outcome)
 
 
@@ -127,6 +150,8 @@ def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:
         "watch": [from_here(pattern) for pattern in options["watch"]],
         "exclusive": options["exclusive"] or None,
         "daemon": options["daemon"] or None,
+        "agent": options["client"] or options["agent"] or None,
+        **{key: options[key] for key in LIMITS},
         **{
             key: options[key] for key in ("restart", "before", "user", "resume", "unless", "stop", "pid_file")
         },

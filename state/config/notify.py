@@ -9,7 +9,7 @@ from relight.state.config import schema
 
 
 def _occasions(value: object) -> list[str]:
-    return [schema.choice("restart", "failure")(word) for word in schema.texts(value)]
+    return [schema.choice("restart", "failure", "finished")(word) for word in schema.texts(value)]
 
 
 def _url(value: object) -> str:

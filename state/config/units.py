@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from relight.state.config import schema
+from relight.state.config import agent, schema
 from relight.state.config.schema import Check, Invalid
 from relight.state.plan import DEFAULT_SETTINGS
 
@@ -89,7 +89,7 @@ KINDS = {
     for kind, fields in (
         ("service", _SERVICE),
         ("step", {"unless": schema.command}),
-        ("job", {"resume": schema.command}),
+        ("job", {"resume": schema.command, "agent": agent.client, **agent.LIMITS}),
     )
 }
 
@@ -106,6 +106,7 @@ def gather(document: dict[str, Any]) -> dict[str, Any]:
                 raise Invalid(
                     "is only for a daemon", "remove it, or `daemon = false`", kind, name, "pid_file"
                 )
+            agent.check(name, spec)
             if len(units) > MAX_UNITS:
                 raise Invalid(f"is past the limit of {MAX_UNITS:,} entries", "split the project", kind, name)
     check_order(units)

@@ -45,7 +45,7 @@ def put(
         key = old["environment"]
     else:
         earlier = plan["environments"][old["environment"]] if old else None
-        key = _capture(project, plan, os.environ if exported is None else exported, earlier, pid)
+        key = _capture(project, plan, os.environ if exported is None else exported, earlier, pid, spec)
     env_files = [_content_digest(project.path(os.path.expanduser(path))) for path in spec.get("env_file", ())]
     kept = plan["environments"][key]
     # Other limits, or another way into the folder, wait for the next start and cause none.
@@ -112,11 +112,18 @@ def secrets_at_hand(plan: Plan, names: Iterable[str]) -> dict[str, dict[str, str
 
 
 def _capture(
-    project: Project, plan: Plan, exported: Mapping[str, str], earlier: Environment | None, pid: int
+    project: Project,
+    plan: Plan,
+    exported: Mapping[str, str],
+    earlier: Environment | None,
+    pid: int,
+    spec: Spec,
 ) -> str:
     if not proc.variable(pid or os.getpid(), "LC_CTYPE"):  # Then Python has set it, not the caller.
         exported = {name: value for name, value in exported.items() if name != "LC_CTYPE"}
-    key, kept = _captured_once(project.root, tuple(exported.items()), json.dumps(earlier))
+    key, kept = _captured_once(
+        project.root, tuple(exported.items()), json.dumps(earlier), bool(spec.get("agent"))
+    )
     # A reload is run by the supervisor, whose limits are no caller's.
     is_reload = earlier is not None and identity.LIFE_VARIABLE in exported
     if found := earlier.get("conditions") if earlier and is_reload else conditions.of_process(pid):
@@ -126,8 +133,10 @@ def _capture(
 
 
 @lru_cache(maxsize=8)  # A thousand services of one `up` share one environment.
-def _captured_once(root: str, exported: tuple[tuple[str, str], ...], earlier: str) -> tuple[str, Environment]:
-    kept = environment.capture(dict(exported), root, json.loads(earlier))
+def _captured_once(
+    root: str, exported: tuple[tuple[str, str], ...], earlier: str, for_agent: bool
+) -> tuple[str, Environment]:
+    kept = environment.capture(dict(exported), root, json.loads(earlier), for_agent=for_agent)
     return files.digest(json.dumps(kept)), kept
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from relight.state import files
@@ -62,6 +63,8 @@ class Resumption:
             unmanaged.note_now_and_then(self._project, seen.life, seen.runs)
         elif seen.here and seen.state == "alive":
             self._may_launch = resident
+            if not resident:
+                self._hand_keys()
         else:
             try:
                 self._launch(resident)
@@ -102,6 +105,24 @@ class Resumption:
             "status": status,
             "trouble": self._trouble,
         }
+
+    def _hand_keys(self) -> None:
+        """An agent may be waiting for a key that this caller has, and the supervisor has not."""
+        life, record, plan = self._seen.life, self._seen.record, self._plan
+        for name, run in self._seen.runs.items():
+            entry = plan["units"].get(name)
+            if (
+                life
+                and record
+                and entry
+                and entry["spec"].get("agent")
+                and run["phase"] in ("waiting", "running")
+            ):
+                from relight.state.environment import unstored
+                from relight.supervisor.life import wakeup
+
+                if secrets := unstored(os.environ, plan["environments"][entry["environment"]]):
+                    wakeup.hand_secrets(self._project, life, record, {name: secrets})
 
     def _launch(self, resident: bool) -> None:
         from relight.supervisor.control.wait import is_work_left

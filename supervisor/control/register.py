@@ -43,7 +43,10 @@ def run(
         entry = _enter(change, name, kind, values, dict(os.environ), must_not_change=is_job_under_way)
         is_asked_already = bool(unit and unit["state"] == "waiting")
         if kind == "job" and not is_job_under_way and not is_asked_already:
-            apply.ask_for_attempt(project, change.plan, name, from_checkpoint=False)
+            # A start script that runs this in every life must not make an agent begin its task anew.
+            is_same = bool(old and old["spec"] == entry["spec"] and entry["spec"].get("agent"))
+            goes_on = bool(is_same and unit and unit["state"] == "interrupted")
+            apply.ask_for_attempt(project, change.plan, name, from_checkpoint=goes_on)
         entry.pop("adopt", None)
     return change.finish(wait, progress)
 

@@ -108,7 +108,7 @@ class Change:
         state, before = unit["state"], self.units.get(name)
         if has_failed:
             return False, f"{name}: failed: {unit['detail'] or 'it keeps exiting'}"
-        if state == "running" and (not unit["detail"] or unit["loop"]):
+        if state == "running" and (not unit["detail"] or unit["loop"] or "agent" in unit):
             how = "already running" if before and before["pid"] == unit["pid"] else "running"
             return True, f"{name}: {how}" + (f" (PID {unit['pid']})" if unit["pid"] else "")
         is_fine = state == "done" or (not unit["wanted"] and state != "running")

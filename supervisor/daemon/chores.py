@@ -7,10 +7,11 @@ import time
 
 from relight.state.errors import RelightError, explain
 from relight.supervisor.daemon import log_trim
+from relight.supervisor.daemon.agent_watch import AgentWatch
 from relight.supervisor.daemon.announcements import Announcements
 from relight.supervisor.daemon.notebook_watch import NotebookWatch
 from relight.supervisor.daemon.side_commands import SideCommands
-from relight.supervisor.life import unmanaged
+from relight.supervisor.life import conversation_watch, keep_state, unmanaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Chores:
         self._output, self._next_trim = self._runner.starter.output, 0.0
         self._announcements = Announcements(self._project, self._ledger)
         self._tracker = unmanaged.Tracker(self._project, self._footing.life)
+        self._agents = AgentWatch(self._project, self._runner)
         self._watcher: Watcher | None = None
         self._plan_id = ""
         _tell_systemd("READY=1")
@@ -80,6 +82,12 @@ class Chores:
     def _on_beat(self) -> None:
         self._runner.endings.save_ends()
         self._announcements.beat()
+        self._agents.look()
+        if (
+            keep_state.keeps_conversations(self._runner.plan)
+            and conversation_watch.state(self._project) != "current"
+        ):
+            self._commands.ask("conversations")
         if self._tracker.is_worth_a_look() and self._footing.has_mount():
             self._tracker.look(self._runner.runs)
         self._notebook.sleep_if_due()

@@ -6,7 +6,7 @@ import time
 
 from relight.state.errors import RelightError
 from relight.supervisor import rules
-from relight.supervisor.life import jobs, logs
+from relight.supervisor.life import agents, jobs, logs
 from relight.supervisor.rules import endings
 
 TYPE_CHECKING = False
@@ -28,7 +28,10 @@ class Endings:
     def close(self, name: str, entry: Entry | None, stop: Stop) -> None:
         """Close a run of whose tree nothing is left."""
         run, now = stop.run, time.monotonic()
-        if "attempt" in run:
+        if "attempt" in run and entry and entry["spec"].get("agent"):
+            ending = self._close_job(name, run, stop.left)
+            self._put(name, endings.of_agent(name, ending, self._last_words(name, entry)), agent=True)
+        elif "attempt" in run:
             self._put(name, self._close_job(name, run, stop.left))
         elif not run.get("crashed"):
             self._put(name, endings.of_stopped(name, run, stop.left))
@@ -76,15 +79,21 @@ class Endings:
             except OSError:
                 continue
 
-    def _put(self, name: str, ending: endings.Ending) -> None:
+    def _put(self, name: str, ending: endings.Ending, **details: object) -> None:
         run, event = ending
         run["since"] = time.time()
         self._ledger.put(name, run)
         if event:
             has_code = event[0] in ("exited", "done", "failed") and run.get("reason") != "cannot-start"
-            self._ledger.tell(
-                event[0], event[1], name, **({"exit_code": run["exit_code"]} if has_code else {})
-            )
+            details |= {"exit_code": run["exit_code"]} if has_code else {}
+            self._ledger.tell(event[0], event[1], name, **details)
+
+    def _last_words(self, name: str, entry: Entry) -> str:
+        try:
+            agent = agents.read(self._project, name, entry, None)
+        except (OSError, RelightError):
+            return ""
+        return agents.in_words(agent) if agent["phase"] in ("finished", "gave-up") else ""
 
     def _close_job(self, name: str, run: Run, left: endings.Leftovers) -> endings.Ending:
         self.reread_job(name)

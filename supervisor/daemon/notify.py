@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from relight.state.config import Config
     from relight.supervisor.shapes import Status
 
-_DEFAULTS = {"every": 30.0, "on": ["restart", "failure"], "timeout": 30.0, "env_file": []}
-_FAILURES = ("exited", "failed", "unhealthy", "interrupted")
+_DEFAULTS = {"every": 30.0, "on": ["restart", "failure", "finished"], "timeout": 30.0, "env_file": []}
+_FAILURES = ("exited", "failed", "unhealthy", "interrupted", "stalled", "needs-key")
 # A crash loop is one piece of news, and a thousand services that die together must not fork a thousand mails.
 _QUIET_SECONDS = 300.0
 _COMMANDS_PER_BEAT = 4
@@ -111,6 +111,8 @@ class Notifier:
 def _occasion(event: Mapping[str, Any]) -> str | None:
     if event["kind"] == "life":
         return "restart"
+    if event["kind"] == "done" and event.get("agent"):
+        return "finished"
     if event["kind"] == "exited" and event.get("exit_code") == 0:
         return None
     return "failure" if event["kind"] in _FAILURES else None

@@ -11,7 +11,8 @@ from relight.supervisor import rules
 from relight.supervisor.daemon.output import Output
 from relight.supervisor.host import membership, proc, sessions, wrappers
 from relight.supervisor.host.spawn import CannotStart, Launch
-from relight.supervisor.life import jobs, records
+from relight.supervisor.life import agents, jobs, records
+from relight.supervisor.runtime import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Starter:
     def receive(self, name: str, variables: dict[str, str]) -> None:
         """Take what a command has handed over for this unit."""
         self.secrets[name] = environment.overlay(self.secrets.get(name, {}), variables)
+        agents.pass_on(self._project, self._life, name, variables)
 
     def start(self, plan: Plan, name: str, run: Run) -> None:
         """Start the process for the run's phase, and put its PID in the run."""
@@ -52,7 +54,8 @@ class Starter:
             command = spec["resume"] if run.get("resuming") and "resume" in spec else spec["command"]
         else:
             command = spec["unless"] if phase == "unless" else spec["before"]
-        launch = self.prepare(plan, name, command)
+        is_driven = is_main and bool(spec.get("agent"))
+        launch = self._prepare_driver(plan, name) if is_driven else self.prepare(plan, name, command)
         lock = None
         if is_main and spec["kind"] == "job":
             lock = self._claim(plan, name, run)
@@ -71,6 +74,8 @@ class Starter:
         if is_main and spec["kind"] == "service":
             descriptors[0] = sessions.endless_input()
         try:
+            if is_driven:
+                descriptors[0] = agents.open_inbox(self._project, self._life, name)
             pid = self._launch(launch, name, descriptors)
         except OSError as error:
             if lock is not None:
@@ -97,6 +102,13 @@ class Starter:
             files.remove(self.exit_file(name))
         except OSError:
             pass
+
+    def _prepare_driver(self, plan: Plan, name: str) -> Launch:
+        entry = plan["units"][name]
+        spec, command = entry["spec"].copy(), [*install.own_command(self._project), "drive", name]
+        spec["env_file"] = []  # The driver reads them, and waits for one that is missing.
+        kept = plan["environments"][entry["environment"]]
+        return Launch(self._project, spec, command, kept, self.secrets.get(name, {}))
 
     def _launch(self, launch: Launch, name: str, descriptors: dict[int, int]) -> int:
         try:

@@ -6,7 +6,7 @@ import os
 import time
 
 from relight.state import files, locks, stored
-from relight.supervisor.life import records
+from relight.supervisor.life import conversation_watch, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +64,14 @@ def state(project: Project, plan: Plan, life: Life | None, *, here: bool) -> Kee
         return "restoring"
     if os.path.exists(project.local("keep.due")) or locks.is_held(lock_file(project)):
         return "saving"
-    return "failed" if progress["restore_trouble"] or progress["save_trouble"] else "current"
+    if progress["restore_trouble"] or progress["save_trouble"]:
+        return "failed"
+    return conversation_watch.state(project) if keeps_conversations(plan) else "current"
+
+
+def keeps_conversations(plan: Plan) -> bool:
+    settings = settings_of(plan)
+    return bool(settings and settings["conversations"])
 
 
 def mark_due(project: Project) -> None:

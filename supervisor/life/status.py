@@ -78,6 +78,10 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
         if job and job["cut_off"] and any(_is_attempt(other.runs.get(name), job) for other in others):
             job["state"] = "running"
         _add_attempt(unit, plan["units"].get(name), job, seen, seen.runs.get(name))
+        if name in plan["units"] and plan["units"][name]["spec"].get("agent"):
+            from relight.supervisor.life import agents
+
+            agents.add_to(unit, project, name, plan["units"][name])
     status["findings"] = findings.assess(status)
     return status
 
@@ -219,6 +223,9 @@ def _add_attempt(
         unit["reason"], unit["detail"] = "elsewhere", f"in life {attempt['life']}"
     elif job["state"] == "done" and not is_this_run:
         unit["reason"], unit["detail"] = rules.NO_REASON
+    elif entry and entry["spec"].get("agent"):
+        if job["exit_code"] in rules.KILLED:
+            unit["state"] = "interrupted"
     elif job["state"] == "interrupted" and job["cut_off"] and attempt["resumes"] >= rules.MAX_RESUMES:
         unit["reason"] = "too-many-resumes"
         unit["detail"] = f"cut off again after {attempt['resumes']} resumes, so it may be the cause"

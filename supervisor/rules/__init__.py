@@ -20,6 +20,7 @@ SETTLE = 1.0
 STOP_TIMEOUT = 10.0
 #: A job that was running at this many restarts in a row may be what causes them.
 MAX_RESUMES = 3
+KILLED = (128 + 9, 128 + 15)
 _FORK_TIMEOUT = 30.0
 NO_REASON: Why = ("", "")
 
@@ -39,6 +40,11 @@ def job_start(entry: Entry, job: Job | None) -> Literal["start", "resume"] | Non
     """Which command a wanted job must run next; None if it has had its turn."""
     if job is None:
         return "start"
+    if entry["spec"].get("agent"):
+        # Its driver keeps the limits, and ends with 0 or 1. Any other end was done to it.
+        if job["attempt"]["number"] < entry.get("attempt", 0):
+            return "resume" if entry.get("from_checkpoint") else "start"
+        return "resume" if job["state"] == "interrupted" or job["exit_code"] in KILLED else None
     can_resume = job["state"] == "interrupted" and "resume" in entry["spec"]
     if job["attempt"]["number"] < entry.get("attempt", 0):
         return "resume" if can_resume and entry.get("from_checkpoint") else "start"

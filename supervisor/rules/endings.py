@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 
-from relight.supervisor.rules import NO_REASON, at_rest, explain, loops
+from relight.supervisor.rules import KILLED, NO_REASON, at_rest, explain, loops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 # A kill from outside says little about the service's own health, so it is forgiven sooner.
 STEADY_AFTER_IF_KILLED = 1.0
-_KILLED = (None, 128 + 9, 128 + 15)
 _STRAYS_GRACE = 2.0
 # When a sandbox goes down, a job may die a moment before the supervisor. That is no failure of the job.
 _SHUTDOWN_MOMENT = 0.5
@@ -81,7 +80,7 @@ def of_crashed(entry: Entry | None, run: Run, now: float, left: Leftovers) -> Ru
     if policy == "never" or (policy == "on-failure" and code == 0):
         ended["phase"] = "done" if code == 0 else "failed"
         return ended
-    was_killed = code in _KILLED and reason in ("exited", "killed")
+    was_killed = code in (None, *KILLED) and reason in ("exited", "killed")
     is_steady = lived >= (STEADY_AFTER_IF_KILLED if was_killed else loops.STEADY_AFTER)
     ended["failures"] = 1 if is_steady else run["failures"] + 1
     if code == 0 and ended["failures"] > 1 and not left.stopped and not run.get("daemon"):
@@ -134,6 +133,15 @@ def job_result(run: Run, job: Job) -> Job:
     code = result["exit_code"]
     result["state"] = "interrupted" if code is None else "done" if code == 0 else "failed"
     return result
+
+
+def of_agent(name: str, ending: Ending, last_words: str) -> Ending:
+    """A job's ending, for one that is an agent. `last_words` is "" unless its driver came to an end."""
+    ended, event = ending
+    if ended["exit_code"] in KILLED:
+        text = f"agent {name} {ended['detail']}, and will resume"
+        return explain(at_rest(ended), NO_REASON), ("interrupted", text)
+    return ended, (event[0], f"agent {name} {last_words}") if event and last_words else event
 
 
 def of_job(name: str, run: Run, result: Job, left: Leftovers) -> Ending:

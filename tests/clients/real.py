@@ -17,7 +17,7 @@ from support.sandbox import Sandbox
 CACHE = REPO / ".cache" / "clients"
 HOME = "/tmp/home"
 _SEND_A_LISTENER = (
-    "import socket; listener = socket.create_server(('127.0.0.1', 0));"
+    "import socket, sys; listener = socket.create_server(('127.0.0.1', int(sys.argv[1])));"
     "socket.send_fds(socket.socket(fileno=0), [b'.'], [listener.fileno()])"
 )
 
@@ -27,6 +27,7 @@ class Life:
 
     package = version = name = dialect = None
     install_options = ()
+    port = 0
 
     def __init__(self, box, setup=""):
         self.box = box
@@ -69,7 +70,9 @@ class Life:
         """A socket in the sandbox's network, which this process serves."""
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            command = self.sandbox.inside([os.path.realpath(sys.executable), "-c", _SEND_A_LISTENER])
+            command = self.sandbox.inside(
+                [os.path.realpath(sys.executable), "-c", _SEND_A_LISTENER, self.port]
+            )
             assert self.box.start(command, stdin=theirs).wait() == 0
             return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
 

@@ -1,0 +1,104 @@
+"""The rest of a client's home folder: its settings, which are kept, and its keys, which never are."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+
+from relight.boot.agent.client import Client
+from relight.boot.agent.transcript import Shelf, files_below
+from relight.state import files
+from relight.state.environment import CLIENT_KEYS
+from relight.state.errors import BadInput
+from relight.state.redact import redact
+
+_LARGEST = 1 << 20
+_KEY_NAME = r"(?i).*(KEY|TOKEN|SECRET)"
+# Anything shorter, or made of letters alone, may be a word of the conversation.
+_KEY_VALUE = r"(?![A-Za-z]+$)[\w-][\w.+/=~-]{7,}"
+_IN_A_LOGIN = r'(?i)(?:key|token|access|refresh)"?\s*[:=]\s*"?([\w.+/=~-]{16,})'
+_IN_SETTINGS = r"""(?i)(api_?key|token|secret|password|authorization)["']?\s*[:=]\s*["'](?![${"'])"""
+#: Its value is the name of a variable.
+_NAMES_A_VARIABLE = r"(?m)^\s*\w*env_(key|var)\s*=.*$"
+
+
+def known_keys(env: Mapping[str, str], clients: Iterable[Client]) -> set[str]:
+    keys = {
+        value
+        for name, value in env.items()
+        if re.fullmatch(_KEY_NAME, name) and re.fullmatch(_KEY_VALUE, value)
+    }
+    keys |= {value for name, value in env.items() if re.fullmatch(CLIENT_KEYS, name) and len(value) >= 12}
+    for client in clients:
+        for path in _logins(client):
+            keys.update(re.findall(_IN_A_LOGIN, _text(path)))
+    return keys
+
+
+def missing_keys(client: Client, first_run_with: Iterable[str]) -> list[str]:
+    """The keys that it had, if it has none now and no login either. Of any other lack, the client tells."""
+
+    def own(names: Iterable[str]) -> list[str]:
+        return [
+            name
+            for name in names
+            if (name in client.keys if client.keys else re.fullmatch(CLIENT_KEYS, name))
+        ]
+
+    has_one = own(name for name, value in client.env.items() if value) or any(
+        map(os.path.exists, _logins(client))
+    )
+    return [] if has_one else own(first_run_with)
+
+
+def stamp(client: Client) -> object:
+    """Changes when the client may have been given a key."""
+    return dict(client.env), [files.stamp(path) for path in _logins(client) + _settings(client)]
+
+
+def unkept_settings(shelf: Shelf, client: Client) -> list[str]:
+    return [path for path in _settings(client) if _holds_a_secret(shelf, _text(path))]
+
+
+def keep_settings(shelf: Shelf, client: Client) -> None:
+    folder = _copies(shelf, client)
+    texts = {os.path.join(folder, os.path.basename(path)): _text(path) for path in _settings(client)}
+    texts = {copy: text for copy, text in texts.items() if text and not _holds_a_secret(shelf, text)}
+    for copy in set(files_below(folder)) - texts.keys():
+        files.remove(copy)
+    for copy, text in texts.items():
+        if _text(copy) != text:
+            shelf.write(copy, text.encode("latin-1"))
+
+
+def put_back_settings(shelf: Shelf, client: Client) -> None:
+    for copy in files_below(_copies(shelf, client)):
+        path = os.path.join(client.home, os.path.basename(copy))
+        if not os.path.lexists(path):
+            os.makedirs(client.home, 0o700, exist_ok=True)
+            files.write_atomic(path, files.read_bytes(copy) or b"", durable=False, mode=0o600)
+
+
+def _holds_a_secret(shelf: Shelf, text: str) -> bool:
+    text, data = re.sub(_NAMES_A_VARIABLE + r"|\{env:\w+\}", "", text), text.encode("latin-1")
+    return bool(re.search(_IN_SETTINGS, text)) or redact(text) != text or shelf.mask(data) != data
+
+
+def _copies(shelf: Shelf, client: Client) -> str:
+    return os.path.join(shelf.folder, client.name, ".settings")
+
+
+def _settings(client: Client) -> list[str]:
+    return [path for pattern in client.settings for path in client.find(pattern)]
+
+
+def _logins(client: Client) -> list[str]:
+    return [os.path.join(client.home, name) for name in client.logins]
+
+
+def _text(path: str) -> str:
+    try:
+        return (files.read_bytes(path, _LARGEST) or b"").decode("latin-1")
+    except (OSError, BadInput):
+        return ""
