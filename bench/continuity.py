@@ -23,7 +23,7 @@ from continuity_stage import Client, Stage
 from rig import Rig
 
 SCENARIOS = Path(__file__).parent / "scenarios"
-BUDGET = 9500  # relight's default
+BUDGET = 28_500  # three pages, which is what hooks give by default
 SMALLEST_BUDGET = 500
 
 
@@ -72,6 +72,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("scenarios", nargs="*", type=Path, metavar="SCENARIO.toml", help="default: all in bench/scenarios")
+    add("--held-out", action="store_true", help="play bench/scenarios/held-out instead")
     add("--budget", type=int, action="append", metavar="BYTES", help=f"repeatable; default: {BUDGET}")
     add("--agent", metavar="COMMAND", help="a shell command that reads a prompt and prints a reply")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for one reply; default: 300")
@@ -80,14 +81,15 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     options.budget = list(dict.fromkeys(options.budget or [BUDGET]))
     if not all(SMALLEST_BUDGET <= budget <= BUDGET for budget in options.budget):
-        parser.error(f"a budget is from {SMALLEST_BUDGET} to {BUDGET}: the client caps a hook's text")
+        parser.error(f"a budget is from {SMALLEST_BUDGET} to {BUDGET}: hooks give three pages at most")
     return options
 
 
 def main() -> None:
     options = parse_arguments()
     judge = by_context if options.agent is None else ByAgent(options.agent, options.timeout)
-    scenarios = [load(path) for path in options.scenarios or sorted(SCENARIOS.glob("*.toml"))]
+    folder = SCENARIOS / "held-out" if options.held_out else SCENARIOS
+    scenarios = [load(path) for path in options.scenarios or sorted(folder.glob("*.toml"))]
     one = partial(play, budgets=options.budget, judge=judge)
     if options.agent:  # One at a time: a model has a rate limit, or the whole machine.
         played = list(map(one, scenarios))

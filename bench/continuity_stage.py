@@ -103,6 +103,10 @@ class Client:
         if not self.opening:
             # A hook exits 0 whatever happens, and a broken one must not pass for a poor score.
             raise Trouble("relight's SessionStart hook gave no context")
+        if ", page 1 of " in self.opening.partition("\n")[0]:
+            for page in ("2", "3"):
+                reply = self._hook("SessionStart", "--page", page, source="startup")
+                self.opening += "\n" + reply.get("additionalContext", "")
 
     def play(self, conversation: Conversation) -> None:
         for number, step in enumerate(conversation.steps):
@@ -161,10 +165,10 @@ class Client:
         with self._transcript.open("a") as file:
             print(json.dumps({"type": role, "message": {"role": role, "content": content}}), file=file)
 
-    def _hook(self, event: str, **fields: object) -> dict[str, str]:
+    def _hook(self, event: str, *flags: str, **fields: object) -> dict[str, str]:
         where = {"session_id": self._id, "transcript_path": str(self._transcript)}
         payload = {"hook_event_name": event, "cwd": str(self.stage.root), **where, **fields}
-        reply = self.stage.relight("hook", "claude", stdin=json.dumps(payload))
+        reply = self.stage.relight("hook", "claude", *flags, stdin=json.dumps(payload))
         return json.loads(reply or "{}").get("hookSpecificOutput", {})
 
 

@@ -150,7 +150,7 @@ class Compiler:
 
     def _add_memory(self, offers: Offers, frame: Frame, query: str) -> None:
         groups = {part: offers.group(part, heading) for part, heading in _MEMORY_HEADINGS.items()}
-        for place, line in enumerate(context_lines(self._project, self._config, query, self._documents)):
+        for place, line in enumerate(context_lines(self._project, self._config, query)):
             text = frame.safe(line["text"], 2000) + (f" [{line['id']}]" if line["id"] else "")
             rank = ranks.KEPT + 4 if line["keep"] else 20 + 65 * line["weight"]
             if place < _SURE_FACTS and line["part"] == "digest":
@@ -163,6 +163,10 @@ class Compiler:
         account = omissions.Account(self._project, self._documents, pieces, sum(sizes), door)
         is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > sum(sizes)
         reserved = len(account.footer().encode()) + _PAGE_BREAK * (len(sizes) - 1) if is_far_over else 0
+        if sum(len(piece.text) for piece in pieces) > sum(sizes) // 2:
+            from relight.boot.context.outcomes import raise_outcomes
+
+            raise_outcomes(pieces)
         while True:
             fit(pieces, sum(sizes) - reserved, longest=sizes[0] * 3 // 4 if len(sizes) > 1 else budget)
             footer = account.footer()

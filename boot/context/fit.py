@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from relight.boot.context import ranks
-from relight.boot.context.pieces import STUB, ItemPiece, Piece
+from relight.boot.context.pieces import STUB, STUB_BYTES, ItemPiece, Piece
 
 # When this many stubs in a row find no room, the context is full.
 _PATIENCE = 8
+_LONG = 2000  # characters
 
 
 def fit(pieces: list[Piece], room: int, longest: int) -> None:
@@ -16,9 +17,9 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
     story must not stand where a rule could not.
     """
     for piece in pieces:
+        if isinstance(piece, ItemPiece) and _is_long(piece):
+            piece.cut_to(STUB_BYTES)  # An earlier try may have widened it.
         piece.form, piece.size = -1, 0
-        if isinstance(piece, ItemPiece):
-            piece.is_pointer = piece.points_to_section
     steps = sorted(
         (-rank, position, form)
         for position, piece in enumerate(pieces)
@@ -37,22 +38,22 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
             room -= cost
         elif form == STUB and isinstance(piece, ItemPiece):
             floor, misses = max(floor, -negative_rank - ranks.CLOSE), misses + 1
-    _drop_idle_pointers([piece for piece in pieces if piece.form >= 0])
+    _widen([piece for piece in pieces if isinstance(piece, ItemPiece) and _is_long(piece)], room, longest)
 
 
-def _drop_idle_pointers(given: list[Piece]) -> None:
-    """A heading need not point to a section of which something is given, in whichever part."""
-    entered = {id(piece.above.item) for piece in given if isinstance(piece.above, ItemPiece)}
-    needed: set[Piece | None] = set()
-    for piece in reversed(given):  # Each piece comes after the one above it.
-        was_pointer = isinstance(piece, ItemPiece) and piece.is_pointer and id(piece.item) in entered
-        if isinstance(piece, ItemPiece) and was_pointer:
-            piece.is_pointer = False
-            piece.size = len(piece.line(piece.form)[0].encode()) + 1
-        if piece not in needed and (not piece.ranks or (was_pointer and not piece.file)):
-            piece.form, piece.size = -1, 0
+def _is_long(piece: ItemPiece) -> bool:
+    return piece.form == STUB and len(piece.text) > _LONG and piece.item.shape != "code"
+
+
+def _widen(pieces: list[ItemPiece], room: int, longest: int) -> None:
+    """Share the room that is left among the items that were too long to be given whole."""
+    for number, piece in enumerate(pieces):
+        piece.cut_to(min(piece.size + room // (len(pieces) - number), longest) * 4 // 5)
+        size = len(piece.line(STUB)[0].encode()) + 1
+        if piece.size < size <= min(piece.size + room, longest):
+            piece.size, room = size, room + piece.size - size
         else:
-            needed.add(piece.above)
+            piece.cut_to(STUB_BYTES)
 
 
 def _grow(piece: Piece, form: int, room: int) -> int | None:

@@ -105,8 +105,6 @@ class _FileOffers:
             parts[index] = part
             piece = self._piece(part, index)
             piece.ranks, piece.file, piece.why = worth, self._document.file, f"{name}, {tier}"
-            piece.points_to_section = index in parents and name in ("topic", "section")
-            piece.file = "" if name == "section" else piece.file
             classes.setdefault(name, []).append(piece)
         for name, alike in classes.items():
             ranks.crowd(name, kind, alike)
@@ -144,6 +142,6 @@ def _raise_matches(pieces: list[ItemPiece], query: str) -> None:
         # A lesson's story, or a task's steps, come along with it.
         rank = raised.get(piece) or min(raised.get(piece.above, 0) - 1, ranks.KEPT - 1)
         if rank > 0:
-            wanted = (rank, rank, rank if len(piece.text) < 1000 else min(rank, ranks.KEPT - 1))
+            wanted = (rank, rank if len(piece.text) < 1000 else min(rank, ranks.KEPT - 1))
             piece.ranks = tuple(map(max, piece.ranks, wanted))
             piece.why += ", matches --for"

@@ -1,8 +1,8 @@
-"""What is offered to the context: pieces of text, each in a few lengths and with a rank for each."""
+"""What is offered to the context: pieces of text, whole or as a stub, with a rank for each form."""
 
 from __future__ import annotations
 
-from relight.state.text import clip
+from relight.state.notebook.document import UNFINISHED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,11 +11,10 @@ if TYPE_CHECKING:
     from relight.state.notebook.document import Item
 
 PARTS = ("frame", "digest", "active", "stubs", "recent")
-STUB, SHORT, FULL = 0, 1, 2
-_LIMITS = (100, 320)  # bytes of text in a stub and in the short form
+STUB, FULL = 0, 1
+STUB_BYTES = 110
 _SLACK = 45  # a cut that saves less than this does not pay for its id
 _DEEPEST = 8
-_SENTENCE_ENDS = (". ", ".** ", "。", "; ", "! ")
 _BOXES = {
     "open": "[ ] ",
     "blocked": "[blocked] ",
@@ -75,9 +74,9 @@ class Forms(Piece):
 
 
 class ItemPiece(Piece):
-    """An item of the notebook. Its shorter forms end in the id that `relight show` takes."""
+    """An item of the notebook. Its stub ends in the id that `relight show` takes."""
 
-    __slots__ = ("depth", "is_pointer", "item", "points_to_section")
+    __slots__ = ("_stub", "depth", "item")
 
     def __init__(self, item: Item, order: tuple[int, ...], above: Piece) -> None:
         super().__init__(above.part, order, item.text, above=above)
@@ -86,25 +85,19 @@ class ItemPiece(Piece):
         nests_in = "heading" if item.shape == "heading" else "item"
         if isinstance(above, ItemPiece) and above.item.shape == nests_in:
             self.depth = min(above.depth + 1, _DEEPEST)
-        self.points_to_section = False  # a heading that may stand for all that is under it
-        self.is_pointer = False  # and it does: nothing under it is given
+        self._stub: str | None = None
 
     def may_be_cut(self) -> bool:
-        return len(self.text) > _LIMITS[STUB] or not self.text.isascii()
+        return len(self.text) > STUB_BYTES or not self.text.isascii()
 
     def line(self, form: int) -> tuple[str, int]:
         item, text = self.item, self.item.text
-        size = len(text.encode())
-        while form < FULL and size <= _LIMITS[form] + _SLACK:
-            form += 1
+        if form == STUB:
+            if self._stub is None:
+                self.cut_to(STUB_BYTES)
+            text, form = (f"{self._stub} [{item.id}]", STUB) if self._stub else (text, FULL)
         if item.shape == "code":
-            if form == FULL:
-                return text, form
-            return f"{'  ' * self.depth}(code, {text.count(chr(10)) - 1} lines) [{item.id}]", form
-        if form < FULL:
-            text = f"{_shortened(item, _LIMITS[form] * len(text) // size)} [{item.id}]"
-        elif self.is_pointer:
-            text = f"{text} [{item.id}]"
+            return "  " * self.depth * (form == STUB) + text, form
         # A detail of open work is no task of its own.
         box = "" if item.role == "detail" and item.status == "open" else _BOXES.get(item.status, "")
         if item.status == "superseded" and item.age and item.role in ("work", "later", "detail"):
@@ -117,13 +110,15 @@ class ItemPiece(Piece):
         escape = "\\" if text.startswith(("#", "```", "~~~")) and not marker + box else ""
         return f"{'  ' * self.depth}{marker}{box}{escape}{text}", form
 
+    def cut_to(self, limit: int) -> None:
+        """Make its stub about so many bytes long. It has none if that would save too little."""
+        text, size = self.text, len(self.text.encode())
+        if size <= limit + _SLACK:
+            self._stub = ""
+        elif self.item.shape == "code":
+            self._stub = f"(code, {text.count(chr(10)) - 1} lines)"
+        else:
+            from relight.boot.context.excerpt import excerpt
 
-def _shortened(item: Item, limit: int) -> str:
-    """About `limit` characters of what matters, to the end of a sentence where one is near."""
-    subject, _, text = item.gist.rpartition("\n") if item.gist else ("", "", item.text)
-    most = limit + limit * 2 // 5
-    ends = [at + len(end) for end in _SENTENCE_ENDS if (at := text.find(end, limit * 3 // 5, most)) > 0]
-    if len(text) > most:
-        head = text[: min(ends)].rstrip() if ends else ""
-        text = f"{head} …" if head and not head.count("`") % 2 else clip(text, limit + limit // 10)
-    return f"{subject} {text}" if subject else text
+            short = excerpt(text, limit * len(text) // size, is_task=self.item.status in UNFINISHED)
+            self._stub = short if len(short.encode()) + _SLACK < size else ""

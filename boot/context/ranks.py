@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from relight.boot.context.pieces import ItemPiece
     from relight.state.notebook.document import Item
 
-    Ranks = tuple[float, float, float]
+    Ranks = tuple[float, float]
 
 URGENT = 200.0
 FRAME = 150.0
@@ -21,37 +21,35 @@ CLOSE = 4.0  # ranks this near count as equal
 OLDEST = 20  # a log's entries sink no further than the one with so many after it
 MANUAL_KINDS = ("identity", "rules", "manual", "truth")
 
-# Class -> the ranks of an item's stub, short form and full text; and how much of the stub's rank the
+# Class -> the ranks of an item's stub and full text; and how much of the stub's rank the
 # class loses as its items add up, so that one long list does not push out all of the next.
-_CLASSES: dict[str, tuple[float, float, float, float]] = {
-    "pinned": (100, 99, 92, 2),
-    "blocker": (99, 90, 80, 4),
-    "work": (97, 86, 76, 4),
-    "constraint": (97, 86, 74, 4),
-    "objective": (97, 80, 58, 14),
-    "idle work": (94, 62, 40, 4),
-    "lesson": (90, 79, 70, 4),
-    "later": (88, 68, 50, 8),
-    "detail": (85, 72, 60, 24),
-    "decision": (86, 74, 58, 6),
-    "loose end": (86, 70, 52, 16),
-    "manual": (82, 72, 60, 24),
-    "summary": (82, 62, 48, 34),
-    "problem": (79, 68, 52, 8),
-    "caution": (78, 62, 46, 16),
-    "fact": (74, 46, 38, 14),
-    "topic": (73, 40, 30, 20),
-    "earlier plan": (84, 40, 20, 16),
-    "dependency": (68, 52, 42, 16),
-    "title": (62, 30, 30, 0),
-    "narrative": (58, 44, 36, 20),
-    "file": (56, 40, 32, 20),
-    "section": (54, 30, 30, 16),
-    "story": (46, 40, 32, 10),
-    "history": (50, 30, 22, 26),
-    "reference": (36, 28, 20, 10),
-    "withdrawn": (16, 8, 6, 4),
-    "repeat": (5, 4, 3, 1),
+_CLASSES: dict[str, tuple[float, float, float]] = {
+    "pinned": (100, 92, 2),
+    "blocker": (99, 86, 4),
+    "work": (97, 82, 4),
+    "constraint": (97, 82, 4),
+    "objective": (97, 66, 14),
+    "idle work": (94, 50, 4),
+    "lesson": (90, 74, 4),
+    "later": (88, 64, 8),
+    "detail": (85, 64, 24),
+    "decision": (86, 64, 6),
+    "loose end": (86, 62, 16),
+    "manual": (82, 64, 24),
+    "summary": (82, 52, 34),
+    "problem": (79, 60, 8),
+    "caution": (78, 52, 16),
+    "fact": (74, 38, 14),
+    "earlier plan": (84, 20, 16),
+    "dependency": (68, 42, 16),
+    "title": (62, 30, 0),
+    "narrative": (58, 36, 20),
+    "file": (56, 32, 20),
+    "story": (60, 44, 10),
+    "history": (50, 22, 26),
+    "reference": (36, 20, 10),
+    "withdrawn": (16, 6, 4),
+    "repeat": (5, 3, 1),
 }
 OWN_PLACE = ("pinned", "blocker", "work", "idle work", "constraint", "objective", "lesson", "later")
 _WORK = ("blocker", "work", "later", "detail", "loose end")
@@ -63,14 +61,15 @@ _BARE_TITLES = ("current state", "handover", "field notes", "memory")
 _TIER_FACTORS = {"active": 1.0, "soft": 0.75, "hard": 0.4}
 # So many bytes of the decisions, and of the newest handover, pass any number of lessons.
 _HEADS = {"decision": 800, "summary": 250, "problem": 250}
-_LONGER_FORMS_LOSE = 16
 _HALF_CROWDED_SECTION, _HALF_CROWDED_CLASS = 700, 2500  # bytes
 
 
 def class_of(item: Item, kind: str, has_children: bool) -> str:
     """No class for a line that only introduces others, and is given only with them."""
     if item.shape in ("heading", "label", "columns") and item.role in _OF_SECTIONS and not item.pinned:
-        return _class_of_heading(item, has_children)
+        return (
+            "withdrawn" if item.status in WITHDRAWN else "" if has_children else _class_of_lone_heading(item)
+        )
     if item.status in WITHDRAWN:
         return "earlier plan" if item.age and item.role == "work" else "withdrawn"
     if item.pinned and item.status != "done":
@@ -88,28 +87,21 @@ def class_of(item: Item, kind: str, has_children: bool) -> str:
     return "summary" if kind == "handover" and item.role == "narrative" else item.role or "reference"
 
 
-def _class_of_heading(item: Item, has_children: bool) -> str:
-    """A heading that is a sentence tells something; a shorter one at least tells what is there."""
-    is_sentence = item.text.count(" ") > 3 or (not item.text.isascii() and len(item.text) > 24)
-    if item.status in WITHDRAWN:
-        return "withdrawn"
-    is_statement = item.shape == "label" and is_sentence and item.text.rstrip("*_")[-1:] not in ":："
-    if item.shape != "heading" and not is_statement:
-        return "" if has_children else "reference"
+def _class_of_lone_heading(item: Item) -> str:
     if item.role == "history" or item.age:
-        return "history" if is_sentence or not has_children else ""
-    if is_sentence:
-        return "topic"
-    if has_children:
-        return "section" if len(item.marker) < 3 else ""
-    return "" if item.role == "reference" else "narrative"
+        return "history"
+    return (
+        ""
+        if item.role == "reference" and item.shape == "heading" and item.text.count(" ") < 4
+        else "narrative"
+    )
 
 
 @cache
 def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
     """The class as time has left it, the part and the ranks. `age` counts the newer entries of its log."""
     name = "idle work" if name == "work" and (tier == "hard" or age > 2) else name
-    stub, short, full, _ = _CLASSES[name]
+    stub, full, _ = _CLASSES[name]
     if name in ("constraint", "objective") and age:
         factor = max(0.8, 0.9 - 0.01 * age)  # Said in an earlier entry, it may since have been dropped.
     elif name in _LASTING or name == "idle work":
@@ -119,8 +111,8 @@ def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
         factor = max(min(by_age, _TIER_FACTORS[tier]), 0.85 * (name == "decision"))
     part = _part_of(name, kind, is_inactive=tier != "active" or age > 1 or bool(age and kind == "handover"))
     if part == "stubs" and name != "idle work":
-        short, full = min(short, 30), min(full, 18)
-    return name, part, (stub * factor, short * factor, full * factor)
+        full = min(full, 18)
+    return name, part, (stub * factor, full * factor)
 
 
 def _part_of(name: str, kind: str, *, is_inactive: bool) -> str:
@@ -151,7 +143,7 @@ def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
     alike.sort(
         key=lambda piece: (piece.item.age, piece.item.doubt, -piece.item.touched, -(piece.item.number or 0))
     )
-    most, in_class = _CLASSES[name][3], 0
+    most, in_class = _CLASSES[name][2], 0
     head = _HEADS.get(name, 0) if kind == "handover" or name == "decision" else 0
     in_section: dict[int, int] = {}
     for piece in alike:
@@ -160,12 +152,11 @@ def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
         share = in_class / (in_class + _HALF_CROWDED_CLASS)
         if name != "lesson":  # A lesson is worth no more for having a heading to itself.
             share = (share + before / (before + _HALF_CROWDED_SECTION)) / 2
-        stub, short, full = piece.ranks
-        loss = item.doubt + share * (0 if name == "pinned" else _LONGER_FORMS_LOSE)
+        stub, full = piece.ranks
         stub -= item.doubt + share * (most + 2 * max(item.doubt, 0))
-        short, full = short - loss, full - loss
+        full -= item.doubt + share
         if in_class < head and item.doubt <= 0 and piece.part != "stubs":
-            stub, short = KEPT + 1 + (name == "decision"), KEPT - 1
-        piece.ranks = (stub, short if short < stub else stub, full if full < stub else stub)
+            stub, full = KEPT + 1 + (name == "decision"), KEPT - 1 if len(item.text) < head else full
+        piece.ranks = (stub, min(full, stub))
         size = min(len(item.text), 130)
         in_section[item.parent], in_class = before + size, in_class + size

@@ -9,6 +9,7 @@ from clients.agent import Agent
 from clients.model import SUMMARY, Run
 from clients.real import ClaudeCode, Codex
 
+from relight.boot.clients.hooks.lessons import about_command
 from relight.boot.clients.hooks.records import last_delivery
 from relight.boot.doctor.pages import late_pages
 
@@ -110,6 +111,41 @@ def test_that_the_notebook_has_outgrown_the_context_is_told_once_until_it_fits_a
         assert [told("first"), told("first"), told("second")] == [1, 0, 0]
         long_notebook(box)
         assert told("fits") == 0
+
+
+def test_a_lesson_that_had_no_room_comes_once_before_the_call_that_it_is_about(box):
+    edit, command = "`db/orders.py` is generated from the schema", "Stop the worker before alembic upgrade"
+    shown = "Never edit `setup.py` (pinned)"
+    long_notebook(box, [*LESSONS, edit, command, shown, *(text.replace("paint", "oil") for text in LESSONS)])
+    context, agent = "".join(start(box)), Agent(box)
+    assert "setup.py" in context and edit not in context and command not in context
+
+    def before(tool, path):
+        return agent.send("PreToolUse", tool_name=tool, tool_input={"file_path": str(box.root / path)})
+
+    assert before("Edit", "setup.py") == before("Edit", "web/orders.py") == agent.run("alembic history") == ""
+    assert edit in before("Edit", "db/orders.py")
+    assert command in agent.send("PreToolUse", **agent.shell("cd db && uv run alembic upgrade head"))
+    assert before("Edit", "db/orders.py") == agent.run("alembic upgrade head") == ""
+    start(box, source="compact")
+    assert edit in before("Read", "db/orders.py")
+
+
+@pytest.mark.parametrize(
+    ("lesson", "command", "is_about"),
+    [
+        ("Run `npm ci`, not install", "cd web && CI=1 npm ci --silent", True),
+        ("Run `npm ci`, not install", "npm run circle", False),
+        ("`npm run build` needs 4 GB", "npm run build", True),
+        ("`tools/seed.py` wipes the table", "python3 tools/seed.py --all", True),
+        ("`tools/seed.py` wipes the table", "cat tools/seed.py", False),
+        ("Never git push on a Friday", "git push origin main", True),
+        ("Never git push on a Friday", "echo git push; git status", False),
+        ("Never git push on a Friday", "", False),
+    ],
+)
+def test_which_commands_a_lesson_is_about(lesson, command, is_about):
+    assert bool(about_command([["id", "place", lesson]], command)) == is_about
 
 
 def test_boot_prints_one_page_and_its_last_line_gives_the_rest(box):

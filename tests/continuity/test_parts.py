@@ -14,7 +14,7 @@ DECISION = Question("decision", "Which?", "use SQLite", "sqlite", replaces="use 
 MISTAKE = Question("mistake", "Ship.", "ship --slowly", "--slowly", command="ship --now")
 
 
-@pytest.mark.parametrize("path", sorted((REPO / "bench/scenarios").glob("*.toml")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted((REPO / "bench/scenarios").rglob("*.toml")), ids=lambda p: p.stem)
 def test_each_scenario_asks_every_kind_and_outgrows_the_budget(path):
     scenario = load(path)
     assert {question.kind for question in scenario.told_in} == {"mistake", "fact", "decision"}

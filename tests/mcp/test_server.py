@@ -248,3 +248,14 @@ def test_a_careless_handover_loses_nothing_in_silence(box):
         assert "Ignored, and not kept: next. `handover` takes summary, pending" in reply
         assert "is empty" in session.refusal("handover", summary=" ")
     assert "The fence is done." in box.read("notebook/HANDOVER.md")
+
+
+def test_boot_ends_with_the_call_that_gives_the_rest(box):
+    box.write("relight.toml", "")
+    box.write(
+        "notebook/FIELD_NOTES.md", "".join(f"- Sand board {n} before you paint it\n" for n in range(500))
+    )
+    with serving(box) as session:
+        first = session("boot")
+        rest = session("boot", budget=int(re.search(r"`boot` with budget=(\d+)\n$", first)[1]))
+    assert len(first.encode()) <= 9500 and rest.count("Sand board") == 500

@@ -167,31 +167,6 @@ def test_times_as_people_spell_them(spelled):
     assert normal_instant(spelled) == "2026-05-18T13:56:00Z"
 
 
-def test_the_notebook_s_commands_reach_the_context_while_the_notebook_bears_them_out(cli):
-    def logged():
-        lines = cli("boot").stdout.partition("### Daily log and journal\n")[2].splitlines()
-        return [line.partition(" ada: ")[2] for line in lines if " ada: " in line]
-
-    def ada(*arguments):
-        cli(*arguments, env={"RELIGHT_AGENT": "ada"})
-
-    ada("state", "add", "pending", "Refund in euros")
-    ada("state", "add", "pending", "Paint the fence")
-    ada("note", "Seed the database first")
-    assert logged() == [
-        "field note 1: Seed the database first",
-        "pending: Paint the fence",
-        "pending: Refund in euros",
-    ]
-    ada("state", "done", "Refund in euros")
-    ada("state", "block", "fence", "no paint")
-    ada("note", "retire", "1")
-    assert logged() == ["blocked: Paint the fence (no paint)"]
-    cli.write("notebook/CURRENT_STATE.md", "- [ ] Paint the fence\n")
-    assert logged() == ["pending: Paint the fence"]
-    assert " more in notebook/daily/" in cli("boot").stdout
-
-
 def test_a_boot_that_shows_the_log_imports_no_parser(cli):
     cli("state", "add", "pending", "Paint the fence")
     assert "pending: Paint the fence" in cli("boot").stdout

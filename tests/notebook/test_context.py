@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from relight.boot import sequence
+from relight.boot.context import paging
 from relight.boot.context.compiler import Compiler
 from relight.state.config import current_config
 from support import wait_for
@@ -205,12 +206,16 @@ def test_items_sink_as_they_lie_idle_but_a_holiday_ages_nothing(book):
     assert "is 365 days old" in context
 
 
-def test_finished_work_does_not_come_back_through_the_daily_log(book):
+def test_the_daily_log_does_not_repeat_what_notebook_commands_wrote(book):
     book("state", "add", "pending", "Paint the fence")
+    book("state", "add", "pending", "Oil the gate")
     book("state", "done", "fence")
-    item, *logged = [line for line in book.context().splitlines() if "fence" in line]
-    assert item == "- [x] Paint the fence"
-    assert all("done: Paint" in line for line in logged)
+    book("note", "Sand before you paint")
+    assert "Daily log" not in book.context()
+    [log] = (book.root / "notebook/daily").glob("*.md")
+    log.write_text(log.read_text() + "- The neighbour called\n")
+    context = book.context()
+    assert [context.count(text) for text in ("the fence", "the gate", "Sand before", "neighbour")] == [1] * 4
 
 
 def test_the_parse_cache_sees_an_edit_of_the_same_size_and_time(book):
@@ -373,3 +378,59 @@ def test_the_budget_always_holds_and_no_fence_is_left_open(book, state, notes, b
         elif line == fence:
             fence = ""
     assert fence == ""
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        "Stop the worker first.",
+        "Do not merge it until the audit is back.",
+        "It is safe only if the cache is cold.",
+        "Fix: pin the driver.",
+    ],
+)
+def test_what_a_paragraph_asks_for_is_the_last_part_to_go(book, ask):
+    story = "The import ran for a long while and then it ended as it was meant to. " * 8
+    after = "" if ask.startswith("Stop") else story
+    book.put("notes", "".join(f"- The ledger import {n} hangs. {story}{ask} {after}\n" for n in range(40)))
+    context = book.context()
+    assert len(re.findall(rf"The ledger import \d+ hangs\. … {ask}", context)) > 20
+    assert context.count(ask) == 40
+
+
+def test_a_paragraph_longer_than_the_budget_gets_the_room_that_is_left(book):
+    steps = (
+        f"Step {n} shipped with all its tests. " * 5 + f"Table t{n} is still to move. " for n in range(90)
+    )
+    book.put("state", "".join(steps))
+    assert book.context().count("is still to move") == 90
+
+
+@pytest.mark.parametrize(
+    ("deferred", "resolved"),
+    [
+        ("DEF-7 waits for a quieter week", "DEF-7 came for free with the new parser"),
+        ("Ranking search results by date", "Search results now have their ranking by date"),
+    ],
+)
+def test_a_deferral_is_not_given_without_what_resolved_it(book, deferred, resolved):
+    done = f"{lines(150, 'did')}- {resolved}\n{lines(150, 'made')}"
+    book.put("state", f"## Deferred\n- {deferred}\n## Done\n{done}")
+    book.put("notes", lines(300, "lesson"))
+    context = book.context()
+    assert deferred in context and f"[x] {resolved}" in context and "did number" not in context
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(state=MARKDOWN, notes=MARKDOWN, budget=st.integers(1501, 4500))
+def test_no_page_passes_its_size_and_all_that_was_chosen_is_on_one(book, monkeypatch, state, notes, budget):
+    monkeypatch.setattr(paging, "PAGE", 1500)
+    book.put("state", state * 3)
+    book.put("notes", notes)
+    context = Compiler(book.project, current_config(book.project)[0]).compile((), budget, door="hooks")
+    sizes = [len(page.encode()) for page in context.pages]
+    assert len(sizes) <= 3 and max(sizes) <= 1500 and sum(sizes) <= budget
+    for piece in context.pieces:
+        if piece.form >= 0 and piece.file:
+            assert f"\n{piece.line(piece.form)[0]}\n" in context.text
+    assert all(page.partition("\n")[0].endswith(paging.TITLE_END) for page in context.pages)

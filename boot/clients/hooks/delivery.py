@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from relight.boot.checkpoint.actions import OWN_MARK, mapping
+from relight.boot.checkpoint.actions import OWN_MARK, mapping, string
 from relight.boot.checkpoint.activity import one_line
 from relight.boot.clients.hooks.pages import Pages
 from relight.state import events
@@ -40,8 +40,10 @@ class Delivery:
         self._notice_restart()
         if call.reply:
             return
+        pages = Pages(self._project, self._conversation.key)
         if event.moment == "before_tool":
             call.attempt(self._hint)
+            call.attempt(self._bring_lessons, pages)
         elif event.moment == "before_model" and window["owed"] and mapping(event.payload.get("llm_request")):
             # This text lasts for one request, so the context stays owed.
             call.reply = call.protocol.say(event, self._compile().text)
@@ -49,7 +51,6 @@ class Delivery:
         too_early = event.moment == "before_tool" and window["owed"] and not window["since"]
         if event.moment not in call.protocol.heard or too_early:
             return
-        pages = Pages(self._project, self._conversation.key)
         context = call.attempt(self._open_window, pages) if window["owed"] else ""
         if context is None:
             self._conversation.queue("no context", _NO_CONTEXT)
@@ -96,9 +97,11 @@ class Delivery:
 
     def _open_window(self, pages: Pages) -> str:
         """Compile the full context, and mark as told all that it covers and all that happened before it."""
+        from relight.boot.context.held_back import held_back
+
         cursor = events.end(self._project)
         context = self._compile()
-        pages.put(context.pages)
+        pages.put(context.pages, held_back(context.pieces))
         for told in (*context.shown(), *map(digest, self._problems())):
             self._conversation.first_time(told)
         self._conversation.record["restart_untold"] = False
@@ -171,6 +174,23 @@ class Delivery:
         for line in lines:
             if line not in (context or ""):
                 self._conversation.queue(digest(line), line)
+
+    def _bring_lessons(self, pages: Pages) -> None:
+        """A client shows it with the call's result. So it also comes as a file is read, before the edit."""
+        action = self._event.action
+        if action is None or not pages.lessons or self._window["owed"]:
+            return
+        from relight.boot.clients.hooks import lessons
+
+        if action.kind == "shell" and not action.items:
+            found = lessons.about_command(pages.lessons, action.text)
+        else:
+            arguments = mapping(self._event.payload.get("tool_input"))
+            read = string(arguments.get("file_path") or arguments.get("filePath"))
+            paths = action.items if action.kind in ("edit", "shell") else [self._project.relative(read)]
+            found = lessons.about_files(pages.lessons, paths)
+        for item, place, text in found:
+            self._conversation.queue(f"lesson {item}", f"A lesson on this ({place}): {text}")
 
     def _hint(self) -> None:
         action, arguments = self._event.action, mapping(self._event.payload.get("tool_input"))

@@ -1,4 +1,4 @@
-"""The pages of a context that a conversation has yet to get, on local storage.
+"""What a conversation has yet to get of its context, on local storage: pages, and lessons beyond them.
 
 A client calls several hooks for one start: one for each page, from the project's wiring and from the
 machine's, at once or in any order. The first to come does the work, and the others only take a page.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from relight.state import locks, stored
+from relight.state import files, locks, stored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from relight.state.project import Project
 
-FOLDER = "pages"
+_FOLDER = "pages"
+_KEPT_FILES = 400
 _ONE_START_SECONDS = 30
 
 
@@ -25,13 +26,9 @@ class Pages:
     """Of one conversation. Hold its lock, or the start's, to change them."""
 
     def __init__(self, project: Project, key: str) -> None:
-        self._project, self._path = project, project.local(FOLDER, key + ".json")
-        self._kept: dict[str, Any] = stored.load_or_none(self._path) or {
-            "time": 0,
-            "source": "",
-            "callers": [],
-            "pages": [],
-        }
+        self._path = project.local(_FOLDER, key + ".json")
+        self._kept: dict[str, Any] = {"time": 0, "source": "", "callers": [], "pages": [], "lessons": []}
+        self._kept |= stored.load_or_none(self._path) or {}
 
     def were_late(self) -> bool:
         """Whether there were several pages, and only the first one's hook came for the last start."""
@@ -50,8 +47,13 @@ class Pages:
         self._kept["callers"].append(caller)
         self._save()
 
-    def put(self, pages: list[str]) -> None:
-        self._kept["pages"] = list(pages)
+    def put(self, pages: list[str], lessons: list[list[str]]) -> None:
+        self._kept |= {"pages": list(pages), "lessons": lessons}
+
+    @property
+    def lessons(self) -> list[list[str]]:
+        lessons: list[list[str]] = self._kept["lessons"]
+        return lessons
 
     def take(self, number: int) -> str:
         """The page of this number; for 1, the first that is left. Any hook takes an only page."""
@@ -74,4 +76,15 @@ class Pages:
 
 
 def hold_start(project: Project, key: str, seconds: float) -> int | None:
-    return locks.hold(os.path.join(project.make_local(), f"{key}.start.lock"), seconds)
+    folder = os.path.join(project.make_local(), _FOLDER)
+    os.makedirs(folder, exist_ok=True)
+    _prune(folder)
+    return locks.hold(os.path.join(folder, key + ".lock"), seconds)
+
+
+def _prune(folder: str) -> None:
+    """On a computer that is not restarted, local storage lasts."""
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)]
+    if len(paths) > _KEPT_FILES:
+        for path in sorted(paths, key=lambda path: (files.stamp(path) or (0, 0, 0))[2])[: _KEPT_FILES // 2]:
+            files.remove(path)
