@@ -4,8 +4,9 @@
     python bench/careless.py --agents offline --arms keep --kills after
 
 Each run plays one script of careless_agents.py through Claude Code's hooks on an overlay root, kills the
-sandbox, and probes every finished step once, in a new life with no network. Needs root, Debian, Node and
-the registries. Exits 1 if `keep` lost a change that had its 15 s, or if anything was repeated.
+sandbox, and probes every finished step once, in a new life with no network. Needs root, Debian, Node, curl,
+Redis, strace and the registries. Exits 1 if `keep` lost a change that had its 15 s, or if anything was
+repeated.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -157,11 +159,12 @@ def share(runs: list[Run], least_age: float) -> str:
 
 
 def print_tables(runs: list[Run]) -> None:
-    print("| Arm | Probes passed | Of changes that had 15 s | One-off commands repeated |")
-    print("| --- | --- | --- | --- |")
-    for arm in ARMS:
-        if own := [run for run in runs if run.arm == arm]:
-            print(f"| {arm} | {share(own, 0)} | {share(own, PROMISED)} | {sum(r.repeated for r in own)} |")
+    print("| Killed | Arm | Probes passed | Of changes that had 15 s | One-off commands repeated |")
+    print("| --- | --- | --- | --- | --- |")
+    for kill, arm in product(KILLS, ARMS):
+        if own := [run for run in runs if (run.kill, run.arm) == (kill, arm)]:
+            shares, repeated = f"{share(own, 0)} | {share(own, PROMISED)}", sum(run.repeated for run in own)
+            print(f"| {kill} its work | {arm} | {shares} | {repeated} |")
     kept = [run for run in runs if run.arm == "keep"]
     print("\n| Agent | Installs | Restore | Ratio | Stored |\n| --- | --- | --- | --- | --- |")
     for run in [run for run in kept if run.kill == "after" and not run.error]:

@@ -211,7 +211,7 @@ AGENTS = {
                 "echo 'export GREET_HOME=/opt/greet' > /etc/profile.d/greet.sh",
                 "bash -lc 'cd ${GREET_HOME?}'",
             ),
-            Step("apt-get remove -y -qq patch", "! command -v patch"),
+            Step("command -v strace && apt-get remove -y -qq strace", "! command -v strace"),
             Step(f"printf 'print(1)' > /tmp/migrate.py && {once('migrate')}", "python3 /tmp/migrate.py"),
         ],
         {"Makefile": _MAKEFILE, "greet.c": '#include <stdio.h>\nint main() { puts("greetings"); }\n'},

@@ -18,7 +18,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
     number, state = resumed["status"]["life"]["number"], resumed["status"]["keep"]["state"]
     if resumed["restart"] is None and state != "failed":
         return None
-    now, earlier = account.load(project, number), account.before(project, number)
+    now, earlier = account.load(project, number), account.before(project, number, is_keeping=state != "off")
     lines: list[Line] = [
         (project.runnable(f"Keeping: {text}."), [], True) for text in (now["trouble"] if now else ())
     ]

@@ -1,81 +1,123 @@
 #!/bin/sh
-# The restart story, on a scratch copy of examples/shop. `make demo` runs it.
+# The restart story, on a scratch copy of examples/shop. `make demo` runs it, with or without root.
 #
-# Where this user may create namespaces, each life is a real one, with its own processes, boot_id and
-# /tmp. Elsewhere `relight drill` stands in for the restart.
+# Each life has its own processes and a root in memory, to which the machine only lends its programs.
+# Where this user may not create namespaces, `relight drill` stands in for the restart.
 set -eu
 
 say() { printf '\n\033[1m%s\033[0m\n' "$*"; }
 [ -t 1 ] || say() { printf '\n%s\n' "$*"; }
 show() {
-  printf '$'
-  for word; do case $word in *" "*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac; done
-  echo
-  "$@"
+  echo "\$ $1"
+  eval "$1"
+}
+
+probe() { relight --version; }
+
+take_notes() {
+  show 'relight state add pending "Wire the refund button to POST /refunds"'
+  show 'relight handover "The cart is done. Refunds are next."'
 }
 
 work() {
-  say "Life 1: an agent starts a server and keeps its notebook."
-  show relight init
-  show relight run web --ready-port "$PORT" -- "$PYTHON" -m http.server "$PORT" -b 127.0.0.1 -d site 2>/dev/null
-  show relight state add objectives "Ship the checkout page"
-  show relight state add pending "Wire the refund button to POST /refunds"
-  show relight state add decisions "Keep prices in cents" --why "floats lost a cent in the totals"
-  show relight note "Seed the database before the cart tests, or they pass on an empty cart"
-  show relight handover "The cart is done. Refunds are next."
+  say "Life 1: you turn keeping on, once."
+  show 'relight init'
+  show 'relight keep'
+  say "An agent installs, writes and serves, and registers none of it."
+  show 'python3 -m venv /opt/venv && . /opt/venv/bin/activate'
+  show "echo 'print(\"migrated\")' > /tmp/migrate.py"
+  show "nohup python -m http.server $PORT -b 127.0.0.1 -d site > /tmp/web.log 2>&1 &"
+  take_notes
+  say "relight notices by itself."
+  for _ in $(seq 60); do
+    relight keep --list | tr '\n' ' ' | grep -v 'not yet saved' | grep -q 'is current.*comes back' && break
+    sleep 1
+  done
+  show 'relight keep --list'
 }
 
 come_back() {
-  say "Life 2: every process is dead, /tmp is empty, and relight is not on the PATH."
-  show sh .relight/relight boot
-  say "The server answers, and a second boot starts nothing."
-  "$PYTHON" -c "import http.client as h; c = h.HTTPConnection('127.0.0.1', $PORT); c.request('GET', '/')
-print(c.getresponse().read().decode().splitlines()[-1])"
-  sh .relight/relight boot >/dev/null
-  show sh .relight/relight status
+  say "Life 2: every process is dead, the disk is wiped, and relight is not installed."
+  show 'ls /opt/venv /tmp/migrate.py || :'
+  say "A client's hook runs this before the agent's first turn."
+  show 'sh .relight/relight boot'
+  sh .relight/relight keep >/dev/null # On a slow machine the restore may still be under way.
+  say "The agent just goes on."
+  show '/opt/venv/bin/python /tmp/migrate.py'
+  show "python3 -c 'import http.client as h; c = h.HTTPConnection(\"127.0.0.1\", $PORT)
+c.request(\"GET\", \"/\"); print(c.getresponse().read().decode().strip())'"
+}
+
+# In a mount namespace of its own: build the root, then run one life's part as its PID 1.
+sandbox() {
+  root=$SCRATCH/root
+  mount -t tmpfs -o mode=755 tmpfs "$root"
+  cd "$root"
+  mkdir -p dev proc root opt tmp var/tmp mnt/shop
+  for lent in /bin /sbin /lib* /usr /etc /nix "$CHECKOUT" "$PYTHON_HOME" "$RELIGHT_HOME"; do
+    if [ -L "$lent" ]; then
+      cp -P "$lent" ".$lent"
+    elif [ -d "$lent" ] && [ ! -e ".$lent" ]; then
+      mkdir -p ".$lent"
+      mount --rbind "$lent" ".$lent"
+      mount -o remount,bind,ro ".$lent"
+    fi
+  done
+  mount --rbind /dev dev
+  mount --bind "$SCRATCH/shop" mnt/shop
+  cat /proc/sys/kernel/random/uuid >boot_id
+  sleep 0.1 # What is older than PID 1 counts as the image's.
+  exec unshare --pid --fork --kill-child --mount-proc --root="$root" --wd=/mnt/shop sh -ec \
+    'mount --bind /boot_id /proc/sys/kernel/random/boot_id; exec sh "$CHECKOUT/examples/demo.sh" "$0"' "$1"
 }
 
 case ${1-} in
-work | come_back)
-  # Inside new namespaces. Descriptors reach the project and the checkout, should they lie under /tmp.
-  exec 7<"$PROJECT" 8<"$CHECKOUT"
-  cat /proc/sys/kernel/random/uuid >"$PROJECT/../boot_id"
-  mount --bind "$PROJECT/../boot_id" /proc/sys/kernel/random/boot_id
-  mount -t tmpfs tmpfs /tmp
-  mkdir -p /tmp/home /tmp/mount/shop "$CHECKOUT"
-  mount --no-canonicalize --bind /proc/$$/fd/7 /tmp/mount/shop
-  mount --no-canonicalize --bind /proc/$$/fd/8 "$CHECKOUT"
-  cd /tmp/mount/shop
-  "$1"
+sandbox | work | come_back | probe)
+  "$@"
   exit
   ;;
 esac
 
-CHECKOUT=$(cd "$(dirname "$0")/.." && pwd)
-PYTHON=$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')
-PORT=$("$PYTHON" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-scratch=$(mktemp -d)
-PROJECT=$scratch/shop
-trap 'rm -rf "$scratch"' EXIT
-cp -R "$CHECKOUT/examples/shop" "$PROJECT"
+CHECKOUT=$(cd "$(dirname "$0")/.." && pwd -P)
+RELIGHT_HOME=$(python3 -c 'import os, sys; print(os.path.realpath(sys.prefix))')
+PYTHON_HOME=$(python3 -c 'import os, sys; print(os.path.realpath(sys.base_prefix))')
+PORT=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+trap 'exit 130' INT TERM
+mkdir "$SCRATCH/root"
+cp -R "$CHECKOUT/examples/shop" "$SCRATCH/shop"
 
-namespaces="--pid --mount --fork --kill-child --mount-proc"
-[ "$(id -u)" = 0 ] || namespaces="--user --map-root-user $namespaces"
 life() {
-  env -i PATH="$1" HOME=/tmp/home CHECKOUT="$CHECKOUT" PROJECT="$PROJECT" PYTHON="$PYTHON" PORT="$PORT" \
-    unshare $namespaces sh "$CHECKOUT/examples/demo.sh" "$2"
+  env -i PATH="$1$PYTHON_HOME/bin:/usr/bin:/bin" HOME=/root CHECKOUT="$CHECKOUT" SCRATCH="$SCRATCH" PORT="$PORT" \
+    PYTHON_HOME="$PYTHON_HOME" RELIGHT_HOME="$RELIGHT_HOME" \
+    unshare $([ "$(id -u)" = 0 ] || echo --map-root-user) --mount sh "$CHECKOUT/examples/demo.sh" sandbox "$2"
 }
 
-if unshare $namespaces mount --bind /dev/null /proc/sys/kernel/random/boot_id 2>/dev/null; then
-  life "$(dirname "$(command -v relight)"):/usr/bin:/bin" work
+forget() {
+  relight down >/dev/null || :
+  python3 -c 'import os, shutil
+from relight.state.project import Project
+from relight.supervisor.keep.disk import Disk
+project = Project(os.getcwd())
+for folder in (*map(os.path.dirname, Disk(project).mark_files.values()), project.local()):
+    shutil.rmtree(folder, ignore_errors=True)'
+  rm -rf "$SCRATCH"
+}
+
+if life "$RELIGHT_HOME/bin:" probe >/dev/null 2>&1; then
+  life "$RELIGHT_HOME/bin:" work
   say "The sandbox restarts."
-  life /usr/bin:/bin come_back
+  life "" come_back
 else
-  cd "$PROJECT"
-  trap 'relight down >/dev/null; rm -rf "$scratch"' EXIT
-  work
-  say "Namespaces are not available here, so a drill plays the restart."
-  show relight drill --yes
-  show sh .relight/relight boot
-  show sh .relight/relight status
+  say "Namespaces are not available here. No disk can be wiped to show \`keep\`, so a drill plays the restart."
+  cd "$SCRATCH/shop"
+  trap forget EXIT
+  export HOME="$SCRATCH"
+  show 'relight init'
+  PYTHON=$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')
+  show "relight run web --ready-port $PORT -- \"\$PYTHON\" -m http.server $PORT -b 127.0.0.1 -d site"
+  take_notes
+  show 'relight drill --yes'
+  show 'sh .relight/relight boot'
 fi

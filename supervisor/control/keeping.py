@@ -22,9 +22,10 @@ from relight.supervisor.host import membership, open_files
 from relight.supervisor.keep import account, disk, paths, report, shelter, worker
 from relight.supervisor.keep.round import Round
 from relight.supervisor.life import keep_state, launch, lives, unmanaged, view
-from relight.supervisor.life.by_hand import pause, survey
+from relight.supervisor.life.by_hand import advice, pause, returns, survey
 
 if TYPE_CHECKING:
+    from relight.state.shapes import KeepSettings, Plan
     from relight.supervisor.shapes import Life
 
 _SURVIVES = "The system lies on the project's own disk here, and survives if that does. Nothing is copied."
@@ -93,11 +94,22 @@ def _apply(project: Project, what: str, values: dict[str, Any] | None, wait: flo
         if values is None:
             edit.drop("keep")
         else:
-            edit.set("keep", values if "keep" in edit.before else DEFAULTS | values)
+            edit.set("keep", _not_in_file(project, change.plan, edit.before.get("keep")) | values)
         change.plan["settings"]["keep"] = edit.save().get("keep")
         change.plan["active"] |= values is not None
         current_config(project)
     change.finish(wait, None)
+
+
+def _not_in_file(project: Project, plan: Plan, written: KeepSettings | None) -> dict[str, Any]:
+    """What git may have taken from relight.toml. A path that is still in place must stay named."""
+    applied: dict[str, Any] = dict(keep_state.settings_of(plan) or DEFAULTS)
+    if written is None:
+        return applied
+    listed = written.get("paths", [])
+    moved = [path for path in applied.get("paths", []) if paths.is_in_place(project, paths.resolve(path))]
+    dropped = [path for path in moved if paths.resolve(path) not in map(paths.resolve, listed)]
+    return {"paths": listed + dropped} if dropped else {}
 
 
 def _round(project: Project, life: Life) -> Round:
@@ -160,6 +172,7 @@ def _save(project: Project, life: Life, warnings: list[str]) -> Outcome:
     items, trouble = keeping.summary["items"], keeping.progress["save_trouble"]
     kept = account.in_words(item for item in items if not item["risk"])
     lines = [f"Kept: {kept}." if kept else "Keeping is on. No install or file is new so far."]
+    warnings += [advice.on_return(project, item) for item in returns.tell_missed(project, life)]
     servers = survey.survey(project, afresh=False)
     lines += [row.advice for row in servers if row.fate == "returns"]
     warnings += [

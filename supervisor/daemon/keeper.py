@@ -10,6 +10,7 @@ import os
 import select
 import time
 
+from relight.state import far
 from relight.state.errors import RelightError, explain
 from relight.supervisor.host import linux, sessions
 from relight.supervisor.keep import disk, starting
@@ -45,7 +46,7 @@ class Keeper:
         if self._settings is not None:
             self._look_at = 0.0
         elif disk.is_wiped_by_restart(project):
-            self._look_at = time.monotonic() + _PAUSE
+            self._look_at = time.monotonic() + (far.QUIET_START if far.is_far(project.root) else _PAUSE)
         runner.seen.restoring = keep_state.is_restoring(project, runner.plan, life_id)
 
     @property

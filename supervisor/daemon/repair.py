@@ -12,7 +12,8 @@ from relight.supervisor import rules
 from relight.supervisor.daemon.chores import Chores
 from relight.supervisor.daemon.second_records import SecondRecords
 from relight.supervisor.host import proc
-from relight.supervisor.life import jobs
+from relight.supervisor.keep import starting
+from relight.supervisor.life import jobs, unmanaged
 from relight.supervisor.life.job_memory import is_later
 from relight.supervisor.runtime import install
 
@@ -117,6 +118,8 @@ class Upkeep:
             output = proc.descriptor_path(run["pid"] or 0, 1)
             if rules.has_processes(run) and os.path.isfile(output) and not os.stat(output).st_nlink:
                 run["log"] = output
+        unmanaged.save_again(self._project, self._footing.life)
+        starting.nudge(self._project, self._footing.life["id"])  # Its look writes this life's account.
         if not self._footing.has_plan():
             save_plan(self._project, runner.plan)
             self._ledger.tell("supervisor", ".relight/ had vanished, and was written again")

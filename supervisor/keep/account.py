@@ -45,14 +45,16 @@ def load(project: Project, number: int) -> Summary | None:
     return summary
 
 
-def before(project: Project, number: int) -> Summary | None:
-    """The latest one of an earlier life. A life that was cut off early has left none."""
-    earlier = range(number - 1, max(0, number - 1 - _LIVES_BACK), -1)
+def before(project: Project, number: int, *, is_keeping: bool) -> Summary | None:
+    """The previous life's. A life that was cut off in its restore has left none, so keeping looks further."""
+    earlier = range(number - 1, 0, -1)[: _LIVES_BACK if is_keeping else 1]
     return next((summary for life in earlier if (summary := load(project, life))), None)
 
 
 def is_there(item: Item) -> bool:
     path, size, mtime = item["witness"]
+    if item["kind"] == "path" and item["risk"] != "open":  # The image may have a folder of that name.
+        return (os.path.islink(path) or os.path.ismount(path)) and os.path.exists(path)
     try:
         info = os.lstat(path)
     except OSError:

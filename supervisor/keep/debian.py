@@ -109,8 +109,11 @@ class Database:
         }
 
     def wrote(self, top: str, members: Iterable[os.stat_result]) -> bool:
-        """Whether these files under /etc were last written while dpkg ran, so most likely by a script."""
-        return top.startswith("/etc/") and all(int(info.st_mtime) in self._busy_seconds for info in members)
+        """Whether these files were last written while dpkg ran, so most likely by a script."""
+        ended = _ctime(f"{_HOME}/status")
+        return top.startswith(("/etc/", "/var/lib/")) and all(
+            info.st_mtime < ended and int(info.st_mtime) in self._busy_seconds for info in members
+        )
 
     @cached_property
     def _busy_seconds(self) -> set[int]:
@@ -126,6 +129,12 @@ class Database:
 def diversions() -> list[str]:
     """The places that packages' scripts have moved files to, and will move them to again."""
     return [_real(path) for path in _text(f"{_HOME}/diversions").split("\n")[1::3]]
+
+
+def state_folders() -> set[str]:
+    """The folders in /var/lib that packages own."""
+    lists = (f"{_HOME}/info/{name}" for name in files.list_folder(f"{_HOME}/info") if name.endswith(".list"))
+    return {folder for path in lists for folder in re.findall(r"\n(/var/lib/[^/\n]+)", _text(path))}
 
 
 def automatic(marks: str) -> set[str]:

@@ -71,13 +71,13 @@ class Disk:
     def __init__(self, project: Project) -> None:
         name, kept = f"{MARK_PREFIX}{os.geteuid()}-{files.digest(project.root)}", device(project.root)
         self.devices = {device(folder) for folder in ("/", *homes(), "/tmp")} - {kept, None}
-        self._paths: dict[int | None, str] = {}
+        self.mark_files: dict[int | None, str] = {}
         for folder in ("/var/tmp", *homes(), "/tmp"):
             if device(folder) in self.devices and os.access(folder, os.W_OK):
                 # In a folder of its own, or each write would look like a change and ask for another look.
-                self._paths.setdefault(device(folder), os.path.join(folder, name, "mark.json"))
+                self.mark_files.setdefault(device(folder), os.path.join(folder, name, "mark.json"))
         #: As they were found, by device.
-        self.marks = {number: _read_mark(path) for number, path in self._paths.items()}
+        self.marks = {number: _read_mark(path) for number, path in self.mark_files.items()}
         self.mark: Mark = next(iter(self.marks.values()), None) or {
             "born": _birth(),
             "written": 0.0,
@@ -89,7 +89,7 @@ class Disk:
         }
 
     def write_mark(self) -> None:
-        for path in self._paths.values():
+        for path in self.mark_files.values():
             self.mark["written"] = time.time()
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             stored.save(path, self.mark)

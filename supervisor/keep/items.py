@@ -79,7 +79,8 @@ class Found:
             if _has_secret_lines(path, walk.places.short(path), info):
                 self.add(new_item("file", path, {path: info}, risk="credential", place="secrets"), {})
         for path in walk.credentials:
-            self.add(new_item("file", path, _stats([path]), risk="credential"), {})
+            item = new_item("file", path, members := _stats([path]), risk="credential")
+            self.add(item | {"minor": bool(self.debs and self.debs.wrote(path, members.values()))}, {})
         for name, path in OTHER_MANAGERS.items():
             if (database := lstat(path)) and database.st_ctime > walk.born and self.debs:
                 self.add(new_item("other", name, {path: database}, risk="unsupported"), {})

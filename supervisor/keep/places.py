@@ -25,6 +25,7 @@ _ROOTS = {
     "/home": 2,
     "/var/www": 3,
     "/var/spool/cron": 1,
+    "/var/lib": 0,
     "/var/lib/gems": 2,
     "/var/lib/postgresql": 2,
     "/var/lib/mysql": 0,
@@ -61,6 +62,7 @@ DATA_SIGNS = frozenset(("PG_VERSION", "ibdata1", "WiredTiger", "appendonlydir"))
 _IGNORED = re.compile(
     r"""(?x)
       /(proc|sys|dev|run|mnt|media|usr|var|boot|nix|snap|bin|sbin|lib\w*|lost\+found|\.dockerenv)
+    | /var/lib/(dpkg|apt|apk|rpm|dnf|pacman|snapd|flatpak|docker|container(d|s)|kubelet|systemd|cloud)
     | /etc/(hosts|hostname|resolv\.conf|mtab|machine-id|ld\.so\.cache|alternatives|\.pwd\.lock|\.updated
         |(passwd|group|g?shadow|sub[ug]id)(-|\+|\.lock)?|ssh/ssh_host_.*|ssl/.*/ssl-cert-snakeoil\..*)
     | /(var/)?tmp/(relight-\d+|tmp\.?\w{6,10}|(pip|npm|uv|tmux|ssh|claude|systemd-private|pytest-of)-.*
@@ -73,7 +75,8 @@ _IGNORED = re.compile(
 )
 #: Folders that hold many things, and so are never an item themselves.
 _SHARED = re.compile(
-    r"""(?x) /(etc|tmp|opt|srv|home|usr|var(/\w+)?) | ~(/bin|/\.config|/\.cache|/\.local)? | /var/lib/\w+
+    r"""(?x) /(etc|tmp|opt|srv|home|usr|var(/\w+)?) | ~(/bin|/\.config|/\.cache|/\.local)?
+    | /var/lib/(gems|postgresql|mysql|redis|mongodb)
     | (/usr|/usr/local|~/\.local)(/(s?bin|lib|share|etc|include|src|lib/python[\d.]*))?
     | .*/(site-packages|dist-packages|lib/node_modules) | /etc/(\w+\.d|apt(/.*)?|default)
     """

@@ -13,6 +13,7 @@ from relight.supervisor.keep.disk import Disk, is_wiped_by_restart
 from relight.supervisor.keep.round import survey
 from relight.supervisor.keep.save import DEFAULT_LIMIT
 from relight.supervisor.life import keep_state, view
+from relight.supervisor.life.by_hand import advice, returns
 from relight.supervisor.life.by_hand import survey as by_hand
 
 if TYPE_CHECKING:
@@ -36,7 +37,10 @@ def report(project: Project, *, afresh: bool = False) -> Report:
     progress = keep_state.read(project, seen.life["id"]) if seen.here and seen.life else None
     if afresh and is_inside and is_wiped and (progress or settings is None):
         found = _look(project, settings, found)
-    trouble = progress["restore_trouble"] + progress["save_trouble"] if progress else None
+    trouble = latest["trouble"] if latest else []
+    if progress and seen.life:
+        missed = [advice.on_return(project, item) for item in returns.missed(project, seen.life)]
+        trouble = progress["restore_trouble"] + progress["save_trouble"] + missed
     store = shelter.store_folder(project)
     restarts: list[Restart] = [
         {"life": life, "back": summary["back"], "lost": summary["lost"], "seconds": summary["seconds"]}
@@ -56,7 +60,7 @@ def report(project: Project, *, afresh: bool = False) -> Report:
             s[1] for name in files.list_folder(store) if (s := files.stamp(os.path.join(store, name)))
         ),
         "limit": settings.get("limit", DEFAULT_LIMIT) if settings else DEFAULT_LIMIT,
-        "trouble": trouble if trouble is not None else latest["trouble"] if latest else [],
+        "trouble": trouble,
         "restarts": restarts,
     }
 

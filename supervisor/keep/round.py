@@ -75,10 +75,12 @@ class Round:
         if keep_state.read(project, life["id"]):
             return
         if self.is_needed:
-            began, earlier = time.monotonic(), account.before(project, life["number"])
+            began = time.monotonic()
+            earlier = account.before(project, life["number"], is_keeping=bool(settings))
             missing = [item for item in earlier["items"] if not account.is_there(item)] if earlier else []
             failures = self._restore() if settings else None
-            self._settle_account(missing, failures, time.monotonic() - began)
+            if missing or settings:  # Otherwise the look that follows writes all there is to tell.
+                self._settle_account(missing, failures, time.monotonic() - began)
         self.progress["reviving"] = bool(settings and settings["servers"] and self.is_needed)
         keep_state.write(project, self.progress)  # The supervisor starts its units from here on.
         if self.progress["reviving"]:

@@ -11,10 +11,11 @@ import re
 import stat
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 
 from relight.state.project import Project
 from relight.supervisor.host import mounts
-from relight.supervisor.keep import credentials
+from relight.supervisor.keep import credentials, debian
 from relight.supervisor.keep.disk import Disk, device
 from relight.supervisor.keep.places import DATA_SIGNS, Places, install_folders
 
@@ -85,7 +86,7 @@ class Walk:
             self._note_untouched(path, name, info)
             if not (is_folder and depth):
                 return
-        if path in self._left_out or self.places.is_ignored(path):
+        if path in self._left_out or self.places.is_ignored(path) or self._is_a_packages_state(path):
             return
         if credentials.is_named_so(self.places.short(path)):
             self.credentials += [path] if is_changed else []
@@ -93,6 +94,14 @@ class Walk:
             self._enqueue(path, max(depth - 1, 0))
         elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
             self.changed[path] = info
+
+    def _is_a_packages_state(self, path: str) -> bool:
+        """Its scripts make that anew, and an old copy could tell them that their work is done."""
+        return os.path.dirname(path) == "/var/lib" and path in self._state_folders
+
+    @cached_property
+    def _state_folders(self) -> set[str]:
+        return debian.state_folders()
 
     def _note_untouched(self, path: str, name: str, info: os.stat_result) -> None:
         folder = os.path.dirname(path)

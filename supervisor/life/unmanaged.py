@@ -61,6 +61,12 @@ def last_noted(project: Project, number: int) -> list[Sighting]:
     return stored.load_or_none(_mount_file(project, number)) or []
 
 
+def save_again(project: Project, life: Life) -> None:
+    """After a `git clean`."""
+    if noted := read_watch(project, life)["noted"]:
+        stored.save(_mount_file(project, life["number"]), noted)
+
+
 def read_watch(project: Project, life: Life) -> Watch:
     watch: Watch | None = stored.load_or_none(records.local_file(project, life, "by_hand.json"))
     return watch or {

@@ -2,12 +2,12 @@
 
 import json
 import re
-from contextlib import ExitStack
+from contextlib import closing
 
 import pytest
 
 from support import need_programs, overlay, unavailable, wait_for
-from support.played import RELIGHT, Played, connect
+from support.played import RELIGHT, Stage
 
 APP = """
 import http.server, json, os, sys
@@ -26,36 +26,18 @@ http { access_log off; server { listen 127.0.0.1:8010; return 200 '{}'; } }
 """
 
 
-class Stage:
-    def __init__(self, folder, stack):
-        self.folder, self._stack, self.life = folder, stack, None
+class Servers(Stage):
+    def __init__(self, folder):
         for name, text in {"app.py": APP, "ask.py": ASK, "nginx.conf": NGINX}.items():
             (folder / name).write_text(text)
-        connect(folder)
-
-    def restart(self, before=":"):
-        """Begin a life, run `before` as the platform would, and return the agent after its first hooks."""
-        if self.life:
-            self.life.kill()
-        self.life = self._stack.enter_context(overlay.Overlay(self.folder))
-        self.life.sh(before)
-        agent = Played(self.life, self.folder)
-        agent.begin("resume")
-        return agent
+        super().__init__(folder)
 
     def ask(self, port):
         answer = self.life.sh(f"python3 ask.py {port}", code=None)
         return None if answer.returncode else json.loads(answer.stdout)
 
-    def status(self):
-        return json.loads(self.life.sh(f"{RELIGHT} status --json", code=None).stdout)
-
     def await_kept(self, count):
         wait_for(lambda: sum(one["returns"] for one in self.status()["unmanaged"]) == count)
-
-    def await_restored(self):
-        wait_for(lambda: self.status()["keep"]["state"] != "restoring", timeout=90)
-        return self.life.sh(f"{RELIGHT} boot").stdout
 
     def count(self, pattern):
         return int(self.life.sh(f"pgrep -cf '^{pattern}'", code=None).stdout)
@@ -65,8 +47,8 @@ class Stage:
 def stage(tmp_path):
     if not overlay.is_possible():
         unavailable("needs root and overlayfs")
-    with ExitStack() as stack:
-        yield Stage(tmp_path, stack)
+    with closing(Servers(tmp_path)) as made:
+        yield made
 
 
 def test_each_way_of_starting_a_server_returns_without_the_rest_of_its_line(stage):
@@ -164,6 +146,8 @@ def test_a_server_whose_data_was_lost_is_not_started(stage):
     context = stage.await_restored()
     assert "`service redis-server start` (port 6379) was not started again, because its data" in context
     assert stage.count("/usr/bin/redis-server") == 0
+    assert "its data in /var/lib/redis was lost" in stage.life.sh(f"{RELIGHT} keep").stderr
+    wait_for(lambda: stage.status()["keep"]["state"] == "current")
 
 
 def test_without_keep_the_lost_are_named_and_nothing_starts(stage):
@@ -182,3 +166,15 @@ def test_without_keep_the_lost_are_named_and_nothing_starts(stage):
     assert wait_for(lambda: stage.ask(8001))["PORT"] == "1" and wait_for(
         lambda: agent.run("redis-cli -p 6400 ping")[1] == "PONG\n"
     )
+
+
+def test_relights_own_commands_are_not_noted(stage):
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} run nap -- sleep 999")
+    agent.must(f"nohup {RELIGHT} logs -f nap >/dev/null 2>&1 &")
+    agent.must("python3 app.py 8001 >/dev/null 2>&1 &")
+    wait_for(lambda: stage.ask(8001))
+    agent.must(f"{RELIGHT} keep")
+    assert stage.count(".*runtime.* logs -f nap") == 1
+    servers = json.loads(agent.must(f"{RELIGHT} keep --list --json"))["servers"]
+    assert [server["name"] for server in servers] == ["app"]

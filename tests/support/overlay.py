@@ -62,6 +62,8 @@ class Overlay:
     def __init__(self, folder, *, image=":", disk="", env=None):
         self._scratch = tempfile.mkdtemp(prefix=f"overlay-{uuid.uuid4().hex[:8]}-")
         self._is_killed = False
+        #: Who runs the commands from now on.
+        self.user = "root"
         self._namespaces = ["--pid", "--mount", "--uts", "--ipc"]
         passed = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
         self.env = {**passed, "PATH": PATH, "HOME": "/root", "USER": "root", "LANG": "C.UTF-8", **(env or {})}
@@ -85,6 +87,8 @@ class Overlay:
         """The command line that runs `command` in this life, on the mount; give it `env`."""
         assert not self._is_killed, "this life is over"  # Its PID may be another process's by now.
         namespaces = self._namespaces if online else [*self._namespaces, "--net"]
+        if self.user != "root":
+            command = ["runuser", "-u", self.user, "--", *command]
         return ["nsenter", "--target", str(self.init), *namespaces, "env", "-C", MOUNT, *map(str, command)]
 
     def sh(self, line, *, code=0, stdin="", timeout=300):

@@ -14,8 +14,8 @@ import uuid
 from pathlib import Path
 
 from relight.state.project import Project
+from support.overlay import MOUNT, Overlay
 
-MOUNT = "/mnt/work"
 RELIGHT = f"sh {MOUNT}/.relight/relight"
 
 
@@ -27,6 +27,38 @@ def connect(folder):
     project = Project(folder)
     for made_here in (project.state("lives"), project.state("heartbeats"), project.local()):
         shutil.rmtree(made_here, ignore_errors=True)
+
+
+class Stage:
+    """A connected project, and one life of its sandbox after another. `close` ends the last."""
+
+    def __init__(self, folder):
+        self.folder, self.life, self.user = folder, None, "root"
+        connect(folder)
+
+    def restart(self, before=":", **overlay):
+        """Begin a life, run `before` as the platform would, and return the agent after its first hooks."""
+        self.close()
+        self.life = Overlay(self.folder, **overlay)
+        self.life.sh(before)
+        self.life.user = self.user
+        agent = Played(self.life, self.folder)
+        agent.begin("resume")
+        return agent
+
+    def status(self):
+        return json.loads(self.life.sh(f"{RELIGHT} status --json", code=None).stdout)
+
+    def await_restored(self):
+        """Returns the context."""
+        deadline = time.monotonic() + 120
+        while self.status()["keep"]["state"] == "restoring":
+            assert time.monotonic() < deadline, "the restore did not end"
+        return self.life.sh(f"{RELIGHT} boot").stdout
+
+    def close(self):
+        if self.life:
+            self.life.kill()
 
 
 class Played:

@@ -82,7 +82,9 @@ class Typed:
             for command in self._commands[key]:
                 # A title is weak evidence, so it counts only close to the call.
                 score = 0 if is_over and subject.is_retitled and is_long_ago else _fit(command, subject)
-                is_starter = not score and is_orphan and not is_over and _starts(command.words, subject)
+                # An init script may leave a shell above the daemon, as MariaDB's does.
+                is_left = is_orphan or command.words[0] == "service"
+                is_starter = not score and is_left and not is_over and _starts(command.words, subject)
                 if (score or is_starter) and score + 1 >= best:
                     best, found = score + 1, Match(call, command, is_starter=is_starter)
         return found

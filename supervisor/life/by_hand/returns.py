@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from relight.state import stored
+from relight.supervisor.host import activity
 from relight.supervisor.life import lives, records, unmanaged
 
 TYPE_CHECKING = False
@@ -26,6 +27,19 @@ def of_life(project: Project, life: Life) -> list[Return]:
 def so_far(project: Project, life: Life) -> list[Return]:
     """From local storage, for hooks."""
     return stored.load_or_none(records.local_file(project, life, _FILE)) or []
+
+
+def missed(project: Project, life: Life) -> list[Return]:
+    """Those that did not come back and are still down, until `keep` has told of them."""
+    down = [item for item in so_far(project, life) if item["outcome"] in ("held", "failed")]
+    taken = set(activity.Listeners().addresses() if down else ())
+    return [item for item in down if not item.get("is_told") and taken.isdisjoint(item["server"]["listens"])]
+
+
+def tell_missed(project: Project, life: Life) -> list[Return]:
+    if told := missed(project, life):
+        save(project, life, [item | {"is_told": True} for item in so_far(project, life)])
+    return told
 
 
 def save(project: Project, life: Life, listed: list[Return]) -> None:

@@ -190,6 +190,11 @@ def _listener(child: int, server: Sighting, began: int) -> proc.Process | None:
             chain.append(new[chain[-1].parent])
         # A server may have asked for any free port.
         if addresses and (chain[-1].pid == child or set(addresses) & set(server["listens"])):
-            programs = [one for one in chain if one.name not in (*SHELLS, "sudo", "tmux: server")]
+            programs = [one for one in chain if not _only_carries(one)]
             return programs[-1] if programs else process
     return None
+
+
+def _only_carries(process: proc.Process) -> bool:
+    program = os.path.basename("".join(proc.command_line(process.pid)[:1]))  # A script has its own name.
+    return program in SHELLS or process.name in (*SHELLS, "sudo", "tmux: server")

@@ -30,6 +30,8 @@ _TOOLS = (
     r"(claude|codex|gemini|opencode|aider|goose|cursor(-agent)?|code(-server)?|n?vim?|emacs|nano|hx|less|man"
     r"|git|relight(-\w+\.py)?|(ssh|gpg)-agent|dbus-daemon)(\.js|\.exe)?"
 )
+#: In the program text that the launcher gives Python, for every command and hook that runs from the mount.
+_LAUNCHED = 'pop("RELIGHT_START")'
 _TERMINALS = r"(tmux|screen|SCREEN|sshd).*"
 _CARRIERS = "|".join((*SHELLS, "sudo|su|runuser|login|script|nohup|setsid|env|bwrap|unshare|nsenter"))
 _FILTERS = r"head|tail|tee|cat|grep|sed|awk|cut|tr|sort|uniq|wc|jq|.*crashpad.*"
@@ -269,6 +271,8 @@ def _is_one_liner(words: list[str]) -> bool:
 
 
 def _is_tool(command: list[str]) -> bool:
+    if _LAUNCHED in "".join(command[2:3]):
+        return True
     words = [word for word in command[:4] if not word.startswith("-")]
     is_interpreted = bool(words) and _is(r"node|bun|python[\d.]*|sh", words[0])
     return any(_is(_TOOLS, word) for word in words[: 2 if is_interpreted else 1])

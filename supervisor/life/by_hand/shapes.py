@@ -76,3 +76,4 @@ class Return(TypedDict):
     outcome: Literal["due", "back", "slow", "present", "held", "failed"]
     detail: str
     log: str
+    is_told: NotRequired[bool]  # `keep` has said that it did not come back
