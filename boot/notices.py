@@ -45,6 +45,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
     lines = _restart(resumed, knows_files=files is not None) + (files or [])
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
         lines.append(("Trouble: " + " ".join(trouble.split()), [], True))
+    lines += _verdict(resumed)
     lines += _failures(project, plan, resumed) + _services(resumed) + _jobs(project, plan, status["jobs"])
     lines += by_hand.lines(project, plan, resumed)
     if status["others"]:
@@ -81,6 +82,19 @@ def _heartbeat(restart: Restart, *, ago: bool) -> str:
         return ""
     since = f", {times.span(time.time() - last)} ago" if ago else ""
     return f" The last heartbeat before it was at {times.moment(last)}{since}."
+
+
+def _verdict(resumed: Resumed) -> list[Line]:
+    """The headline of `status`, and the findings that no other line tells of."""
+    status = resumed["status"]
+    if status["verdict"]["level"] not in ("error", "warning"):
+        return []
+    untold = [
+        (f"{found['text']} {found['fix']}", list[str](), True)
+        for found in status["findings"]
+        if found["kind"] in ("restarting", "held-up") and resumed["services"].get(found["name"]) != "failed"
+    ]
+    return [(f"Status: {status['verdict']['headline']}.", [], False), *untold[:_MAX_DETAILED]]
 
 
 def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:

@@ -295,6 +295,11 @@ class Finding(TypedDict):
     fix: str  # a sentence with commands in backticks; "" if there is nothing to do
 
 
+class Verdict(TypedDict):
+    level: Severity | Literal["well", "idle"]  # idle: nothing runs, and nothing is wanted
+    headline: str  # names units, and quotes nothing
+
+
 class Status(TypedDict):
     """`relight status --json`."""
 
@@ -307,6 +312,7 @@ class Status(TypedDict):
     others: list[OtherSandbox]  # other live sandboxes on this mount
     findings: list[Finding]
     keep: KeepStatus
+    verdict: Verdict
 
 
 class LifeSummary(TypedDict):

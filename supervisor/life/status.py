@@ -71,6 +71,7 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
         ],
         "findings": [],
         "keep": {"state": keep_state.state(project, plan, seen.life, here=seen.here)},
+        "verdict": {"level": "idle", "headline": ""},
     }
     for name, unit in () if brief else status["jobs"].items():
         job = jobs.latest(project, name)
@@ -83,6 +84,7 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
 
             agents.add_to(unit, project, name, plan["units"][name])
     status["findings"] = findings.assess(status)
+    status["verdict"] = findings.verdict(status)
     return status
 
 

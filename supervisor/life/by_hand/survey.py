@@ -30,6 +30,8 @@ class Row(NamedTuple):
 def survey(project: Project, *, afresh: bool = True) -> list[Row]:
     """Writes nothing. Without `afresh` it gives what the supervisor or a hook saw last."""
     seen = view.look(project)
+    if seen.life and not seen.here and seen.is_watched:
+        return [_row(one) for one in unmanaged.last_noted(project, seen.life["number"])]
     if not seen.here or seen.life is None:
         return []
     return [_row(one) for one in unmanaged.alive(project, seen.life, seen.runs, afresh=afresh)]
