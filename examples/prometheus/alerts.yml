@@ -44,10 +44,42 @@ groups:
           description: "See `relight logs {{ $labels.name }}`."
 
       - alert: RelightCrashLoop
-        expr: increase(relight_service_restarts_total[10m]) > 5
+        expr: relight_service_loop_restarts > 0
+        for: 1m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.name }} of {{ $labels.project }} keeps restarting."
+          description: "{{ $value }} times in a row. See `relight logs {{ $labels.name }}`."
+
+      # The count stands for the whole life, so this one ends by itself.
+      - alert: RelightRestoreFailed
+        expr: relight_restore_failures > 0 and time() - relight_life_start_time_seconds < 3600
+        labels: { severity: critical }
+        annotations:
+          summary: "Not all that {{ $labels.project }} had kept came back after its restart."
+          description: "The panel's tab Kept names what is missing."
+
+      - alert: RelightKeepFailed
+        expr: relight_keep_state{state="failed"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.project }} could not save or restore all that it should keep."
+          description: "`relight keep --list` says why."
+
+      - alert: RelightAgentStalled
+        expr: relight_agent_stalled == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "The agent {{ $labels.name }} of {{ $labels.project }} has stalled."
+          description: "`relight logs {{ $labels.name }}` shows its last steps."
+
+      - alert: RelightAgentWaits
+        expr: relight_finding{kind="agent-waits"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The agent {{ $labels.name }} of {{ $labels.project }} waits for a key."
 
       - alert: RelightJobNeedsAttention
         expr: relight_unit_state{kind=~"job|step", state=~"failed|interrupted"} == 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import socket
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -17,22 +18,26 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from relight.panel import actions, page, views
+from relight.panel import actions, keeping, page, views
 from relight.panel.access import Access, Gate
 from relight.panel.health import health, public_status
 from relight.panel.metrics import ProjectsCollector
-from relight.panel.overview import overview
-from relight.panel.watched import Watched
+from relight.panel.overview import overview, summary
+from relight.panel.readings import Hung, Slow
+from relight.panel.watched import Watched, read_each
 from relight.state.errors import BadInput, RelightError, explain
 from relight.state.redact import redact
 
 _VIEWS: dict[str, Callable[[Watched, str], dict[str, Any]]] = {
+    "overview": lambda watched, _: overview(watched),
+    "kept": keeping.view,
     "logs": views.logs,
     "context": views.context,
     "notebook": views.notebook,
     "journal": views.journal,
     "review": views.review,
 }
+_LIST_PATIENCE = 1.0
 
 
 class _Json(JSONResponse):
@@ -55,12 +60,13 @@ class _Handlers:
 
     def healthz(self, request: Request) -> Response:
         chosen = [self._chosen(request)] if "project" in request.query_params else self._projects.values()
-        reports = {watched.name: health(watched.status_or_none()) for watched in chosen}
+        reports = {name: health(status) for name, status in read_each(chosen, Watched.status).items()}
         healthy = all(report["healthy"] for report in reports.values())
         return _Json({"healthy": healthy, "projects": reports}, 200 if healthy else 503)
 
     def status(self, request: Request) -> Response:
-        status = self._chosen(request).status()
+        watched = self._chosen(request)
+        status = watched.readings.read(Watched.status, watched.status)
         return _Json(status if request.state.trusted else public_status(status))
 
     def metrics(self, request: Request) -> Response:
@@ -68,29 +74,35 @@ class _Handlers:
         return Response(encode(self._registry), headers={"content-type": content_type})
 
     def projects(self, request: Request) -> Response:
+        summaries = read_each(self._projects.values(), summary, _LIST_PATIENCE)
         listed = [
-            {"name": name, **health(watched.status_or_none())} for name, watched in self._projects.items()
+            {"name": name, **(_unread(found) if isinstance(found, Exception) else found)}
+            for name, found in summaries.items()
         ]
         return _Json(
             {"projects": listed, "read_only": self._access.read_only, "machine": socket.gethostname()}
         )
 
-    def overview(self, request: Request) -> Response:
-        return _Json(overview(self._chosen(request)))
-
     def view(self, request: Request) -> Response:
-        if request.path_params["view"] not in _VIEWS:
+        view, choice = request.path_params["view"], request.query_params.get("name", "")
+        if view not in _VIEWS:
             raise HTTPException(404)
-        read = _VIEWS[request.path_params["view"]]
-        return _Json(read(self._chosen(request), request.query_params.get("name", "")))
+        watched = self._chosen(request)
+        found = watched.readings.read((view, choice), lambda: _VIEWS[view](watched, choice))
+        return _Json(found | {"age": time.time() - found["now"]} if view == "overview" else found)
 
     def act(self, request: Request) -> Response:
         if self._access.read_only:
             raise HTTPException(403, "this panel was started with --read-only")
-        target = request.query_params.get("name", "")
-        return _Json(
-            {"message": redact(actions.perform(self._chosen(request), request.path_params["action"], target))}
-        )
+        watched, asked = self._chosen(request), request.query_params
+        watched.readings.require_answer()
+        try:
+            done = actions.perform(
+                watched, request.path_params["action"], asked.get("name", ""), asked.get("seen")
+            )
+        finally:
+            watched.readings.forget()
+        return _Json({"message": redact(done.message), "undo": done.undo})
 
     def _chosen(self, request: Request) -> Watched:
         name = request.query_params.get("project") or next(iter(self._projects))
@@ -108,7 +120,6 @@ def create_app(projects: dict[str, Watched], access: Access) -> Starlette:
             Route("/metrics", handlers.metrics),
             Route("/api/status", handlers.status),
             Route("/api/projects", handlers.projects),
-            Route("/api/overview", handlers.overview),
             Route("/api/{view}", handlers.view),
             Route("/api/actions/{action}", handlers.act, methods=["POST"]),
         ],
@@ -119,10 +130,18 @@ def create_app(projects: dict[str, Watched], access: Access) -> Starlette:
     return app
 
 
+def _unread(error: Exception) -> dict[str, Any]:
+    if isinstance(error, Slow):
+        return {"verdict": {"level": "pending", "headline": "Still being read"}}
+    headline = "Its mount does not answer" if isinstance(error, Hung) else "It cannot be read"
+    return {"verdict": {"level": "error", "headline": headline}}
+
+
 def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _Json({"error": error.detail}, error.status_code, error.headers)
     if not request.state.trusted:
         return _Json({"error": "the project cannot be read"}, 503)  # The cause names paths.
     code = 400 if type(error) is BadInput else 409 if request.method == "POST" else 503
-    return _Json({"error": redact(explain(error))}, code)
+    mount = "hung" if isinstance(error, Hung) else "slow" if isinstance(error, Slow) else None
+    return _Json({"error": redact(explain(error)), "mount": mount}, code)

@@ -14,9 +14,9 @@ _LIFE = ("number", "boot_id", "started", "here")
 _UNIT = ("state", "wanted", "pid", "restarts", "since", "exit_code")
 
 
-def health(status: Status | None) -> dict[str, Any]:
-    """One project's part of /healthz. None stands for a project that cannot be read."""
-    if status is None:
+def health(status: Status | Exception) -> dict[str, Any]:
+    """One project's part of /healthz. An exception stands for a project that cannot be read."""
+    if isinstance(status, Exception):
         return {"healthy": False, "supervisor": "unreadable", "down": []}
     state = status["supervisor"]["state"]
     down = [found["name"] for found in assess(status) if found["name"] and found["severity"] != "warning"]
@@ -33,6 +33,7 @@ def public_status(status: Status) -> dict[str, Any]:
         "others": [_sandbox(other) for other in status["others"]],
         "findings": [_only(finding, ("severity", "kind", "name")) for finding in status["findings"]],
         "keep": _only(status["keep"], ("state",)),
+        "verdict": _only(status["verdict"], ("level", "headline")),
     }
 
 

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from relight.panel import keeping, seen
+from relight.panel.actions import can_continue
 from relight.panel.watched import UNREADABLE, Watched
 from relight.state import events
 from relight.state.config import current_config
@@ -20,17 +22,37 @@ from relight.state.redact import redact
 from relight.state.text import clip
 from relight.supervisor.host.resources import usage
 from relight.supervisor.life import lives
+from relight.supervisor.life.findings import worth_telling
 from relight.supervisor.shapes import LifeSummary, Status
 
 _LIVES_SHOWN, _EVENTS_SHOWN, _OBJECTIVES_SHOWN, _ITEMS_SHOWN, _ITEM_LENGTH = 12, 40, 3, 60, 400
 _UNFINISHED = ("blocked", "waiting", "open")  # in the order shown
 
 
+def summary(watched: Watched) -> dict[str, Any]:
+    """A project's row in the list of all."""
+    project, status = watched.project, watched.status()
+    wanted = [unit["state"] for unit in status["services"].values() if unit["wanted"]]
+    found = {
+        "verdict": status["verdict"],
+        "life": status["life"]["number"],
+        "services": [wanted.count("running"), len(wanted)],
+        "agents": sum("agent" in unit and unit["state"] == "running" for unit in status["jobs"].values()),
+    }
+    try:
+        config = watched.config()
+        work = _work(documents(project, config, *WORK_KINDS, remember=False))
+        blocked = sum(item["status"] == "blocked" for item in work)
+        return found | {"blocked": blocked, "to_review": len(review.queue(project, config))}
+    except UNREADABLE:
+        return found  # The overview names the cause.
+
+
 def overview(watched: Watched) -> dict[str, Any]:
     """A part that cannot be read is left empty and named in `problems`, so it never hides the rest."""
     project, status = watched.project, watched.status()
     config, broken = current_config(project, remember=False)
-    problems = [*status["supervisor"]["trouble"], *([broken] if broken else [])]
+    problems = [broken] if broken else []
 
     def part(read: Callable[[], list[Any]]) -> list[Any]:
         try:
@@ -46,11 +68,15 @@ def overview(watched: Watched) -> dict[str, Any]:
     compactions = [event["time"] for event in happened if event["kind"] == "compaction"]
     return {
         "now": time.time(),
+        "verdict": status["verdict"],
+        "findings": [{**found, "text": redact(found["text"])} for found in worth_telling(status)],
         "supervisor": status["supervisor"],
+        "seen": seen.of_supervisor(status),
         "life": status["life"],
         "outside": watched.outside,
         "units": _units(watched, status),
-        "unmanaged": [{**found, "command": shell_line(found["command"])} for found in status["unmanaged"]],
+        "keep": status["keep"]["state"],
+        "keeping": part(lambda: keeping.in_brief(project, status)),
         "others": status["others"],
         "lives": timeline(part(lambda: lives.history(project, _LIVES_SHOWN)), compactions),
         "events": [{**event, "text": redact(event["text"])} for event in reversed(happened[-_EVENTS_SHOWN:])],
@@ -109,6 +135,8 @@ def _units(watched: Watched, status: Status) -> list[dict[str, Any]]:
             "kind": kind,
             "detail": redact(unit["detail"]),
             "command": redact(shell_line(planned[name]["spec"]["command"])) if name in planned else "",
+            "can_continue": can_continue(unit, planned.get(name)),
+            "seen": seen.of_unit(unit, planned.get(name)),
             "usage": used.get(name),
         }
         for kind, units in groups

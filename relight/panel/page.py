@@ -9,7 +9,10 @@ from urllib.parse import quote
 
 _STYLES = ("theme.css", "layout.css", "views.css")
 # One script, in this order: each file uses what those before it define.
-_SCRIPTS = ("dom.js", "widgets.js", "timeline.js", "overview.js", "views.js", "app.js")
+_SCRIPTS = (
+    *("dom.js", "steady.js", "widgets.js", "timeline.js", "overview.js", "projects.js"),
+    *("kept.js", "review.js", "views.js", "actions.js", "app.js"),
+)
 
 
 def assemble() -> tuple[str, str]:

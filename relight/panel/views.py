@@ -7,6 +7,7 @@ from typing import Any
 
 from relight.boot.clients.hooks.records import last_delivery
 from relight.boot.sequence import last_spending
+from relight.panel import seen
 from relight.panel.markdown import to_html
 from relight.panel.watched import Watched
 from relight.state import files
@@ -39,8 +40,8 @@ def logs(watched: Watched, choice: str) -> dict[str, Any]:
 
 
 def context(watched: Watched, choice: str) -> dict[str, Any]:
-    """The text that a hook last handed to the agent, and the one in BOOT.md."""
-    versions = {}
+    """The text that a hook last handed to the agent, and the one in BOOT.md; by default the newer."""
+    versions: dict[str, dict[str, Any]] = {}
     if delivery := last_delivery(watched.project):
         source = f"Delivered to {delivery['client']} at {delivery['event']}"
         versions["Delivered"] = {"source": source, "time": delivery["time"], "text": delivery["context"]}
@@ -50,7 +51,8 @@ def context(watched: Watched, choice: str) -> dict[str, Any]:
         versions["BOOT.md"] = {"source": "Written to BOOT.md", "time": os.stat(path).st_mtime, "text": text}
     if not versions:
         return {"names": [], "name": None}
-    name = _pick(choice, list(versions), "context")
+    newest = max(versions, key=lambda name: versions[name]["time"])
+    name = _pick(choice or newest, list(versions), "context")
     return {
         "names": list(versions),
         "name": name,
@@ -97,7 +99,8 @@ def review(watched: Watched, choice: str) -> dict[str, Any]:
     queue = memory_review.queue(watched.project, watched.config())
     chosen = [candidate for candidate in queue if choice in ("", candidate["kind"])]
     kinds = sorted({candidate["kind"] for candidate in queue})
-    return {"names": kinds, "name": choice, "candidates": chosen[:_CANDIDATES], "total": len(chosen)}
+    shown = [{**candidate, "seen": seen.of_memory(candidate)} for candidate in chosen[:_CANDIDATES]]
+    return {"names": kinds, "name": choice, "candidates": shown, "total": len(chosen)}
 
 
 def _pick(choice: str, names: list[str], what: str) -> str:

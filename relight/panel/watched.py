@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING
 
+from relight.panel.readings import PATIENCE, Readings, Result
 from relight.state import files
 from relight.state.config import current_config, project_name
 from relight.state.errors import RelightError
@@ -21,40 +21,21 @@ if TYPE_CHECKING:
 
 #: What reading a project can raise: a damaged or newer file, a dead mount.
 UNREADABLE = (RelightError, OSError)
-_PATIENCE = 5.0  # half of Prometheus's scrape timeout
 
 
-@dataclass
 class Watched:
-    name: str
-    project: Project
-    #: The supervisor was last seen alive in a sandbox that this panel is not in.
-    outside: bool = False
-    _overdue: Future[Status] | None = None
-
-    def __post_init__(self) -> None:
-        self.project.keeps_caches = False
+    def __init__(self, name: str, project: Project) -> None:
+        self.name, self.project = name, project
+        self.readings = Readings(project.root)
+        #: The supervisor was last seen alive in a sandbox that this panel is not in.
+        self.outside = False
+        project.keeps_caches = False
 
     def config(self) -> Config:
         return current_config(self.project, remember=False)[0]
 
     def status(self) -> Status:
-        """Read in a thread of its own: a hung mount must not stall the server or the other projects."""
-        if self._overdue is None or self._overdue.done():
-            reading: Future[Status] = Future()
-            threading.Thread(target=self._read_into, args=[reading], daemon=True).start()
-            if wait([reading], _PATIENCE).done:
-                return reading.result()
-            self._overdue = reading
-        raise RelightError(f"{self.project.root} does not answer; its mount may hang")
-
-    def _read_into(self, reading: Future[Status]) -> None:
-        try:
-            reading.set_result(self._read())
-        except Exception as error:
-            reading.set_exception(error)
-
-    def _read(self) -> Status:
+        """Blocks for as long as the mount does, so call it through `readings`."""
         # A mount that was taken away leaves an empty folder, which would read as a project at rest.
         if not (files.stamp(self.project.config_file) or files.stamp(self.project.state_dir)):
             raise RelightError(f"{self.project.root} holds no project any more; is its mount gone?")
@@ -63,11 +44,21 @@ class Watched:
             self.outside = not status["life"]["here"]
         return status
 
-    def status_or_none(self) -> Status | None:
+
+def read_each(
+    projects: Iterable[Watched], read: Callable[[Watched], Result], patience: float = PATIENCE
+) -> dict[str, Result | Exception]:
+    """By name: what was read, or why it could not be. All at once, so that their waits do not add up."""
+
+    def attempt(watched: Watched) -> Result | Exception:
         try:
-            return self.status()
-        except UNREADABLE:
-            return None
+            return watched.readings.read(read, partial(read, watched), patience)
+        except UNREADABLE as error:
+            return error
+
+    listed = list(projects)
+    with ThreadPoolExecutor(len(listed)) as pool:
+        return {each.name: found for each, found in zip(listed, pool.map(attempt, listed), strict=True)}
 
 
 def watch(projects: Sequence[Project]) -> dict[str, Watched]:

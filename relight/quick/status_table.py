@@ -10,6 +10,7 @@ from relight.output import runnable
 from relight.state.config import current_config, project_name
 from relight.state.project import Project, shell_line
 from relight.state.times import span
+from relight.supervisor.life.findings import worth_telling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ _COLOURS = {
     **dict.fromkeys(("waiting", "starting", "stale", "interrupted"), _YELLOW),
     **dict.fromkeys(("unhealthy", "backoff", "failed", "orphan"), _RED),
     "stopped": _DIM,
+    "error": _RED,
+    "warning": _YELLOW,
+    "pending": _YELLOW,
+    "well": _GREEN,
 }
 _HEADINGS = ("NAME", "KIND", "STATE", "PID", "SINCE", "RESTARTS", "DETAIL")
 _MOST_FINDINGS = 10
@@ -68,6 +73,9 @@ def render(project: Project, status: Status, terminal: Terminal) -> list[str]:
         for name, unit in group.items()
     ]
     title = [(project_name(project, config), _BOLD), ("  ", ""), *_headline(supervisor, status["life"])]
+    verdict = status["verdict"]
+    if verdict["level"] != "idle":
+        title += [("  ", ""), (verdict["headline"], _COLOURS[verdict["level"]])]
     lines = [terminal.draw(title), ""]
     if units:
         lines += [terminal.draw(row, clip=True) for row in _table(units)]
@@ -88,10 +96,8 @@ def render(project: Project, status: Status, terminal: Terminal) -> list[str]:
 
 
 def _advice(status: Status) -> list[Piece]:
-    """What needs a person. Where the supervisor is down, that explains each unit that is."""
-    findings = [
-        found for found in status["findings"] if found["severity"] != "pending" and found["kind"] != "down"
-    ]
+    """What needs a person."""
+    findings = [found for found in worth_telling(status) if found["severity"] != "pending"]
     advice = [
         (f"{found['text']} {found['fix']}", _RED if found["severity"] == "error" else _YELLOW)
         for found in findings[:_MOST_FINDINGS]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from relight.state import times, trace
@@ -60,7 +60,7 @@ def waiting_in(store: Store) -> list[Waiting]:
     )
 
 
-def approve(project: Project, config: Config, memory_id: str, *, by: str = "review", **choices: str) -> str:
+def approve(project: Project, config: Config, memory_id: str, *, by: str = "review", **choices: Any) -> str:
     return " ".join(approve_many(project, config, [memory_id], by=by, **choices))
 
 
@@ -73,13 +73,17 @@ def approve_many(
     text: str = "",
     hold: str = "",
     rivals: str = "",
+    check: Callable[[Store], None] | None = None,
 ) -> list[str]:
     """Promote candidates, bring back what was retired, or let disputed facts win: all of them, or none.
 
     None means every candidate that is not quarantined. `rivals` says what becomes of the facts that
-    one contradicts: "replace", "keep", or "" for sleep's rules.
+    one contradicts: "replace", "keep", or "" for sleep's rules. `check` runs under the lock, and raises
+    to refuse.
     """
     with editing(project, config, "review") as store:
+        if check:
+            check(store)
         if memory_ids is None:
             clean = [fact for fact in store.candidates.values() if not facts.is_quarantined(fact)]
             memory_ids = [
@@ -105,8 +109,17 @@ def approve_many(
     return lines
 
 
-def reject(project: Project, config: Config, memory_id: str, *, by: str = "review") -> str:
+def reject(
+    project: Project,
+    config: Config,
+    memory_id: str,
+    *,
+    by: str = "review",
+    check: Callable[[Store], None] | None = None,
+) -> str:
     with editing(project, config, "review") as store:
+        if check:
+            check(store)
         fact, standing = store.find(memory_id)
         if standing in ("retired", "rejected"):
             return f"{fact['id']} is already {standing}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from relight.state import environment, events, files, portable
@@ -98,9 +98,13 @@ def down(
     *,
     wait: float | None = None,
     progress: Progress | None = None,
+    check: Callable[[Change], None] | None = None,
 ) -> Outcome:
+    """`check` runs under the plan's lock, and raises to refuse."""
     names, change = list(names), Change(project)
     with change.editing(" ".join(["down", *names])):
+        if check:
+            check(change)
         plan = change.plan
         apply.refuse_unknown(names, plan["units"] | current_config(project)[0]["units"])
         is_up = [name for name, unit in change.units.items() if unit["pid"] or unit["state"] == "running"]
@@ -116,10 +120,19 @@ def down(
 
 
 def restart(
-    project: Project, names: Iterable[str], *, wait: float | None = None, progress: Progress | None = None
+    project: Project,
+    names: Iterable[str],
+    *,
+    wait: float | None = None,
+    progress: Progress | None = None,
+    check: Callable[[Change], None] | None = None,
+    from_checkpoint: bool = False,
 ) -> Outcome:
+    """`check` is as in `down`. With `from_checkpoint` a job goes on by its `resume`, as after `up NAME`."""
     names, change = list(names), Change(project)
-    with change.editing(" ".join(["restart", *names])):
+    with change.editing(" ".join(["continue" if from_checkpoint else "restart", *names])):
+        if check:
+            check(change)
         plan = change.plan
         for name in names:
             if name not in plan["units"] and name in current_config(project)[0]["units"]:
@@ -130,7 +143,7 @@ def restart(
         for name in names:
             plan["units"][name]["request"] = files.random_id()
             if plan["units"][name]["spec"]["kind"] == "job":
-                apply.ask_for_attempt(project, plan, name, from_checkpoint=False)
+                apply.ask_for_attempt(project, plan, name, from_checkpoint=from_checkpoint)
     return change.finish(wait, progress)
 
 

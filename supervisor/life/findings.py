@@ -6,20 +6,64 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from relight.supervisor.shapes import Finding, Severity, Status, UnitStatus
+    from relight.supervisor.shapes import Finding, Severity, Status, UnitStatus, Verdict
 
 _SUPERVISOR = {
     "orphan": ("Nothing watches the services.", "`relight boot` resumes them."),
     "stale": ("The supervisor is not answering.", "`relight ensure` replaces it."),
     "stopped": ("The supervisor is not running.", "`relight ensure` starts it."),
 }
-_ORDER = ("error", "warning", "pending")
+#: The worst first.
+LEVELS = ("error", "warning", "pending", "well", "idle")
+# By a finding's kind. Names only, since a headline is shown without the panel's token.
+_HEADLINES = {
+    "orphan": "Orphan: the supervisor is gone",
+    "stale": "Stale: the heartbeat is late",
+    "stopped": "The supervisor is not running",
+    "trouble": "The supervisor reports trouble",
+    "crashing": "{} keeps crashing",
+    "restarting": "{} keeps restarting",
+    "unhealthy": "{} is unhealthy",
+    "failed": "{} has failed",
+    "down": "{} is not running",
+    "held-up": "{} cannot start",
+    "starting": "{} is starting",
+    "job-failed": "{} has failed",
+    "job-interrupted": "{} was interrupted",
+    "agent-stalled": "{} has stalled",
+    "agent-waits": "{} waits for a key",
+    "keep": "Keeping has failed",
+}
 
 
 def assess(status: Status) -> list[Finding]:
     """All that is not as it should be, the gravest first."""
     found = [finding for check in _CHECKS for finding in check(status)]
-    return sorted(found, key=lambda finding: _ORDER.index(finding["severity"]))
+    return sorted(found, key=lambda finding: LEVELS.index(finding["severity"]))
+
+
+def verdict(status: Status) -> Verdict:
+    """The project in one line: its gravest finding, and how many more there are."""
+    found = worth_telling(status)
+    if found:
+        more = (
+            sum((each["severity"] == "pending") == (found[0]["severity"] == "pending") for each in found) - 1
+        )
+        headline = _headline(status, found[0]) + (f" (and {more} more)" if more else "")
+        return {"level": found[0]["severity"], "headline": headline}
+    if status["supervisor"]["state"] != "alive":
+        has_run = status["life"]["number"] and (status["services"] or status["steps"] or status["jobs"])
+        return {"level": "idle", "headline": "Stopped" if has_run else "Nothing has run yet"}
+    if any(unit["wanted"] for unit in status["services"].values()):
+        return {"level": "well", "headline": "All services are running"}
+    return {"level": "well", "headline": "All is well"}
+
+
+def worth_telling(status: Status) -> list[Finding]:
+    """Where the supervisor is down, that explains each unit that is."""
+    found = assess(status)
+    is_explained = any(finding["kind"] == "supervisor" for finding in found)
+    return [finding for finding in found if not (is_explained and finding["kind"] == "down")]
 
 
 def is_well(status: Status) -> bool:
@@ -39,6 +83,17 @@ def held_up_by(status: Status, name: str) -> str | None:
         elif unit["state"] in ("failed", "backoff", "stopped", "interrupted") and link != name:
             return link
     return None
+
+
+def _headline(status: Status, finding: Finding) -> str:
+    kind, service = finding["kind"], status["services"].get(finding["name"])
+    if kind == "supervisor":
+        kind = status["supervisor"]["state"]
+    elif service and service["loop"]:
+        kind = "crashing" if service["loop"]["is_fault"] else kind
+    elif service and service["state"] == "unhealthy":
+        kind = "unhealthy"
+    return _HEADLINES.get(kind, "{} needs a person").format(finding["name"] or "The project")
 
 
 def _supervisor(status: Status) -> Iterator[Finding]:

@@ -29,7 +29,7 @@ def test_the_metrics_are_well_formed_and_are_those_that_the_rules_use(box):
     box("up")
     metrics = Panel(box).ask("/metrics").text
     box.run(["promtool", "check", "metrics"], stdin=metrics)
-    exported = set(re.findall(r"(?m)^relight_\w+", metrics))
+    exported = set(re.findall(r"(?m)^# TYPE (relight_\w+)", metrics))
     assert set(re.findall(r"relight_\w+", (EXAMPLE / "alerts.yml").read_text())) <= exported
     assert exported == set(re.findall(r"`(relight_\w+)`", (REPO / "docs/deployment.md").read_text()))
 

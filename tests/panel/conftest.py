@@ -1,6 +1,9 @@
-import pytest
+import shutil
 
-from support import Box
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support import Box, need_programs
 
 
 @pytest.fixture
@@ -10,3 +13,23 @@ def watcher(tmp_path):
     made = Box(tmp_path / "watcher")
     yield made
     made.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need_programs("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a breach of the page's policy, or a request to another machine."""
+    context, faults = browser.new_context(), []
+    page = context.new_page()
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: "://127.0.0.1:" in request.url or faults.append(request.url))
+    yield page
+    context.close()
+    assert faults == []

@@ -2,15 +2,15 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from relight.state import events
 from support import free_port, need_programs, wait_for
+from support.browser import button, headline, open_tab
 from support.panel import Panel
 from support.sandbox import Sandbox
 
@@ -32,40 +32,6 @@ http {{
   }}
 }}
 """
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_programs("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a breach of the page's policy, or a request to another machine."""
-    context, faults = browser.new_context(), []
-    page = context.new_page()
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: "://127.0.0.1:" in request.url or faults.append(request.url))
-    yield page
-    context.close()
-    assert faults == []
-
-
-def headline(page):
-    return page.get_by_role("heading", level=1)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def open_tab(page, name):
-    page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
-    expect(page.locator("main .card").first).to_be_visible()
 
 
 def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, page):
@@ -79,15 +45,17 @@ def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, pag
         expect(web).to_contain_text("running")
     expect(headline(page)).to_contain_text("Orphan")
     expect(web).to_contain_text("orphan")
-    expect(page).to_have_title("shop: orphan · relight")
+    expect(page).to_have_title("shop: Orphan: the supervisor is gone (and 1 more) · relight")
     expect(button(page, "Resume")).to_have_count(0)
     with Sandbox(box) as life:
         life("boot")
-        expect(headline(page)).to_have_text("All services are running")
+        expect(headline(page)).to_have_text("train was interrupted")
         expect(web).to_contain_text("running")
         expect(lives.get_by_role("listitem")).to_contain_text(["Life 1", "down", "Life 2"])
         expect(lives.get_by_role("img", name="Compaction")).to_have_count(1)
         expect(page.get_by_role("region", name="Needs you")).to_contain_text("train was interrupted")
+        restarts = page.get_by_role("region", name="Restarts")
+        expect(restarts.get_by_role("listitem")).to_contain_text(["Not started again: train", "again: web"])
         open_tab(page, "Context")
         expect(page.get_by_role("region", name="The latest context")).to_contain_text("train")
 
@@ -145,8 +113,8 @@ def test_a_service_that_keeps_failing_is_named_and_can_be_stopped(box, page):
     box.write("relight.toml", WEB + '[service.api]\ncommand = "no-such-program"\n')
     box("up", code=1)
     page.goto(Panel(box).url)
-    expect(headline(page)).to_have_text("1 service is down")
-    expect(page.get_by_role("region", name="Needs you")).to_contain_text("api has failed")
+    expect(headline(page)).to_have_text("api keeps crashing")
+    expect(page.get_by_role("region", name="Needs you")).to_contain_text("Service api keeps crashing")
     button(page, "Stop api").click()
     button(page, "Stop").click()
     expect(headline(page)).to_have_text("All services are running")
@@ -163,7 +131,7 @@ def test_approve_and_reject(box, page):
     button(page, f"Approve {keep}").click()
     expect(button(page, f"Approve {keep}")).to_have_count(0)
     button(page, f"Reject {drop}").click()
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("Rejected")).to_be_visible()
     context = box("boot").stdout
     assert keep in context and drop not in context
 
@@ -175,17 +143,21 @@ def test_the_log_follows_until_the_reader_scrolls_away(box, page):
     page.get_by_role("link", name="Logs of web").click()
     log = page.get_by_role("log")
 
-    def print_lines(word):
+    def print_lines(word, count=100):
         with open(box.root / "out", "a") as out:
-            out.writelines(f"{word} {number}\n" for number in range(100))
-        expect(log).to_contain_text(f"{word} 99")
+            out.writelines(f"{word} {number}\n" for number in range(count))
 
     print_lines("first")
     print_lines("second")
+    expect(log).to_contain_text("second 99")
     assert log.evaluate("box => box.scrollTop > 0 && box.scrollHeight - box.scrollTop - box.clientHeight < 2")
     log.evaluate("box => box.scrollTo(0, 40)")
-    print_lines("third")
-    assert log.evaluate("box => box.scrollTop") == 40
+    read = log.text_content()
+    print_lines("third", 600)  # more than the page holds, so all that was read would slide away
+    expect(page.get_by_role("button", name="Show the latest")).to_be_visible()
+    assert (log.evaluate("box => box.scrollTop"), log.text_content()) == (40, read)
+    page.get_by_role("button", name="Show the latest").click()
+    expect(log).to_contain_text("third 599")
 
 
 def test_what_an_agent_wrote_stays_text_and_fits_a_phone(box, page):
@@ -241,8 +213,9 @@ def test_signing_in_and_switching_projects_behind_nginx(box, watcher, page):
     expect(page.get_by_text("That token is not this panel's")).to_be_visible()
     page.get_by_label("Link or token").fill(panel.url)
     page.keyboard.press("Enter")
-    expect(headline(page)).to_have_text("Nothing has run yet")
+    expect(headline(page)).to_have_text("No trouble in 2 projects")
     page.get_by_role("navigation", name="Projects").get_by_role("link", name="shop").click()
     first = box.json("status")["services"]["web"]["pid"]
     button(page, "Restart web").click()
+    button(page, "Restart").click()
     wait_for(lambda: box.json("status")["services"]["web"]["pid"] not in (first, None))

@@ -4,10 +4,8 @@ import os
 import shutil
 import signal
 
-import psutil
-
-from support import free_port, need_programs, need_root, wait_for
-from support.panel import Panel
+from support import free_port, wait_for
+from support.panel import FarPanel, Panel
 from support.sandbox import Sandbox
 
 WEB = '[service.web]\ncommand = "sleep 600"\n'
@@ -79,19 +77,14 @@ def test_one_bad_project_hides_no_other(box, watcher):
 
 
 def test_a_mount_that_hangs_silences_no_other_project(box, watcher):
-    need_root()
-    need_programs("bindfs", "unshare")
     watcher.write("relight.toml", WEB)
     watcher("up")
     box.write("relight.toml", '[project]\nname = "remote"\n')
-    mount = 'bindfs -f "$0" ~ >/dev/null & until [ -e ~/relight.toml ]; do kill -0 $!; done; exec "$@"'
-    wrapper = ["unshare", "--mount", "sh", "-ec", mount, box.root]
-    panel = Panel(watcher, watcher.home, watcher.root, wrapper=wrapper)
-    (file_server,) = psutil.Process(panel.process.pid).children()
-    file_server.suspend()
+    panel = FarPanel(watcher, box.root, watcher.root)
+    panel.file_server.suspend()
     for _ in range(60):  # more than the server has threads
         assert health(panel) == (503, ("unreadable", []), ("alive", []))
-    file_server.resume()
+    panel.file_server.resume()
     wait_for(lambda: health(panel) == (503, ("stopped", []), ("alive", [])))
 
 

@@ -49,7 +49,9 @@ def test_piped_the_table_is_plain_and_aligned(running):
     running("up", "train", code=None)
     wait_for(lambda: running.json("status")["jobs"]["train"]["state"] == "failed")
     title, _, heading, *rows = running("status", code=None).stdout.splitlines()
-    assert re.fullmatch(r"project  supervisor alive \(pid \d+, heartbeat \d+ s ago, life 1\)", title)
+    assert re.fullmatch(
+        r"project  supervisor alive \(pid \d+, heartbeat \d+ s ago, life 1\)  train has failed", title
+    )
     assert [row.split()[:3] for row in rows] == [
         ["web", "service", "running"],
         ["worker", "service", "running"],

@@ -1,14 +1,18 @@
 """What the page is told, and what its buttons do."""
 
 import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+from relight.boot.clients.hooks.records import save_delivery
 from relight.panel.overview import timeline
 from support import is_running, wait_for
 from support.panel import Panel
 from support.sandbox import Sandbox
 
 WEB = '[service.web]\ncommand = "sleep 600"\n'
-VIEWS = ["projects", "overview", "logs", "context", "notebook", "journal", "review", "status"]
+VIEWS = ["projects", "overview", "kept", "logs", "context", "notebook", "journal", "review", "status"]
 
 
 def life(number, started, last_heartbeat):
@@ -138,3 +142,47 @@ def test_from_outside_it_steers_a_live_sandbox_and_starts_nothing_for_a_dead_one
     for refused in (panel.act("resume"), panel.act("restart", name="web")):
         assert refused.code == 409 and "outside the sandbox" in refused.json["error"]
     assert len(watcher.processes()) == 1
+
+
+def test_an_action_on_what_has_changed_since_is_refused(box):
+    box.write("relight.toml", WEB + '[step.tools]\ncommand = "echo x >> ran"\n')
+    box("up")
+    memory = box.json("remember", "The staging database listens on 5433.")["id"]
+    panel = Panel(box)
+    seen = {unit["name"]: unit["seen"] for unit in panel.read("overview")["units"]}
+    (candidate,) = panel.read("review")["candidates"]
+    for name in ("web", "tools"):
+        with ThreadPoolExecutor() as tabs:
+            answers = [tabs.submit(panel.act, "restart", name=name, seen=seen[name]) for _ in range(3)]
+        assert sorted(answer.result().code for answer in answers) == [200, 409, 409]
+    assert box.read("ran") == "x\nx\n"
+    assert "changed since you looked" in panel.act("stop", name="web", seen=seen["web"]).json["error"]
+    assert "nothing to continue" in panel.act("continue", name="tools").json["error"]
+    (file,) = box.root.rglob(f"{memory}.md")
+    file.write_text(file.read_text().replace("5433", "22"))
+    assert "Read it again" in panel.act("approve", name=memory, seen=candidate["seen"]).json["error"]
+    box("review", "reject", memory)
+    assert "already been decided" in panel.act("approve", name=memory, seen=candidate["seen"]).json["error"]
+    assert [panel.act("undo", name=number).code for number in ("", "-1", "99")] == [400] * 3
+
+
+def test_the_newer_context_is_shown_first(box):
+    box("init")
+    save_delivery(box.project, "claude", "SessionStart", "The older text")
+    os.utime(box.write(".relight/BOOT.md", "The newer text"), (time.time() + 1,) * 2)
+    panel = Panel(box)
+    assert panel.read("context")["text"] == "The newer text"
+    os.utime(box.root / ".relight/BOOT.md", (1, 1))
+    assert panel.read("context")["name"] == "Delivered"
+
+
+def test_a_service_that_keeps_crashing_is_in_the_metrics_and_can_be_stopped(box):
+    box.write("relight.toml", '[service.api]\ncommand = "sleep 1.1; exit 7"\n')
+    box("up", code=None)
+    panel = Panel(box)
+    wait_for(lambda: panel.metric("relight_service_loop_restarts", name="api") >= [3])
+    overview = panel.read("overview")
+    assert overview["verdict"] == {"level": "error", "headline": "api keeps crashing"}
+    (api,) = overview["units"]
+    wait_for(lambda: panel.read("overview")["units"][0]["restarts"] > api["restarts"])
+    assert panel.act("stop", name="api", seen=api["seen"]).code == 200

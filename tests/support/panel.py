@@ -6,9 +6,10 @@ import subprocess
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from support import RELIGHT
+from support import RELIGHT, need_programs, need_root
 
 
 class Answer(NamedTuple):
@@ -64,3 +65,19 @@ class Panel(PanelClient):
         self.process = box.start(command, env=env, stdout=subprocess.PIPE, text=True)
         with self.process.stdout as output:
             super().__init__(output.readline().strip())
+
+
+class FarPanel(Panel):
+    """Sees the project in `root` through a FUSE mount, each of whose replies takes `delay` ms more."""
+
+    def __init__(self, box, root, *arguments, delay=0):
+        need_root()
+        need_programs("bindfs", "unshare", "strace")
+        slowed = f"-e trace=write,writev -e inject=write,writev:delay_enter={delay * 1000}"
+        tracer = f"strace -f -qq --seccomp-bpf -P /dev/fuse -o /dev/null {slowed}" if delay else ""
+        mount = f'{tracer} bindfs -f "$0" ~ >/dev/null & until [ -e ~/relight.toml ]; do kill -0 $!; done'
+        wrapper = ["unshare", "--mount", "sh", "-ec", f'{mount}; exec "$@"', root]
+        super().__init__(box, box.home, *arguments, wrapper=wrapper)
+        below = psutil.Process(self.process.pid).children(recursive=True)
+        #: Suspend it, and the mount hangs.
+        (self.file_server,) = (each for each in below if each.name() == "bindfs")

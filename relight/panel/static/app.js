@@ -1,37 +1,42 @@
-// The token, the polling, the address bar and the buttons.
+// The token, the polling, the address bar and the frame.
 
 const VIEWS = {
   overview: ["Overview", overviewView],
+  kept: ["Kept", keptView],
   logs: ["Logs", logsView],
   context: ["Context", contextView],
   notebook: ["Notebook", notebookView],
   journal: ["Journal", journalView],
   review: ["Review", reviewView],
 };
-const POLL_MS = { visible: 1500, hidden: 15000 };
-const PATIENCE_MS = { GET: 8000, POST: 120000 };
+const POLL_MS = { visible: 1500, aside: 4000, hidden: 15000 };
+const PATIENCE_MS = { GET: 12000, POST: 120000 };
 // Relative to wherever the page was served, so that a proxy may put it under any path.
 const BASE = location.pathname.replace(/\/?$/, "/");
 
 /** All that the views draw from. */
 const page = {
-  project: "",
+  project: "", // none, or one that the panel does not show, means the list of all
   view: "overview",
   name: "", // the log, file or filter chosen within the view
   panel: null, // /api/projects
   overview: null,
   content: null, // the document of a view other than the overview
+  newer: null, // a later one, which waits while the person reads
   error: null,
-  lost: false,
-  heard: null, // when the panel last answered
+  lost: false, // the panel does not answer
+  hung: false, // the project's mount does not
+  heard: null, // when the panel last had news
   cpu: new Map(), // name -> percent of one core since the poll before
   busy: new Set(),
+  decided: new Map(), // a memory as it was seen -> {action, undo}
 };
 
 class Refusal extends Error {
-  constructor(status, message) {
+  constructor(status, message, mount) {
     super(message);
     this.status = status;
+    this.mount = mount; // "slow" or "hung", if that is the cause
   }
 }
 
@@ -58,35 +63,74 @@ async function ask(path, parameters = {}, method = "GET") {
   });
   if (response.status === 500) throw new Refusal(500, "The panel failed on this request. Its output says why.");
   const answer = await response.json(); // A proxy's error page fails here, and so counts as a lost connection.
-  if (!response.ok) throw answer.error ? new Refusal(response.status, answer.error) : new Error(response.statusText);
+  if (!response.ok) throw answer.error ? new Refusal(response.status, answer.error, answer.mount) : new Error(response.statusText);
   return answer;
 }
 
-let timer = null;
-let latestRound = 0;
+const isShown = (project) => Boolean(page.panel?.projects.some(({ name }) => name === project));
 
-async function refresh() {
-  clearTimeout(timer);
-  const round = ++latestRound;
-  const began = performance.now();
-  const news = { error: null, lost: false };
-  try {
-    news.panel = await ask("projects");
-    const { projects } = news.panel;
-    const project = (news.project = (projects.find(({ name }) => name === page.project) ?? projects[0]).name);
-    news.overview = await ask("overview", { project });
-    if (page.view !== "overview") news.content = await ask(page.view, { project, name: page.name });
-  } catch (error) {
-    if (error instanceof Refusal) news.error = error;
-    else news.lost = true;
-  }
-  if (round !== latestRound) return; // The reader has moved on meanwhile.
-  if (news.overview) news.cpu = cpuPercentages(page.overview, news.overview);
-  Object.assign(page, news, news.lost ? {} : { heard: Date.now() / 1000 });
-  // A project that is slow to read is asked less often, so that watching it never takes a core from the agent.
-  const rest = Math.min(4 * (performance.now() - began), POLL_MS.hidden);
-  timer = setTimeout(refresh, Math.max(POLL_MS[document.visibilityState], news.lost ? 0 : rest));
-  draw();
+/** Returns a function that asks now, and from then on every `period()` ms. Only the latest answer counts. */
+function polling(read, take, period) {
+  let timer = null;
+  let latestRound = 0;
+  return async function poll() {
+    clearTimeout(timer);
+    const round = ++latestRound;
+    const began = performance.now();
+    const news = await read();
+    if (round !== latestRound) return; // The reader has moved on meanwhile.
+    take(news);
+    // A project that is slow to read is asked less often, so that watching it never takes a core from the agent.
+    const rest = page.lost || page.error ? 0 : Math.min(2 * (performance.now() - began), POLL_MS.hidden);
+    timer = setTimeout(poll, document.hidden ? POLL_MS.hidden : Math.max(period(), rest));
+    draw();
+  };
+}
+
+const attempt = (path, parameters) => ask(path, parameters).catch((error) => error);
+
+function noteFailure(error) {
+  page.lost = Boolean(error) && !(error instanceof Refusal);
+  page.error = error instanceof Refusal ? error : null;
+  if (!page.lost) page.hung = error?.mount === "hung";
+  if (!error) page.heard = Date.now() / 1000;
+}
+
+// The list is asked apart from the open project, so that a slow project delays no other's page.
+const refreshList = polling(
+  () => (page.panel?.projects.length === 1 && isShown(page.project) && !page.error ? page.panel : attempt("projects")),
+  (answer) => {
+    const wasShown = isShown(page.project);
+    if (!(answer instanceof Error)) page.panel = answer;
+    if (!page.project && page.panel?.projects.length === 1) page.project = page.panel.projects[0].name;
+    if (!wasShown || !isShown(page.project)) noteFailure(answer instanceof Error ? answer : null);
+    if (!wasShown && isShown(page.project)) refresh();
+  },
+  () => (isShown(page.project) ? POLL_MS.aside : POLL_MS.visible),
+);
+
+const refresh = polling(
+  () => {
+    const { project, view, name } = page;
+    return isShown(project) ? Promise.all([attempt("overview", { project }), view !== "overview" && attempt(view, { project, name })]) : [];
+  },
+  ([overview, content]) => {
+    if (!overview) return;
+    noteFailure([content || overview].find((answer) => answer instanceof Error));
+    if (!(overview instanceof Error) && overview.now !== page.overview?.now) {
+      Object.assign(page, { cpu: cpuPercentages(page.overview, overview), overview });
+    }
+    if (content && !(content instanceof Error)) takeContent(content);
+  },
+  () => POLL_MS.visible,
+);
+
+function takeContent(content) {
+  const isSame = JSON.stringify(content) === JSON.stringify(page.content);
+  page.newer = null;
+  if (page.view === "review") page.content = steadyQueue(page.content, content);
+  else if (page.content && !isSame && isReading()) page.newer = content;
+  else page.content = content;
 }
 
 function cpuPercentages(before, after) {
@@ -102,116 +146,74 @@ function cpuPercentages(before, after) {
   return percentages;
 }
 
-const projectState = ({ supervisor, healthy }) => (supervisor === "alive" && !healthy ? "degraded" : supervisor);
-
 function draw() {
   const locked = page.error?.status === 401;
   byId("locked").hidden = !locked;
-  byId("main").hidden = byId("tabs").hidden = locked;
+  byId("main").hidden = locked;
+  byId("tabs").hidden = locked || !isShown(page.project);
+  byId("newer").hidden = !page.newer;
   patch(byId("refused"), locked && token && "That token is not this panel's.");
-  document.body.classList.toggle("offline", page.lost);
-  patch(byId("connection"), !locked && badge(page.lost ? "offline" : "connected"));
-  const since = page.heard ? ` What you see is from ${new Date(page.heard * 1000).toLocaleTimeString()}.` : "";
-  patch(byId("offline"), page.lost && [h("strong", "Connection lost."), ` The panel or its sandbox may be down.${since} Trying again…`]);
+  drawConnection(locked);
   drawNavigation(locked ? [] : (page.panel?.projects ?? []));
-  drawView();
+  holdingStill(() => following(drawView));
 }
 
-function drawNavigation(projects) {
-  const current = (yes) => (yes ? "page" : null);
-  const projectLink = (project) => {
-    const state = projectState(project);
-    const attributes = { href: link(page, page.view, "", project.name), "aria-current": current(project.name === page.project) };
-    return h("a", attributes, stateIcon(state), project.name, h(state === "alive" ? "span.unseen" : "span.tag", ` ${state}`));
-  };
+function drawConnection(locked) {
+  const { lost, hung, heard, error, overview } = page;
+  const age = overview?.age > 5 && badge("slow", `${span(overview.age)} old`);
+  document.body.classList.toggle("offline", lost || hung);
+  patch(byId("connection"), !locked && (lost ? badge("offline") : error?.mount === "slow" ? badge("slow") : age || badge("connected")));
+  const since = heard && (overview || lost) ? ` What you see is from ${new Date(heard * 1000).toLocaleTimeString()}.` : "";
+  const cause = lost ? [h("strong", "Connection lost."), " The panel or its sandbox may be down."] : h("strong", "The project's mount does not answer.");
+  patch(byId("offline"), (lost || hung) && [cause, `${since} Trying again…`]);
+}
+
+function drawNavigation(listed) {
+  // The open project's own page is the fresher, and the two must never disagree.
+  const fresh = page.overview && !page.error && { verdict: page.overview.verdict };
+  const projects = listed.map((project) => ({ ...project, ...(project.name === page.project && fresh) }));
   const tab = ([view, [label]]) => {
     const count = view === "review" && page.overview?.to_review > 0 && h("span.count", page.overview.to_review);
-    return h("a", { href: link(page, view), "aria-current": current(view === page.view) }, label, count);
+    return h("a", { href: link(page, view), "aria-current": view === page.view ? "page" : null }, label, count);
   };
-  patch(byId("projects"), projects.map(projectLink));
+  patch(byId("projects"), switcher(page, projects));
   patch(byId("tabs"), Object.entries(VIEWS).map(tab));
-  const shown = projects.find(({ name }) => name === page.project);
-  document.title = shown ? `${shown.name}: ${page.lost ? "offline" : projectState(shown)} · relight` : "relight";
+  const open = projects.find(({ name }) => name === page.project);
+  const headline = page.lost ? "Offline" : open ? open.verdict.headline : fleetHeadline(projects);
+  document.title = projects.length ? `${open ? `${open.name}: ` : ""}${headline} · relight` : "relight";
 }
 
 function drawView() {
   const main = byId("main");
-  const atEnd = (box) =>
-    box.scrollHeight - box.scrollTop - box.clientHeight < 8 && box.scrollWidth - box.scrollLeft - box.clientWidth < 8;
-  // A log or timeline follows its newest end, until the reader scrolls away from it.
-  const scrolledAway = [...main.querySelectorAll("[data-follow]")].filter((box) => !atEnd(box));
   const [label, view] = VIEWS[page.view];
   const title = page.view !== "overview" && h("h1.unseen", { "data-key": "title" }, label);
-  if (page.error) patch(main, title, card(label, null, empty("This cannot be shown", withCode(page.error.message))));
-  else if (page.view === "overview" ? page.overview : page.content) patch(main, title, view(page, page.content));
-  else patch(main, h("p.empty", { "data-key": "loading" }, page.lost ? "Waiting for the panel…" : "Loading…"));
-  for (const box of main.querySelectorAll("[data-follow]")) {
-    if (!scrolledAway.includes(box)) box.scrollTo(box.scrollWidth, box.scrollHeight);
-  }
+  const known = page.view === "overview" ? page.overview : page.content;
+  const waiting = page.lost ? "Waiting for the panel…" : page.error ? "The mount is slow. Still reading…" : "Loading…";
+  if (page.error && page.error.mount !== "slow" && !(page.hung && known)) {
+    patch(main, title, card(label, null, empty("This cannot be shown", withCode(page.error.message))));
+  } else if (page.panel && !isShown(page.project)) patch(main, projectsView(page));
+  else if (known) patch(main, title, view(page, page.content));
+  else patch(main, h("p.empty", { "data-key": "loading" }, waiting));
 }
 
 function navigate() {
   const address = new URLSearchParams(location.hash.slice(1));
-  const project = address.get("project") ?? page.project;
+  const only = page.panel?.projects.length === 1 ? page.panel.projects[0].name : "";
+  const project = address.get("project") || only;
   const view = Object.hasOwn(VIEWS, address.get("view")) ? address.get("view") : "overview";
-  const moved = project !== page.project || view !== page.view;
-  if (project !== page.project) page.overview = null;
+  if (project !== page.project) Object.assign(page, { overview: null, hung: false });
   Object.assign(page, { project, view, name: address.get("name") ?? "" });
-  if (moved) {
-    Object.assign(page, { content: null, error: null });
-    draw();
-  }
-  refresh();
-}
-
-/** [title, consequence] for an action that deserves a second look. */
-function question(action, name) {
-  const { units, life, supervisor } = page.overview;
-  if (action === "stop") return [`Stop ${name}?`, "It stays stopped, even after a restart."];
-  if (["resume", "restart"].includes(action) && !life.here && supervisor.state !== "alive") {
-    const place = `This panel runs on ${page.panel.machine}, and that is where the processes will start.`;
-    return ["Start on this machine?", `${place} If the agent's sandbox is elsewhere, run relight boot there instead.`];
-  }
-  if (action === "restart" && units.find((unit) => unit.name === name)?.kind === "job") {
-    return [`Run the job ${name}?`, "It starts from the beginning, so work that it has already done may be repeated."];
-  }
-  return null;
-}
-
-function confirmed([title, consequence], label) {
-  const dialog = byId("confirm");
-  patch(byId("confirm-title"), title);
-  patch(byId("confirm-text"), consequence);
-  patch(byId("confirm-yes"), label);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
-}
-
-let toastTimer = null;
-
-function toast(state, message) {
-  clearTimeout(toastTimer);
-  const dismiss = state === "failed" && h("button", "Dismiss");
-  patch(byId("toast"), h(`div.${look(state).tone}`, stateIcon(state), h("p", withCode(message)), dismiss));
-  if (state === "done") toastTimer = setTimeout(() => patch(byId("toast")), 6000);
-}
-
-async function act(button) {
-  const { action, name } = button.dataset;
-  const { project } = page;
-  const doubt = question(action, name);
-  if (doubt && !(await confirmed(doubt, button.textContent))) return;
-  page.busy.add(`${project} ${name}`);
-  toast("waiting", `${button.ariaLabel}…`);
+  Object.assign(page, { content: null, newer: null, error: null, decided: new Map() });
   draw();
-  try {
-    toast("done", (await ask(`actions/${action}`, { project, name }, "POST")).message || "Done.");
-  } catch (error) {
-    toast("failed", error instanceof Refusal ? error.message : "The panel did not answer, so this may or may not have happened.");
-  }
-  page.busy.delete(`${project} ${name}`);
-  await refresh();
+  refresh();
+  if (!isShown(project)) refreshList();
+}
+
+function showLatest() {
+  Object.assign(page, { content: page.newer, newer: null });
+  getSelection().removeAllRanges();
+  for (const box of byId("main").querySelectorAll("[data-follow]")) box.scrollTo(box.scrollWidth, box.scrollHeight);
+  draw();
 }
 
 function showTheme(chosen) {
@@ -223,20 +225,17 @@ function showTheme(chosen) {
   patch(button, icon(dark ? "sun" : "moon"));
 }
 
-byId("main").addEventListener("click", ({ target }) => {
-  const button = target.closest("button[data-action]");
-  if (button?.ariaDisabled === "false") act(button);
-});
+byId("newer").addEventListener("click", showLatest);
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   const pasted = byId("token").value.trim();
   token = keepToken(new URLSearchParams(pasted.split("#")[0].split("?")[1]).get("token") ?? pasted);
+  refreshList();
   refresh();
 });
-byId("toast").addEventListener("click", ({ target }) => target.closest("button") && patch(byId("toast")));
 byId("skip").addEventListener("click", () => byId("main").focus());
 byId("theme").addEventListener("click", () => showTheme(remembered("localStorage", "relight theme", byId("theme").value)));
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
+document.addEventListener("visibilitychange", () => document.hidden || (refreshList(), refresh()));
 window.addEventListener("hashchange", navigate);
 showTheme(remembered("localStorage", "relight theme"));
 navigate();

@@ -1,7 +1,6 @@
 // The first screen: is it alive, what needs me, what died, and what is it working on?
 
 const ACTIVE = ["waiting", "starting", "running", "unhealthy", "backoff"];
-const TROUBLES = { unhealthy: "is unhealthy", backoff: "has crashed", failed: "has failed", interrupted: "was interrupted" };
 const HELD_UP = { blocked: "Blocked: ", waiting: "Waiting: " };
 
 function overviewView(page) {
@@ -9,65 +8,52 @@ function overviewView(page) {
   return [
     hero(page),
     needsCard(page),
-    timelineCard(overview),
+    agentsCard(page),
     unitsCard(page),
-    unmanagedCard(overview),
+    timelineCard(overview),
+    keepingCard(page),
     othersCard(overview),
     h("div.columns", { "data-key": "columns" }, workCard(page), eventsCard(overview)),
   ];
 }
 
-/** [the state whose look it takes, the headline, the explanation] */
-function verdict({ supervisor, units, outside, life }, down) {
-  const remedy = outside ? "This panel is outside the sandbox: run `sh .relight/relight boot` inside it." : "";
-  if (supervisor.state === "orphan") {
-    return ["orphan", "Orphan: the supervisor is gone", `The sandbox ended, or the supervisor was killed. ${remedy}`];
-  }
-  if (supervisor.state === "stale") {
-    return ["stale", "Stale: the heartbeat is late", `The supervisor may be frozen, or the sandbox paused. ${remedy}`];
-  }
-  if (supervisor.state === "stopped") {
-    return life.number && units.length
-      ? ["stopped", "Stopped", "The supervisor was stopped. `relight up` starts everything again."]
-      : ["stopped", "Nothing has run yet", "`relight up` starts what relight.toml declares."];
-  }
-  const names = (some) => some.slice(0, 5).map((unit) => unit.name).join(", ") + (some.length > 5 ? ", …" : "");
-  const troubled = units.some((unit) => unit.kind !== "job" && unit.state in TROUBLES);
-  if (down.length && troubled) {
-    return ["degraded", `${plural(down.length, "service is", "services are")} down`, `Not running: ${names(down)}.`];
-  }
-  if (down.length) return ["starting", "Starting", `Not ready yet: ${names(down)}.`];
-  if (!units.some((unit) => unit.kind === "service" && unit.wanted)) {
-    return ["alive", "The supervisor is alive", "No service is wanted at the moment."];
-  }
-  return ["done", "All services are running", "The supervisor is alive and watching them."];
+function explanation({ verdict, findings, supervisor, outside }) {
+  const cause = {
+    orphan: "The sandbox ended, or the supervisor was killed.",
+    stale: "The supervisor may be frozen, or the sandbox paused.",
+  }[supervisor.state];
+  if (cause) return cause + (outside ? " This panel is outside the sandbox: run `sh .relight/relight boot` inside it." : "");
+  if (supervisor.state === "stopped") return "`relight up` starts what relight.toml declares.";
+  if (verdict.level === "pending") return findings[0].text;
+  if (verdict.level === "warning") return "Every wanted service runs, but something needs a look.";
+  return verdict.level === "error" ? "Something that is wanted does not run." : "The supervisor is alive and watching.";
 }
 
 function hero(page) {
-  const { supervisor, life, units, now, outside } = page.overview;
+  const { verdict, findings, supervisor, life, units, now, outside, seen } = page.overview;
   const wanted = units.filter((unit) => unit.kind === "service" && unit.wanted);
   const down = wanted.filter((unit) => unit.state !== "running");
-  const [state, headline, explanation] = verdict(page.overview, down);
-  const resumable = ["orphan", "stale"].includes(supervisor.state) || (supervisor.state === "stopped" && down.length > 0);
+  const resumable = findings.some(({ kind }) => kind === "supervisor");
+  const isOld = page.lost || page.hung;
   const fact = (name, value, note) => h("div", h("dt", name), h("dd", value), h("dd", note));
   const age = supervisor.heartbeat_age;
   return h(
-    `section.card.hero.${look(state).tone}`,
+    `section.card.hero.${look(verdict.level).tone}`,
     { "data-key": "hero" },
     h(
       "div.verdict",
-      h("span.emblem", stateIcon(state)),
+      h("span.emblem", stateIcon(verdict.level)),
       h(
         "div",
-        h("h1", { "aria-live": "polite" }, page.lost ? `Last seen: ${headline}` : headline),
-        h("p.muted", withCode(explanation)),
-        resumable && !outside && actionButton(page, "resume", "", "Resume", { primary: true }),
+        h("h1", { "aria-live": "polite" }, isOld && "Last seen: ", verdict.headline),
+        h("p.muted", withCode(explanation(page.overview))),
+        resumable && !outside && actionButton(page, "resume", "", "Resume", { seen, primary: true }),
       ),
     ),
     h(
       "dl.facts",
-      page.lost
-        ? fact("Heartbeat", "unknown", "no connection")
+      isOld
+        ? fact("Heartbeat", "unknown", "no answer")
         : fact("Heartbeat", age === null ? "none" : `${span(age)} ago`, `supervisor ${supervisor.state}`),
       fact("Life", life.number || "none", life.started ? `began ${span(now - life.started)} ago` : "not begun"),
       fact("Services", `${wanted.length - down.length} of ${wanted.length}`, "running"),
@@ -76,17 +62,17 @@ function hero(page) {
 }
 
 function needsCard(page) {
-  const { units, problems, work, to_review: waiting } = page.overview;
+  const { findings, problems, work, to_review: waiting } = page.overview;
   const row = (key, mark, text, ...buttons) => h("li", { "data-key": key }, mark, h("p.grow", text), h("div.buttons", buttons));
   const go = (label, view, name) => h("a.button", { href: link(page, view, name) }, label);
   const rows = [
-    ...problems.map((problem) => row(problem, stateIcon("trouble"), withCode(problem))),
-    ...units
-      .filter((unit) => unit.state in TROUBLES)
-      .map((unit) => {
-        const text = [h("strong", unit.name), ` ${TROUBLES[unit.state]}`, unit.detail && h("span.muted", ": ", withCode(unit.detail))];
-        return row(`unit ${unit.name}`, stateIcon(unit.state), text, go("Read the log", "logs", unit.name));
+    ...findings
+      .filter(({ severity, kind }) => severity !== "pending" && kind !== "supervisor")
+      .map(({ severity, kind, name, text, fix }) => {
+        const more = name ? go("Read the log", "logs", name) : kind === "keep" && go("Open", "kept");
+        return row(`${kind} ${name || text}`, stateIcon(severity), [withCode(text), " ", h("span.muted", withCode(fix))], more);
       }),
+    ...problems.map((problem) => row(problem, stateIcon("warning"), withCode(problem))),
     ...work
       .filter((item) => item.status in HELD_UP)
       .slice(0, 5)
@@ -126,7 +112,8 @@ function unitsCard(page) {
 
 function unitRow(page, unit) {
   const { now, supervisor, outside } = page.overview;
-  const { name, usage } = unit;
+  const { name, usage, seen } = unit;
+  const detail = unit.detail || (unit.state === "failed" && unit.exit_code && `exited with code ${unit.exit_code}`);
   // A failed service is still tried again, so it too can be stopped.
   const active = ACTIVE.includes(unit.state) || (unit.kind === "service" && unit.wanted);
   const cell = (label, value, selector = "td.number") => h(selector, { "data-label": label }, value ?? h("span.muted", "–"));
@@ -139,9 +126,9 @@ function unitRow(page, unit) {
     h(
       "th",
       { scope: "row" },
-      h("div.line", h("strong", name), unit.kind !== "service" && h("span.tag", unit.kind)),
+      h("div.line", h("strong", name), unit.kind !== "service" && h("span.tag", unit.agent ? "agent" : unit.kind)),
       h("div.command", { title: unit.command }, unit.command),
-      unit.detail && unit.state !== "orphan" && h(`div.detail.${look(unit.state).tone}`, withCode(unit.detail)),
+      detail && !unit.agent && unit.state !== "orphan" && h(`div.detail.${look(unit.state).tone}`, withCode(detail)),
     ),
     h("td.state", badge(unit.state)),
     cell("Uptime", active && unit.pid && unit.since ? span(now - unit.since) : null),
@@ -154,26 +141,39 @@ function unitRow(page, unit) {
       h(
         "div.buttons",
         h("a.button", { href: link(page, "logs", name), "aria-label": `Logs of ${name}` }, "Logs"),
-        controllable && again && actionButton(page, "restart", name, again),
-        controllable && active && actionButton(page, "stop", name, "Stop"),
+        controllable && again && actionButton(page, "restart", name, again, { seen }),
+        controllable && unit.can_continue && actionButton(page, "continue", name, "Continue", { seen }),
+        controllable && active && actionButton(page, "stop", name, "Stop", { seen }),
       ),
     ),
   );
 }
 
-function unmanagedCard({ unmanaged }) {
-  const row = (found) =>
-    h(
+function agentsCard(page) {
+  const { units, now } = page.overview;
+  const row = ({ name, state, agent }) => {
+    const phase = state !== "running" ? state : agent.stalled ? "stalled" : agent.phase;
+    const counts = [
+      plural(agent.steps, "step"),
+      plural(agent.resumes, "resume"),
+      agent.fresh_starts && `${plural(agent.fresh_starts, "new conversation")} where the old could not be resumed`,
+    ];
+    return h(
       "li",
-      icon("alert", "warn"),
+      { "data-key": name },
       h(
         "div.grow",
-        h("pre", found.command),
-        h("p.muted.small", `PID ${found.pid}, in ${found.cwd === "." ? "the project's folder" : found.cwd}. To keep it: `, h("code", `relight adopt ${found.pid} ${found.name}`)),
+        h("div.line", h("strong", name), agent.client && h("span.tag", agent.client), badge(phase, phase.replace("-", " "))),
+        agent.task && h("h3", agent.task),
+        agent.active_at && h("p.command", { title: agent.activity }, `${span(now - agent.active_at)} ago: ${agent.activity}`),
+        agent.note && h(`p.detail.${look(phase).tone}`, withCode(agent.note)),
+        h("p.muted.small", counts.filter((count) => count).join(" · ")),
       ),
+      h("div.buttons", h("a.button", { href: link(page, "logs", name), "aria-label": `Steps of ${name}` }, "Steps")),
     );
-  const note = h("span.muted.small", "Started by hand, so a restart would not bring them back");
-  return unmanaged.length > 0 && card("Unmanaged processes", note, h("ul.rows", unmanaged.map(row)));
+  };
+  const agents = units.filter((unit) => unit.agent);
+  return agents.length > 0 && card("Agents", null, h("ul.rows.entries", agents.map(row)));
 }
 
 function othersCard({ others }) {
@@ -190,7 +190,7 @@ function workCard(page) {
     const example = h("code", "relight state add");
     return card("Working on", null, empty("No open work", "What the agent records with ", example, " appears here."));
   }
-  const row = (item) => h("li", h("span.grow", withCode(item.text)), badge(item.status));
+  const row = (item) => h("li", { "data-key": item.id }, h("span.grow", withCode(item.text)), badge(item.status));
   const aim = (text) => h("li", h("strong.grow", withCode(text)), h("span.tag", "objective"));
   const all = h("a.small", { href: link(page, "notebook") }, `${plural(total, "unfinished item")} in the notebook`);
   return card("Working on", all, h("ul.rows.short", { tabindex: 0, "aria-label": "Open work" }, objectives.map(aim), work.map(row)));
@@ -199,6 +199,6 @@ function workCard(page) {
 function eventsCard({ events }) {
   if (!events.length) return card("Recent events", null, empty("Nothing has happened yet", "Starts, crashes and restarts appear here."));
   const row = ({ time, kind, text }) =>
-    h("li", h("span.when", moment(time)), stateIcon(kind), h("span.grow", withCode(text)));
+    h("li", { "data-key": `${time} ${text}` }, h("span.when", moment(time)), stateIcon(kind), h("span.grow", withCode(text)));
   return card("Recent events", null, h("ul.rows.short", { tabindex: 0, "aria-label": "Events, newest first" }, events.map(row)));
 }

@@ -19,7 +19,7 @@ const newestOf = (shown, total) => total > shown && h("p.muted.text", `${shown} 
 
 function logsView(page, log) {
   if (!log.name) return card("Logs", null, empty("No logs yet", "The output of every service, step and job appears here."));
-  const attributes = { role: "log", "aria-live": "off", tabindex: 0, "aria-label": `Log of ${log.name}`, "data-follow": "" };
+  const attributes = { role: "log", "aria-live": "off", tabindex: 0, "aria-label": `Log of ${log.name}`, "data-key": log.name, "data-follow": "" };
   const body = log.lines.length
     ? h("pre.text.log", attributes, log.lines.join("\n"))
     : empty("No output", `${log.name} has printed nothing so far.`);
@@ -100,42 +100,5 @@ function journalView(page, journal) {
       ? h("ul.rows.entries", journal.entries.map(row))
       : empty("The journal is empty", "Agents that share this project tell each other things with ", h("code", "relight journal"), "."),
     newestOf(journal.entries.length, journal.total),
-  );
-}
-
-function reviewView(page, queue) {
-  const row = ({ id, text, kind, source, quarantined, disputed, conversations, contradicts, evidence }) =>
-    h(
-      "li",
-      { "data-key": id },
-      h(
-        "div.grow",
-        h(
-          "div.line.small.muted",
-          h("span.tag", kind),
-          `from the ${source}`,
-          conversations > 1 && `, seen in ${conversations} conversations`,
-          quarantined && badge("quarantined"),
-          disputed && badge("disputed"),
-        ),
-        h("h3", withCode(text)),
-        quarantined && h("p.detail.bad", "This came from a tool or the web. Approve it only if you know it to be true."),
-        contradicts.map((fact) => h("p.detail.warn", `Contradicts: ${fact.text}`)),
-        disputed && h("p.muted.small", "Both were approved. Approve keeps this one; Reject keeps the other."),
-        evidence.slice(0, 3).map(({ quote }) => quote && quote !== text && h("blockquote.small", quote)),
-      ),
-      h(
-        "div.buttons",
-        actionButton(page, "reject", id, "Reject", { about: text }),
-        actionButton(page, "approve", id, "Approve", { about: text, primary: !quarantined }),
-      ),
-    );
-  return card(
-    "Memories to review",
-    choices(page, queue, { all: "All" }),
-    queue.candidates.length
-      ? [h("p.muted", "A memory reaches the agent's context only after you approve it."), h("ul.rows.entries", queue.candidates.map(row))]
-      : empty("Nothing to review", "What the agent asks to keep with ", h("code", "relight remember"), " waits here for you."),
-    newestOf(queue.candidates.length, queue.total),
   );
 }

@@ -18,14 +18,15 @@ const ICONS = {
   sun: "M10.5 8a2.5 2.5 0 1 1-5 0 2.5 2.5 0 0 1 5 0M8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
 };
 const LOOKS = [
-  ["good", "pulse", ["alive", "running"]],
-  ["good", "check", ["done", "ready", "adopted"]],
-  ["warn", "clock", ["waiting", "starting", "stale"]],
+  ["good", "pulse", ["alive", "running", "working"]],
+  ["good", "check", ["done", "ready", "adopted", "well", "current", "finished"]],
+  ["warn", "clock", ["waiting", "starting", "stale", "pending", "saving", "restoring", "retrying", "slow"]],
+  ["warn", "alert", ["warning", "stalled", "needs-key"]],
   ["warn", "pause", ["interrupted"]],
-  ["bad", "alert", ["unhealthy", "backoff", "blocked", "degraded", "trouble", "conflict", "disputed", "quarantined"]],
-  ["bad", "cross", ["failed", "exited", "killed"]],
+  ["bad", "alert", ["error", "unhealthy", "backoff", "blocked", "degraded", "trouble", "conflict", "disputed", "quarantined"]],
+  ["bad", "cross", ["failed", "exited", "killed", "gave-up"]],
   ["bad", "broken", ["orphan", "unreadable", "offline"]],
-  ["idle", "stop", ["stopped"]],
+  ["idle", "stop", ["stopped", "idle", "off"]],
   ["idle", "check", ["connected"]],
   ["info", "diamond", ["compaction"]],
   ["info", "ring", ["open", "life"]],
@@ -48,7 +49,7 @@ function icon(shape, tone = "") {
 }
 
 const stateIcon = (state) => icon(look(state).shape, look(state).tone);
-const badge = (state) => h(`span.badge.${look(state).tone}`, stateIcon(state), state);
+const badge = (state, words = state) => h(`span.badge.${look(state).tone}`, stateIcon(state), words);
 const plural = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
 const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
 /** Messages write commands in backticks. */
@@ -68,6 +69,7 @@ function span(seconds) {
 }
 
 function bytes(count) {
+  if (count < 2 ** 20) return `${Math.ceil(count / 2 ** 10)} KiB`;
   if (count >= 2 ** 30) return `${(count / 2 ** 30).toFixed(1)} GiB`;
   return `${(count / 2 ** 20).toFixed(count < 10 * 2 ** 20 ? 1 : 0)} MiB`;
 }
@@ -86,16 +88,17 @@ function link(page, view, name = "", project = page.project) {
   return `#${new URLSearchParams({ project, view, ...(name && { name }) })}`;
 }
 
-function actionButton(page, action, name, label, { primary = false, about = name } = {}) {
+function actionButton(page, action, name, label, { seen, primary = false, about = name }) {
   if (page.panel.read_only) return null;
   const busy = page.busy.has(`${page.project} ${name}`);
   const attributes = {
     "data-key": `${action} ${name}`,
     "data-action": action,
     "data-name": name,
+    "data-seen": seen,
     "aria-label": `${label} ${about}`.trim(),
     // Not `disabled`, which would drop the keyboard's focus.
-    "aria-disabled": String(busy || page.lost),
+    "aria-disabled": String(busy || page.lost || page.hung),
   };
   return h(primary ? "button.primary" : "button", attributes, label);
 }

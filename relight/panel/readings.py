@@ -1,0 +1,93 @@
+"""Reading a project in threads, so that a slow or hung mount stalls no request and no other project."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from typing import Any, Generic, TypeVar
+
+from relight.state import far
+from relight.state.errors import RelightError
+
+Result = TypeVar("Result")
+
+#: Together, half of Prometheus's scrape timeout.
+PATIENCE, _PROBE_PATIENCE = 3.0, 2.0
+_STANDS_IN_FOR = 60.0
+_PROBE = object()
+
+
+class Hung(RelightError):
+    """The mount does not answer at all."""
+
+
+class Slow(RelightError):
+    """The mount answers, but the first reading is not over."""
+
+
+class _Reading(Generic[Result]):
+    def __init__(self, read: Callable[[], Result], earlier: _Reading[Result] | None) -> None:
+        self.future: Future[Result] = Future()
+        self.began = time.monotonic()
+        self.ended: float | None = None
+        self.earlier = earlier
+        if earlier:
+            earlier.earlier = None
+        threading.Thread(target=self._run, args=[read], daemon=True).start()
+
+    def _run(self, read: Callable[[], Result]) -> None:
+        try:
+            result = read()
+        except Exception as error:
+            self.ended = time.monotonic()
+            self.future.set_exception(error)
+        else:
+            self.ended = time.monotonic()
+            self.future.set_result(result)
+
+    def ends_within(self, seconds: float) -> bool:
+        """Counted from its start, so that only the first callers wait for one that hangs."""
+        return bool(wait([self.future], max(self.began + seconds - time.monotonic(), 0)).done)
+
+    def is_old(self) -> bool:
+        return self.ended is not None and time.monotonic() - self.ended > _STANDS_IN_FOR
+
+
+class Readings:
+    """One reading of each thing at a time, which all who ask meanwhile share."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._latest: dict[Hashable, _Reading[Any]] = {}
+
+    def read(self, what: Hashable, read: Callable[[], Result], patience: float = PATIENCE) -> Result:
+        """If the result is late on a mount that still answers, the one before stands in."""
+        reading = self._begin(what, read)
+        if not reading.ends_within(patience):
+            self.require_answer()
+            if not reading.future.done():
+                earlier = reading.earlier
+                if earlier is None or earlier.is_old():
+                    raise Slow(f"{self._root} is still being read; its mount is slow")
+                return earlier.future.result()
+        return reading.future.result()
+
+    def require_answer(self) -> None:
+        if not self._begin(_PROBE, lambda: far.latency(self._root)).ends_within(_PROBE_PATIENCE):
+            raise Hung(f"{self._root} does not answer; its mount may hang")
+
+    def forget(self) -> None:
+        """After an action, nothing that was read before it may be shown."""
+        with self._lock:
+            self._latest.clear()
+
+    def _begin(self, what: Hashable, read: Callable[[], Result]) -> _Reading[Result]:
+        with self._lock:
+            self._latest = {key: each for key, each in self._latest.items() if not each.is_old()}
+            last = self._latest.get(what)
+            if last is None or last.ended is not None:
+                self._latest[what] = _Reading(read, last)
+            return self._latest[what]

@@ -1,0 +1,32 @@
+"""Readings that take longer than a request may wait."""
+
+import threading
+
+import pytest
+
+from relight.panel.readings import Readings, Slow
+from support import wait_for
+
+
+def test_a_late_reading_is_shared_and_then_stands_in_for_the_next_until_an_action(tmp_path):
+    readings, may_end, begun = Readings(str(tmp_path)), threading.Semaphore(0), []
+
+    def read():
+        begun.append(len(begun) + 1)
+        may_end.acquire()
+        return begun[-1]
+
+    def answer():
+        try:
+            return readings.read("status", read, patience=0)
+        except Slow:
+            return None
+
+    assert [answer() for _ in range(20)] == [None] * 20
+    may_end.release()
+    assert wait_for(answer) == answer() == 1
+    wait_for(lambda: begun == [1, 2])
+    readings.forget()
+    with pytest.raises(Slow):
+        readings.read("status", read, patience=0)
+    may_end.release(2)
