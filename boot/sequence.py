@@ -115,6 +115,8 @@ def _result(resumed: Resumed, context: Context) -> dict[str, Any]:
 
 
 def _keep(project: Project, context: Context) -> None:
+    if project.worktree:
+        return  # BOOT.md tells of the main checkout.
     path, data = project.state("BOOT.md"), context.text.encode()
     spending = {
         "budget": context.budget,

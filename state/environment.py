@@ -6,6 +6,7 @@ import os
 import re
 from functools import cache
 
+from relight.state.clients import CLIENTS
 from relight.state.portable import after_move, link_to, root_pattern
 
 TYPE_CHECKING = False
@@ -23,7 +24,7 @@ _OF_THE_CALLER = (
     r"_|PWD|OLDPWD|SHLVL|PS[0-4]|PROMPT_COMMAND|LINES|COLUMNS|LS_COLORS|(COLOR)?TERM(_.*)?|TMUX(_PANE)?|STY"
     r"|WINDOWID|MAIL|MAKEFLAGS|MAKELEVEL|MFLAGS|GPG_TTY|(SSH|SUDO|BASH_FUNC|XDG_SESSION|VSCODE|RELIGHT)_.*"
     r"|NOTIFY_SOCKET|WATCHDOG_.*|LISTEN_(PID|FDS|FDNAMES)|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID"
-    r"|CLAUDECODE|CLAUDE_(CODE_.*|PROJECT_DIR|ENV_FILE)|CODEX_(SANDBOX.*|THREAD_ID|CI)|GEMINI_CLI.*|OPENCODE"
+    + "".join(f"|{client.variables}" for client in CLIENTS.values())
 )
 # An agent is a client itself, so it keeps those of a client's variables that are a user's settings.
 _A_CLIENTS_SETTINGS = (

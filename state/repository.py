@@ -44,7 +44,7 @@ class Repository:
 
     def __init__(self, project: Project, *, run_git: bool = True) -> None:
         self._project = project
-        self.top = work_tree(project.root) or ""
+        self.top = work_tree(project.tree) or ""
         self.head = self.branch = self.unfinished = ""
         self.changed: list[str] = []  # absolute paths
         self.conflicted: list[str] = []
@@ -59,7 +59,7 @@ class Repository:
         self._history: list[str] | None = None
         arguments = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z", ".")
         self._status = (
-            GitCall(project.root, *arguments) if self.top and run_git and not self.skipped else None
+            GitCall(project.tree, *arguments) if self.top and run_git and not self.skipped else None
         )
 
     def read(self) -> None:
@@ -121,8 +121,8 @@ class Repository:
         if known := cache.get(key):
             return list(known["history"])
         log = ("--literal-pathspecs", "log", "-z", "--no-show-signature", "--format=%H %ct %s", self.head)
-        calls = [GitCall(self._project.root, *log, f"-{COMMITS_READ}", "--")]
-        calls += [GitCall(self._project.root, *log, "-1", "--", path) for path in paths]
+        calls = [GitCall(self._project.tree, *log, f"-{COMMITS_READ}", "--")]
+        calls += [GitCall(self._project.tree, *log, "-1", "--", path) for path in paths]
         history = [call.output() or "" for call in calls]
         if history[0]:
             cache.put(key, {"history": history})

@@ -83,7 +83,7 @@ class Action:
 
     def place_in(self, project: Project) -> Action:
         """Spell edited paths from the project's root, which may be mounted elsewhere in the next life."""
-        self.root = project.root
+        self.root = project.tree
         if self.kind in ("edit", "shell"):
             self.items = [_from_the_root(project, path) for path in self.items if "\0" not in path]
         return self
@@ -203,9 +203,9 @@ def _without_own_lines(text: str) -> str:
 
 def _from_the_root(project: Project, path: str) -> str:
     spelled = os.path.abspath(path)
-    if not spelled.startswith(project.root + os.sep):
+    if not spelled.startswith(project.tree + os.sep):
         spelled = os.path.realpath(spelled.encode("utf-8", "replace").decode())
-    return project.relative(spelled)
+    return project.in_tree(spelled)
 
 
 def _command_line(command: object) -> str:

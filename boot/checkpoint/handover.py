@@ -140,13 +140,13 @@ class AutomaticHandover:
     def _ask_git(self, checkpoint: Checkpoint) -> None:
         from relight.state.git import GitCall, work_tree
 
-        if work_tree(self._project.root):
+        if work_tree(self._project.tree):
             period = (
                 f"--since=@{int(checkpoint['started'])}",
                 f"--until=@{checkpoint['time'] + _AFTERMATH:.0f}",
             )
             self._log = GitCall(
-                self._project.root, "log", "-8", "--no-show-signature", "--format=%h %s", *period
+                self._project.tree, "log", "-8", "--no-show-signature", "--format=%h %s", *period
             )
 
     def _changes(self, checkpoint: Checkpoint, log: str, uncommitted: Sequence[str]) -> list[Line]:
@@ -166,7 +166,7 @@ class AutomaticHandover:
             except OSError:
                 continue  # git does not know when a file was deleted.
             if checkpoint["started"] <= changed <= checkpoint["time"] + _AFTERMATH:
-                touched.append(self._project.relative(path))
+                touched.append(self._project.in_tree(path))
         return touched
 
 

@@ -37,6 +37,7 @@ class Codex(Protocol):
     aliases = ("codex-cli",)
     hooks_file, system_file = ".codex/hooks.json", "/etc/codex/hooks.json"
     mcp_files, mcp_key = (".codex/config.toml",), "mcp_servers"
+    trusts_by_text = True
     trust = (
         "Codex skips hooks without a word until you trust them: trust this project, then approve them in"
         " /hooks. It keeps that trust in $HOME/.codex/config.toml; where a restart wipes $HOME, run"

@@ -146,7 +146,7 @@ class Reality:
         return [commit for commit in commits if commit.time > self.written(document)]
 
     def _has_changed(self, name: str, digest: str, said_at: int) -> bool:
-        path = self._project.path(name)
+        path = os.path.join(self._project.tree, name)
         if digest == "?":  # Said in words only, so the file's time must tell.
             return os.path.exists(path) and _modified(path) > said_at + 2
         try:
@@ -157,7 +157,7 @@ class Reality:
 
     def _missing(self, named: dict[str, str]) -> list[str]:
         """Notes name files from any folder, so a name counts as found if any file's path ends in it."""
-        root = self._project.root
+        root = self._project.tree
         absent = [
             name
             for name, folder in named.items()
@@ -176,7 +176,7 @@ class Reality:
         ]
 
     def _names(self, paths: Sequence[str]) -> str:
-        names = [clip(self._project.relative(path), 80) for path in dict.fromkeys(paths)]
+        names = [clip(self._project.in_tree(path), 80) for path in dict.fromkeys(paths)]
         count = min(len(names), _NAMED)
         while count > 1 and sum(map(len, names[:count])) > _NAMES_LENGTH:
             count -= 1

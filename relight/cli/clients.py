@@ -17,7 +17,8 @@ from relight.output import tell
 def connect_command(client: str, dry_run: bool, remove: bool, system: bool, context_only: bool) -> None:
     """Wire hooks and MCP into an agent client.
 
-    CLIENT is claude, codex, gemini or opencode. Any other name adds a short block to AGENTS.md.
+    CLIENT is claude, codex, copilot, cursor, gemini, opencode or vscode. Any other name adds a short
+    block to AGENTS.md.
 
     \b
     Example:

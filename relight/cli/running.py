@@ -128,7 +128,7 @@ def adopt_command(pid: int, name: str) -> None:
 
 def _entry_keys(project: Project, options: dict[str, Any]) -> dict[str, Any]:
     here = working_directory()
-    base = here if here and mounts.is_inside(here, project.root) else project.root
+    base = here if here and mounts.is_inside(here, project.tree) else project.tree
 
     def from_here(path: str) -> str:
         return project.relative(os.path.normpath(os.path.join(base, os.path.expanduser(path))))

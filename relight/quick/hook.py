@@ -16,13 +16,15 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     client = next((word for word in arguments if word in CLIENTS), None)
     if client is None or os.isatty(0):
         tell(f"relight: hook reads an event from standard input, and needs a client: {', '.join(CLIENTS)}")
-    elif reply := answer(
-        client,
-        folder,
-        context_only="--context-only" in arguments,
-        system="--system" in arguments,
-        page=_page(arguments),
-    ):
+    elif (
+        reply := answer(
+            client,
+            folder,
+            context_only="--context-only" in arguments,
+            system="--system" in arguments,
+            page=_page(arguments),
+        )
+    ) is not None:
         print(quick_json.dumps(reply))
     return 0
 

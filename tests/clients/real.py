@@ -87,6 +87,7 @@ class Life:
 class ClaudeCode(Life):
     name, package, version, dialect = "claude", "@anthropic-ai/claude-code", "2.1.358", model.Anthropic()
     allowed = "Bash,mcp__relight"
+    options = ()
 
     def configure(self, url):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
@@ -99,7 +100,7 @@ class ClaudeCode(Life):
 
     def arguments(self, prompt, resume):
         rights = ["--permission-mode", "acceptEdits", "--allowedTools", self.allowed]
-        return ["-p", prompt, "--autocompact", "100000", *["--continue"] * resume, *rights]
+        return ["-p", prompt, "--autocompact", "100000", *["--continue"] * resume, *self.options, *rights]
 
 
 class Codex(Life):
@@ -206,3 +207,25 @@ class OpenCode(Life):
 
     def mcp_call(self, tool, **arguments):
         return [model.Call(f"relight_{tool}", arguments)]
+
+
+class CopilotCli(Life):
+    name, package, version, dialect = "copilot", "@github/copilot", "1.0.102", model.ChatCompletions()
+
+    def configure(self, url):
+        # It unpacks itself at its first start, which would cost every sandbox some seconds.
+        return {
+            "XDG_CACHE_HOME": "/srv/unpacked",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "128000",
+            "COPILOT_MODEL": "mock",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_ALLOW_ALL": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
+    def arguments(self, prompt, resume):
+        return ["-p", prompt, "--allow-all", *["--continue"] * resume]
+
+    def mcp_call(self, tool, **arguments):
+        return [model.Call(f"relight-{tool}", arguments)]

@@ -29,6 +29,8 @@ USERS_FILES = {
     },
     "gemini": {".gemini/settings.json": '{\n  // mine\n  "ui": {"theme": "dark"} // at night\n}\n'},
     "opencode": {"opencode.jsonc": '{\n  "$schema": "https://example.invalid/config.json", // mine\n}\n'},
+    "cursor": {".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "./lint.sh"}]}}'},
+    "vscode": {".vscode/mcp.json": '{\n  "servers": {"db": {"command": "db"}}, // mine\n}\n'},
     "other": {"AGENTS.md": "# Rules\n\nBe brief.\n"},
 }
 
@@ -183,7 +185,7 @@ def test_claude_code_is_served_while_its_agent_is_outside_the_project(box):
     assert f"sh {box.root}/.relight/relight" in context
 
 
-@pytest.mark.parametrize("way", ["clone", "worktree", "clean"])
+@pytest.mark.parametrize("way", ["clone", "clean"])
 def test_without_the_launcher_the_wired_command_uses_an_installed_relight_or_is_silent(box, way):
     box.write("relight.toml", '[service.web]\ncommand = "touch started; sleep 600"\n')
     box("connect", "codex")
@@ -191,11 +193,7 @@ def test_without_the_launcher_the_wired_command_uses_an_installed_relight_or_is_
     box.git("add", "-A")
     box.git("commit", "-qm", "Start")
     folder = box.root if way == "clean" else box.root / "copies" / way
-    box.git(
-        *{"clone": ["clone", ".", folder], "worktree": ["worktree", "add", folder]}.get(
-            way, ["clean", "-fdx"]
-        )
-    )
+    box.git(*(["clone", ".", folder] if way == "clone" else ["clean", "-fdx"]))
     (folder / "notebook/CURRENT_STATE.md").write_text("## Pending\n- [ ] Only in this copy\n")
     assert not (folder / ".relight").exists()
 
@@ -272,7 +270,7 @@ def test_context_only_is_refused_through_the_launcher(box):
     assert "install relight outside the project" in refusal.stderr
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", [client for client in CLIENTS if client != "vscode"])
 def test_system_writes_the_machine_wide_config_from_outside_any_project(box, client):
     with Sandbox(box, installed=True, setup="mount -t tmpfs tmpfs /etc") as life:
         life("connect", client, "--system", cwd="/")

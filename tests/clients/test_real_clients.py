@@ -1,18 +1,22 @@
 """The real clients against a scripted model, in sandboxes where relight exists only on the mount."""
 
 import os
+import re
 import sys
 
 import pytest
 from clients.model import SUMMARY, Call, Run
-from clients.real import ClaudeCode, Codex, GeminiCli, OpenCode
+from clients.real import ClaudeCode, Codex, CopilotCli, GeminiCli, OpenCode
 
 # The first test of a client may have to install it.
 pytestmark = [pytest.mark.usefixtures("project"), pytest.mark.timeout(900)]
 
 SLOW_GEMINI = pytest.param(GeminiCli, marks=pytest.mark.slow)
 SLOW_OPENCODE = pytest.param(OpenCode, marks=pytest.mark.slow)
-every_client = pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI, SLOW_OPENCODE])
+SLOW_COPILOT = pytest.param(CopilotCli, marks=pytest.mark.slow)
+every_client = pytest.mark.parametrize(
+    "client", [ClaudeCode, Codex, SLOW_COPILOT, SLOW_GEMINI, SLOW_OPENCODE]
+)
 
 TASK = "Paint the fence"
 PYTHON = os.path.realpath(sys.executable)
@@ -35,7 +39,7 @@ def connected(box, client, config=""):
     box("connect", client.name)
 
 
-@every_client
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI, SLOW_OPENCODE])
 def test_the_context_is_in_the_first_request_and_in_the_first_after_a_compaction(box, client):
     connected(box, client)
     with client(box) as life:
@@ -100,7 +104,7 @@ def test_mcp_starts_from_the_mount(box, client):
     assert "Journal " not in turns[-1].rpartition("Added ")[2], "its own entry is no news to it"
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_GEMINI])
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, SLOW_COPILOT, SLOW_GEMINI])
 def test_a_failing_handover_validator_holds_the_stop_once(box, client):
     connected(
         box, client, '[validator.tests]\ncommand = "echo $((1+2)) roses failed; false"\non = "handover"\n'
@@ -153,11 +157,12 @@ def test_under_codexs_own_sandbox_the_hooks_start_what_the_agent_asks_for(box):
     assert turns[-1].count(TASK) == 1
 
 
-@pytest.mark.parametrize("client", [ClaudeCode, SLOW_GEMINI, SLOW_OPENCODE])
+@pytest.mark.parametrize("client", [ClaudeCode, SLOW_COPILOT, SLOW_GEMINI, SLOW_OPENCODE])
 def test_a_subagent_is_guarded_and_gets_its_own_context(box, client):
     errand = {"description": "Look", "prompt": "Look around"}
     delegation = {
         ClaudeCode: Call("Agent", errand | {"run_in_background": False}),
+        CopilotCli: Call("task", errand | {"agent_type": "general-purpose", "name": "look"}),
         GeminiCli: Call("invoke_agent", {"agent_name": "generalist", "prompt": "Look around"}),
         OpenCode: Call("task", errand | {"subagent_type": "general"}),
     }
@@ -167,3 +172,62 @@ def test_a_subagent_is_guarded_and_gets_its_own_context(box, client):
     assert not (box.root / "forbidden").exists() and DENIAL in subagent[1]
     assert parent.count(TASK) == parent_again.count(TASK) == 1
     assert {turn.count(TASK) for turn in subagent} == {0 if client is GeminiCli else 1}
+
+
+@pytest.mark.parametrize("wired", [["claude"], ["claude", "copilot"]], ids="+".join)
+def test_copilot_is_served_once_and_under_its_own_name(box, wired):
+    box.write("relight.toml", '[validator.vendor]\ndeny = "^vendor/"\non = "path"\n')
+    box.write("vendor/kept", "")
+    for client in wired:
+        box("connect", client)
+    with CopilotCli(box) as life:
+        turns = life.converse(
+            "Go.",
+            Call("create", {"path": "/mnt/vendor/x", "file_text": "x"}),
+            Run("sh .relight/relight handover 'The gate is oiled'; cat missing.txt", full=True),
+            Run("true"),
+            Run("true"),
+        )
+        assert life.model.compacted_before
+        doctor = life.sandbox("doctor", code=None).stdout
+    assert turns[0].count(TASK) == turns[-1].count(TASK) == 1
+    assert "Validator vendor" in turns[1] and not (box.root / "vendor/x").exists()
+    assert "Automatic handover of this conversation" in turns[-1]
+    assert "UTC by copilot" in box.read("notebook/HANDOVER.md")
+    assert "copilot: a hook last fired" in doctor and "claude: connected, but no hook has fired" in doctor
+
+
+@pytest.mark.parametrize("way", ["--worktree", "EnterWorktree"])
+def test_claude_code_in_a_worktree_has_the_projects_services_notebook_and_validators(box, way):
+    rules = '[validator.vendor]\ndeny = "^vendor/"\non = "path"\n'
+    rules += '[validator.here]\ncommand = "pwd >/mnt/checked"\n'
+    connected(box, ClaudeCode, WEB + rules)
+    box.git("init", "-q")
+    box.git("add", ".")
+    box.git("commit", "-qm", "Start")
+    tree = "/mnt/.claude/worktrees/w"
+    with ClaudeCode(box) as life:
+        life.sandbox("up")
+        life.allowed += ",EnterWorktree"
+        life.options = [way, "w"] if way == "--worktree" else []
+        script = [
+            *[Call(way, {"name": "w"})] * (way == "EnterWorktree"),
+            Call("Write", {"file_path": f"{tree}/vendor/x", "content": "x"}),
+            lambda: Run(re.search(r"`(sh \S+ note)", life.model.turns[0])[1] + " 'The gate squeaks'"),
+            *life.mcp_call("handover", summary="Half done"),
+        ]
+        turns = life.converse("Go.", *script)
+    assert turns[0].count(TASK) == 1 and f"You work in the worktree {tree}" in turns[1]
+    assert "Validator vendor: The path matches" in turns[-1]
+    assert "The gate squeaks" in box.read("notebook/FIELD_NOTES.md")
+    assert tree in box.read("notebook/HANDOVER.md") and "worktree-w" in box.read("notebook/HANDOVER.md")
+    assert (box.read("checked"), box.read("starts")) == (tree + "\n", "\n")
+    assert not (box.root / ".claude/worktrees/w/.relight").exists()
+
+
+def test_doctor_tells_an_agent_under_bare_that_its_hooks_are_off(box):
+    connected(box, ClaudeCode)
+    with ClaudeCode(box) as life:
+        life.options = ["--bare"]
+        first, second = life.converse("Go.", Run("sh .relight/relight doctor"))
+    assert TASK not in first and "no hook runs under `--bare`" in second

@@ -74,7 +74,7 @@ def test_an_empty_or_orphaned_project_says_what_to_do(box):
     assert "`relight up`" in box("status", code=None).stdout
     box("up")
     box.close()
-    assert "`sh .relight/relight boot`" in box.run(["sh", ".relight/relight", "status"], code=1).stdout
+    assert f"`sh {box.project.launcher} boot`" in box.run(["sh", ".relight/relight", "status"], code=1).stdout
 
 
 def test_watch_redraws_in_place_and_gives_the_screen_back(running):

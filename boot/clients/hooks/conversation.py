@@ -65,6 +65,8 @@ class Conversation:
             from relight.boot.checkpoint.presence import client_process
 
             self.record["process"] = client_process()
+        if (worktree := self._project.worktree) or self.record["checkpoint"].get("place"):
+            self.record["checkpoint"]["place"] = worktree.describe() if worktree else ""
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -139,6 +141,8 @@ class Conversation:
             if event.source == "compact":
                 self.compacted()
             self.window["owed"] = True
+        if event.moment == "before_compaction" and not self._protocol.announces_compactions:
+            self.compacted()
         if event.last_words:
             activity.take(record["checkpoint"], reply_action(event.last_words))
         if event.moment in ("prompt", "stop"):

@@ -8,7 +8,7 @@ import time
 
 from relight.boot.checkpoint import store
 from relight.boot.checkpoint.actions import mapping, string
-from relight.boot.clients.hooks import turn
+from relight.boot.clients.hooks import callers, turn
 from relight.boot.clients.hooks.call import Call
 from relight.boot.clients.protocol import protocol_of
 from relight.state import far, quick_json
@@ -18,6 +18,8 @@ from relight.state.project import Project, default_folder, find_project, why_shu
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from relight.boot.clients.protocol import Event, Protocol
 
 MAX_INPUT = 64 << 20
 _INPUT_SECONDS = 3
@@ -34,18 +36,23 @@ def answer(
     """The reply to the event on standard input."""
     _signal.signal(_signal.SIGALRM, _give_up)
     payload: dict[str, Any] = {}
-    project = call = None
+    project = call = event = None
+    protocol = protocol_of(client)
     try:
         try:
             _signal.alarm(_INPUT_SECONDS)
             payload = _read_payload()
             _signal.alarm(0)
-            _watch_for_a_hang(client, os.path.abspath(folder or default_folder()), payload)
+            if caller := callers.caller_of(client, payload):
+                protocol = protocol_of(caller)
+                event = protocol.parse(payload) if page == 1 or protocol.joins_replies else None
+            if event:
+                _watch_for_a_hang(os.path.abspath(folder or default_folder()), protocol, event)
         finally:
-            project = _locate(folder, string(payload.get("cwd")), context_only)
-        protocol = protocol_of(client)
-        event = protocol.parse(payload)
-        if project and event:
+            project = _locate(folder, string((event.payload if event else payload).get("cwd")), context_only)
+        if project and not caller and "hook_event_name" in payload:
+            callers.note_unknown(project, client, payload)
+        elif project and event and not callers.is_echo(project, protocol, event, f"{client} {system}"):
             if event.moment in ("start", "prompt") and (reason := why_shut_out(project)):
                 text = f"relight can neither resume nor remember anything here: {reason}"
                 return protocol.say(event, text) if page == 1 else None
@@ -53,21 +60,21 @@ def answer(
             if event.action:
                 event.action.place_in(project)
             call = Call(project, protocol, event, context_only, system, page)
-            _signal.alarm(turn.seconds_allowed(call))
+            _signal.setitimer(_signal.ITIMER_REAL, turn.seconds_allowed(call))
             turn.play(call)
     except (Exception, _OutOfTime) as error:
         _signal.alarm(0)
-        if project:
+        # The last hook only waits for work that goes on without it.
+        if project and not (event and event.moment == "end" and isinstance(error, _OutOfTime)):
             from relight.boot.clients.hooks.records import log_failure
 
-            log_failure(project, client, string(payload.get("hook_event_name"))[:40], error)
+            log_failure(project, protocol.name, string(payload.get("hook_event_name"))[:40], error)
     _signal.alarm(0)
-    return call.reply if call else None
+    return (call.reply if call else None) or protocol.silence(string(payload.get("hook_event_name")))
 
 
-def _watch_for_a_hang(client: str, folder: str, payload: dict[str, Any]) -> None:
-    protocol = protocol_of(client)
-    if far.is_far(folder) and (event := protocol.parse(payload)):
+def _watch_for_a_hang(folder: str, protocol: Protocol, event: Event) -> None:
+    if far.is_far(folder):
         from relight.boot.clients.hooks import watchdog
 
         watchdog.watch(folder, protocol, event)
@@ -95,7 +102,7 @@ def _read_payload() -> dict[str, Any]:
         payload = mapping(_parsed(bytes(data)))
     except (ValueError, RecursionError):
         payload = {}
-    if "hook_event_name" not in payload:
+    if not payload.keys() & {"hook_event_name", "hookEventName", "sessionId"}:
         raise BadInput("standard input held no hook event")
     return payload
 
@@ -115,10 +122,12 @@ def _locate(folder: str | None, agents_folder: str, context_only: bool) -> Proje
         if folder or not agents_folder:
             return None
         project = find_project(agents_folder)
+    if os.path.isabs(agents_folder) and "\0" not in agents_folder:
+        project = project.seen_from(agents_folder, may_leave=not folder)
     if context_only and store.planted_link(project):
         return None
     try:
-        os.chdir(agents_folder)  # Commands in the reply must work from where the agent is.
+        os.chdir(agents_folder)  # A tool's paths start there.
     except (OSError, ValueError):
         pass
     return project

@@ -9,6 +9,7 @@ from relight.boot.clients.hooks import servers
 from relight.boot.clients.hooks.conversation import Conversation
 from relight.boot.clients.hooks.delivery import Delivery
 from relight.boot.clients.hooks.pages import Pages, hold_start
+from relight.boot.clients.protocol import END_SECONDS
 from relight.state.files import digest
 
 TYPE_CHECKING = False
@@ -20,15 +21,15 @@ if TYPE_CHECKING:
 # Both inside the timeout that `connect` wires: past that, a client throws the reply away.
 _SECONDS = 25
 _LONGEST_WAIT = 15.0
-_SECONDS_AT_THE_END = 5
-_SECONDS_FOR_REFLECTION = 2.0  # A client gives the last hook 3 s.
+_SECONDS_AT_THE_END = END_SECONDS - 0.3  # The client's clock starts before Python does.
+_SECONDS_FOR_REFLECTION = 2.0
 _WORKING = ("start", "prompt", "before_tool", "after_tool")
 
 
-def seconds_allowed(call: Call) -> int:
+def seconds_allowed(call: Call) -> float:
     if call.event.moment == "stop":
         return _SECONDS + int(call.config["clients"]["stop_timeout"])
-    return _SECONDS if call.event.moment in (*_WORKING, "before_model") else _SECONDS_AT_THE_END
+    return _SECONDS_AT_THE_END if call.event.moment == "end" else _SECONDS
 
 
 def play(call: Call) -> None:
@@ -68,6 +69,7 @@ def _play(call: Call) -> None:
     resumed = call.attempt(_resume, call) if event.moment in _WORKING else None
     advice = call.attempt(servers.observe, call)
     is_early = resumed and resumed["status"]["keep"]["state"] == "restoring" and not call.context_only
+    advice = (advice or []) + (call.attempt(_on_worktree, call) or [] if call.project.worktree else [])
     if is_early and event.moment == "before_tool" and not call.reply:
         from relight.boot.clients.hooks import restoring
 
@@ -99,13 +101,15 @@ def _play(call: Call) -> None:
 
 def _guard(call: Call) -> list[str]:
     """Deny the tool call if a validator says so; else return the validators' warnings."""
-    action = call.event.action
-    if not call.config["validator"] or action is None or action.kind not in ("shell", "edit"):
+    if not call.config["validator"]:
+        return []
+    from relight.boot.clients.reach import reach
+
+    command, paths = reach(call.event, call.project.tree)
+    if not (command or paths):
         return []
     from relight.state.validators import check_action
 
-    command = action.text if action.kind == "shell" else ""
-    paths = [call.project.path(path) for path in action.items]
     verdicts = check_action(call.project, call.config, command=command, paths=paths)
     if blocking := [verdict for verdict in verdicts if verdict["outcome"] == "block"]:
         from relight.boot.clients.hooks.news import describe_verdicts
@@ -116,6 +120,12 @@ def _guard(call: Call) -> list[str]:
             trace.validator(call.project, call.event.session, verdict["name"], False, command)
         return []
     return [f"Validator {verdict['name']} warns: {verdict['message']}" for verdict in verdicts]
+
+
+def _on_worktree(call: Call) -> list[str]:
+    from relight.boot.clients.hooks.news import worktree_news
+
+    return worktree_news(call)
 
 
 def _resume(call: Call) -> Resumed:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from relight.state import times
+from relight.state.author import current_author
 from relight.state.dates import find_time
 from relight.state.layout import path_of, sources
 from relight.state.notebook.document import UNFINISHED, Item
@@ -66,10 +67,12 @@ def write(
     repository = Repository(project)
     with change:
         draft = Draft(change, "handover", path)
-        # A file that is also the state holds more than handovers.
-        replaced = _replaced_lines(
-            draft, change.author, foreign=("handover", path) in sources(project, config)
+        # Agents of one name work side by side in worktrees, and must not replace each other's entries.
+        signature = current_author(
+            f"{change.author}@{project.worktree.name}" if project.worktree else change.author
         )
+        # A file that is also the state holds more than handovers.
+        replaced = _replaced_lines(draft, signature, foreign=("handover", path) in sources(project, config))
         old = [item for item in draft.items if item.line in replaced and not item.age]
         work = [item for item in old if item.status in UNFINISHED]
         if not pending:
@@ -85,7 +88,7 @@ def write(
         sections["Files and commits"] = _git_facts(project, repository, since)
         archived = _archive(change, [draft.lines[number - 1] for number in sorted(replaced)])
         draft.lines = [line for number, line in enumerate(draft.lines, 1) if number not in replaced] or [""]
-        _add_entry(draft, change.author, sections)
+        _add_entry(draft, signature, sections)
     log_change(change, f"handover: {summary}")
     message = f"Wrote the handover to {draft.file}." + (
         f" The earlier one is in {archived}." if archived else ""
@@ -140,12 +143,13 @@ def _git_facts(project: Project, repository: Repository, since: float) -> list[s
         return []
     head = f", at commit {repository.head[:10]}" if repository.head else ""
     lines = [f"- {repository.position()}{head}"]
+    lines += [f"- In the worktree {project.worktree.top}"] if project.worktree else []
     commits = [commit for commit in repository.commits() if commit.time >= since]
     lines += [
         f"- Commit {commit.id[:7]}: {clip(commit.subject, 100)}"
         for commit in commits[: _COMMITS if since else 3]
     ]
-    if changed := [project.relative(path) for path in repository.changed]:
+    if changed := [project.in_tree(path) for path in repository.changed]:
         more = f", and {len(changed) - _FILES} more" if len(changed) > _FILES else ""
         lines.append(f"- Uncommitted: {', '.join(changed[:_FILES])}{more}")
     return [redact(" ".join(line.split())) for line in lines]

@@ -87,8 +87,8 @@ def supersede(project: Project, wanted: str, text: str, *, why: str = "", author
 
 def verify(project: Project, path: str, how: str = "", author: str | None = None) -> Done:
     """Record that the file, as it is now, was checked. The context tells when it has changed since."""
-    absolute = os.path.abspath(path) if os.path.exists(path) else project.path(path)
-    name = project.relative(absolute)
+    absolute = os.path.abspath(path) if os.path.exists(path) else project.path(project.tree, path)
+    name = project.in_tree(absolute)
     data = files.read_bytes(absolute, MAX_VERIFIED_BYTES)
     if data is None or "`" in name or not name.isprintable():
         raise BadInput("is not a file that can be listed", file=name, fix="name a file of the project")
