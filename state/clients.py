@@ -41,6 +41,25 @@ CLIENTS = {
     ),
     "gemini": Client("Gemini CLI", manuals="GEMINI.md", marks="GEMINI_CLI", variables="GEMINI_CLI.*"),
     "opencode": Client("OpenCode", manuals="AGENTS.md", marks="OPENCODE", variables="OPENCODE"),
+    "copilot": Client(
+        "Copilot CLI",
+        manuals="AGENTS.md CLAUDE.md .github/copilot-instructions.md",
+        marks="COPILOT_CLI",
+        session="COPILOT_AGENT_SESSION_ID",
+        variables="COPILOT_(CLI.*|AGENT_SESSION_ID|HOOK_DIR|PROJECT_DIR)",
+    ),
+    "cursor": Client(
+        "Cursor",
+        manuals="AGENTS.md",
+        marks="CURSOR_AGENT",
+        variables="CURSOR_(AGENT|PROJECT_DIR|VERSION|USER_EMAIL|TRANSCRIPT_PATH)",
+    ),
+    "vscode": Client(
+        "VS Code",
+        manuals="AGENTS.md .github/copilot-instructions.md",
+        marks="COPILOT_AGENT",
+        variables="COPILOT_AGENT",
+    ),
 }
 
 

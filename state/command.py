@@ -23,13 +23,14 @@ def run_command(
     command: str | list[str],
     seconds: float,
     *,
+    cwd: str = "",
     variables: Mapping[str, str] | None = None,
     given: str = "",
     errors_apart: bool = False,
     end_children: bool = False,
     last_bytes: int = 16_384,
 ) -> Ended:
-    """In the project's root, with `given` as its input. Raises OSError if it cannot be started.
+    """In `cwd` or the project's root, with `given` as its input. Raises OSError if it cannot be started.
 
     At the time limit its whole process group is killed; with `end_children`, also when it ends by itself.
     """
@@ -44,7 +45,7 @@ def run_command(
         stdin.seek(0)
         process = subprocess.Popen(
             ["/bin/sh", "-c", command] if isinstance(command, str) else command,
-            cwd=project.root,
+            cwd=cwd or project.root,
             env={**os.environ, **(variables or {})},
             stdin=stdin,
             stdout=stdout,

@@ -8,6 +8,10 @@ import stat
 from relight.state import files
 from relight.state.errors import NoProject, RelightError, explain
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from relight.state.worktrees import Worktree
+
 CONFIG_NAME = "relight.toml"
 STATE_NAME = ".relight"
 PROJECT_VARIABLE = "RELIGHT_PROJECT"
@@ -29,6 +33,9 @@ class Project:
         self.config_file = os.path.join(self.root, CONFIG_NAME)
         self.state_dir = os.path.join(self.root, STATE_NAME)
         self.launcher = os.path.join(self.state_dir, "relight")
+        #: The git worktree that the caller works in, and the root's twin there; or else the root.
+        self.worktree: Worktree | None = None
+        self.tree = self.root
         #: False for an onlooker, such as the panel, whose reads must leave no file behind.
         self.keeps_caches = True
         #: Set by a hook: the monotonic time after which long work is left to the background.
@@ -70,12 +77,37 @@ class Project:
             return "."
         return path.removeprefix(self.root + os.sep)
 
+    def in_tree(self, path: str) -> str:
+        """The path as the caller should read it: from the root's twin, if the caller is in a worktree."""
+        return self.relative(path) if self.tree == self.root else path.removeprefix(self.tree + os.sep)
+
+    def seen_from(self, folder: str, *, may_leave: bool = False) -> Project:
+        """This project for a caller in `folder`, which may lie in one of its worktrees.
+
+        With `may_leave`, a worktree that is a project of its own gives that project.
+        """
+        if folder == self.root and not self.worktree:
+            return self
+        from relight.state.worktrees import worktree_of
+
+        seen, worktree = Project(self.root), worktree_of(os.path.realpath(folder), self.root)
+        if worktree is None or _holds(worktree.top, self.root):
+            return seen
+        main = worktree.main_top()
+        if _holds(main, self.root):
+            twin = worktree.top + self.root.removeprefix(main)
+            if may_leave and _is_set_up(twin):
+                return Project(twin)
+            seen.worktree, seen.tree = worktree, twin if os.path.isdir(twin) else worktree.top
+        elif _holds(self.root, main):  # The repository is a folder of the project.
+            seen.worktree = worktree
+        return seen
+
     def command(self) -> str:
-        """What to type to run relight here, also where it is not installed."""
-        if not os.path.exists(self.launcher):
-            return "relight"
-        at_root = working_directory() == self.root
-        return "sh " + quote(self.relative(self.launcher) if at_root else self.launcher)
+        """What to type to run relight for this project, from any folder, also where it is not installed."""
+        if os.path.exists(self.launcher):
+            return "sh " + quote(self.launcher)
+        return f"relight -C {quote(self.root)}" if self.worktree else "relight"
 
     def runnable(self, text: str) -> str:
         """The text with each `relight ...` command spelled so that it works as printed."""
@@ -83,7 +115,10 @@ class Project:
 
 
 def find_project(start: str | os.PathLike[str] | None = None) -> Project:
-    """The nearest project at or above `start`, the launcher's project, $RELIGHT_PROJECT or this folder."""
+    """The nearest project at or above `start`, the launcher's project, $RELIGHT_PROJECT or this folder.
+
+    A git worktree belongs to the project of its main checkout, unless relight was set up in it.
+    """
     origin = os.path.abspath(start or default_folder())
     if not os.path.isdir(origin):
         try:
@@ -91,12 +126,40 @@ def find_project(start: str | os.PathLike[str] | None = None) -> Project:
         except (FileNotFoundError, NotADirectoryError):
             pass
         raise NoProject("is not a folder", file=origin, fix="name the folder that holds relight.toml")
-    if root := _nearest_root(origin):
-        return Project(root)
+    root = _nearest_root(origin)
+    is_own = root == origin and (Project.launched_from == root or _is_set_up(origin))
+    if not is_own and (project := _of_main_checkout(origin, root)):
+        return project
+    if root:
+        here = None if start else working_directory()
+        return Project(root).seen_from(here) if here and here != origin else Project(root)
     raise NoProject(
         f"no {CONFIG_NAME} in {origin} or above it",
         fix="run `relight init` in the project's folder, or name it with -C DIR",
     )
+
+
+def _of_main_checkout(origin: str, nearest: str | None) -> Project | None:
+    from relight.state.worktrees import worktree_of
+
+    origin, nearest = os.path.realpath(origin), nearest and os.path.realpath(nearest)
+    if (worktree := worktree_of(origin)) is None:
+        return None
+    own = nearest if nearest and _holds(worktree.top, nearest) else None
+    root = _nearest_root(worktree.in_main(origin))
+    # A project that only this branch has is its own too.
+    if root is None or (own and (_is_set_up(own) or not _holds(worktree.in_main(own), root))):
+        return None
+    return Project(root).seen_from(origin)
+
+
+def _is_set_up(root: str) -> bool:
+    """Whether `init` or `up` has run there."""
+    return any(os.path.lexists(f"{root}/{STATE_NAME}/{name}") for name in ("relight", "plan.json"))
+
+
+def _holds(folder: str, path: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def why_shut_out(project: Project) -> str | None:

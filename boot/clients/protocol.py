@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from relight.boot.checkpoint.shapes import Cursor
 
 
+#: The time that `connect` wires for a conversation's last hook.
+END_SECONDS = 3
+
+
 class Event:
     """One payload, parsed.
 
@@ -37,6 +41,10 @@ class Protocol:
     #: The first that exists is used, or else the first.
     mcp_files: tuple[str, ...] = ()
     mcp_key = "mcpServers"
+    #: Its hooks file has a version, and lists an event's hooks without groups around them.
+    is_flat = False
+    #: It withdraws its trust from a hook whose command changes.
+    trusts_by_text = False
     #: What the user must do before the client runs the hooks.
     trust = ""
     #: What its JSON files may hold beyond the standard: "comments", "trailing commas".
@@ -69,6 +77,11 @@ class Protocol:
     #: The moments whose text reaches the model and stays in its history.
     heard: tuple[str, ...] = ("start", "prompt", "before_tool", "after_tool")
 
+    #: Whether a compaction shows once it is over. If not, the event before it stands for it.
+    announces_compactions = True
+    #: Whether the texts of several hooks of one event all arrive.
+    joins_replies = True
+
     def hook_entry(self, command: str, seconds: int) -> dict[str, Any]:
         return {"type": "command", "command": command, "timeout": seconds}
 
@@ -86,6 +99,10 @@ class Protocol:
             event.action = call_action(
                 self.tools, payload.get("tool_name"), payload.get("tool_input"), payload.get("tool_use_id")
             )
+            if event.action.kind == "edit" and not event.action.items:
+                from relight.boot.clients.reach import paths_of
+
+                event.action.items = paths_of(event.action.text, payload.get("tool_input"))
             if event.moment == "after_tool":
                 event.action.ended(*self.outcome(event))
         return event
@@ -96,7 +113,7 @@ class Protocol:
 
     def recorded_actions(self, event: Event, cursor: Cursor) -> Iterable[Action]:
         """What the client's own record holds after `cursor`, which moves on."""
-        raise NotImplementedError
+        return ()
 
     def is_delegated(self, event: Event, cursor: Cursor) -> bool:
         """Whether a subagent sent this event under its parent's name."""
@@ -112,6 +129,10 @@ class Protocol:
 
     def hold(self, reason: str) -> dict[str, Any]:
         return {"decision": "block", "reason": reason}
+
+    def silence(self, name: str) -> dict[str, Any] | None:
+        """The reply to an event of this name when there is nothing to say."""
+        return None
 
 
 def protocol_of(client: str) -> Protocol:

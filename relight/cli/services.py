@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import NoReturn
 
@@ -13,7 +14,7 @@ from relight.output import tell
 from relight.progress import Waiting
 from relight.quick import ensure
 from relight.state.config import schema
-from relight.state.project import quote
+from relight.state.project import Project, quote
 from relight.supervisor.control import commands, serve
 
 
@@ -60,8 +61,22 @@ def up_command(names: tuple[str, ...], timeout: float | None, reload: bool) -> N
         commands.reload(current_project())
         return
     with Waiting() as progress:
-        outcome = commands.up(current_project(), names, wait=timeout, progress=progress)
+        outcome = commands.up(_project_to_apply(names), names, wait=timeout, progress=progress)
     conclude(outcome)
+
+
+def _project_to_apply(names: tuple[str, ...]) -> Project:
+    """A bare `relight up` in a worktree makes it a project of its own. A launcher keeps to its own."""
+    project = current_project()
+    own = Project(project.tree)
+    if names or Project.launched_from or own.root == project.root or not os.path.exists(own.config_file):
+        return project
+    print(
+        f"note: this worktree is now a project of its own, apart from {project.root}. To share that one's"
+        f" services and notebook again, run `relight -C {quote(own.root)} down` and delete {own.state_dir}.",
+        file=sys.stderr,
+    )
+    return own
 
 
 @click.command("down")

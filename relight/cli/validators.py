@@ -35,7 +35,7 @@ def check_command(command: str | None, paths: tuple[str, ...], as_json: bool) ->
         if not verdicts and not as_json:
             tell("There are no command validators to run. Deny patterns are tested with --command or --path.")
     else:
-        here = project.root if not f"{os.getcwd()}/".startswith(f"{project.root}/") else os.getcwd()
+        here = os.getcwd() if f"{os.getcwd()}/".startswith(f"{project.tree}/") else project.tree
         absolute = [os.path.join(here, path) for path in paths]
         verdicts = validators.check_action(project, config, command=command or "", paths=absolute)
     is_blocked = any(verdict["outcome"] == "block" for verdict in verdicts)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import glob
 import os
 
+import psutil
+
 from relight.boot.checkpoint.store import planted_link
 from relight.state.config import current_config, project_name
 from relight.state.errors import BadInput, NoProject
@@ -29,9 +31,12 @@ class Projects:
     def _own(self) -> Project | None:
         """Looked up at every call: `relight init` may come after the server's start."""
         try:
-            return find_project(self._folder)
+            project = find_project(self._folder)
         except NoProject:
             return None
+        # A client that enters a worktree tells its servers nothing, but moves there itself.
+        seen = (project.seen_from(folder) for folder in _folders_of_the_client())
+        return next((each for each in seen if each.worktree), project)
 
     def _named(self, wanted: str) -> Project:
         same_name = [project for project, names in self._known() if wanted.casefold() in names]
@@ -68,3 +73,11 @@ class Projects:
 def _names_of(project: Project) -> tuple[str, str]:
     declared = project_name(project, current_config(project, remember=False)[0])
     return declared.casefold(), os.path.basename(project.root).casefold()
+
+
+def _folders_of_the_client() -> list[str]:
+    """The working folder of this server's parent, and of that one's, since a shell may stand between."""
+    try:
+        return [process.cwd() for process in psutil.Process().parents()[:2]]
+    except psutil.Error:
+        return []

@@ -48,7 +48,7 @@ class Toolset:
 def client_of(caller: Caller) -> str | None:
     """Clients introduce themselves as "claude-code", "codex-mcp-client" and the like."""
     introduced = caller.session.client_params
-    name = introduced.client_info.name.lower() if introduced else ""
+    name = introduced.client_info.name.lower().replace("visual studio ", "vs") if introduced else ""
     return next((client for client in CLIENTS if client in name), None)
 
 

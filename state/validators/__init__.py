@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.state.validators.patterns import TooSlow, matches
+from relight.state.worktrees import as_in_main
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def check_action(
 ) -> list[Verdict]:
     """What the `deny` validators have against a command, or against a change to these files."""
     spellings = [
-        spelling
-        for path in map(project.path, paths)
-        for spelling in (project.relative(path), project.relative(os.path.realpath(path)))
+        project.relative(as_in_main(project, spelled))
+        for path in (os.path.normpath(os.path.join(project.tree, path)) for path in paths)
+        for spelled in {path, os.path.realpath(path)}
     ]
     # A backslash at a line's end joins two lines for the shell, so it must not part them for a pattern.
     texts = {"command": [command.replace("\\\n", "")] if command else [], "path": spellings}

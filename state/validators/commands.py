@@ -17,7 +17,7 @@ def run(project: Project, command: str | list[str], seconds: float) -> tuple[str
     if seconds <= 0:
         return "broken", f"No time was left to run {shown}.", []
     try:
-        code, output, _ = run_command(project, command, seconds, end_children=True)
+        code, output, _ = run_command(project, command, seconds, cwd=project.tree, end_children=True)
     except OSError as error:
         return "broken", f"{shown} cannot be run: {error.strerror}.", []
     printed = [line for line in redact(output).splitlines() if line.strip()]

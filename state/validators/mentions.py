@@ -7,6 +7,7 @@ argument is a quoted phrase.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from relight.state.validators.shell_text import Command, Unreadable, is_phrase, scripts
 
@@ -27,7 +28,7 @@ _PROGRAMS = {
     "interprets": "python node ruby perl php",
 }
 _KINDS = {name: kind for kind, names in _PROGRAMS.items() for name in names.split()}
-_TAKES_CODE = re.compile(r"-[a-z]{0,3}c|-S|-Command|--(?:command|run|exec)")
+_TAKES_CODE = re.compile(r"-[a-z]{0,3}c[eilux]{0,3}|-S|-Command|--(?:command|run|exec)")
 _RUN_CODE = ("shell", "evaluates", "database")
 #: What stands before a program: keywords, variables, and the usual wrappers with their options.
 _LEADS_IN = re.compile(
@@ -57,7 +58,12 @@ def places_that_run(line: str, depth: int = 0) -> list[Subject]:
         for command in script.commands:
             kind, code = _walk(command, starts)
             if kind in _RUN_CODE:
-                code += _input_of(command)
+                feeders = list(_feeders(command)) if kind == "database" or not code else []
+                # What they print is run, and any of their words may be in it.
+                subjects += [
+                    (" ".join(word for _, word in each.words).replace("\\n", "\n"), None) for each in feeders
+                ]
+                code += [text for each in (command, *feeders) for text in each.input]
             for text in code:
                 subjects += [(text, None)] if kind == "database" else places_that_run(text, depth + 1)
     return subjects
@@ -68,7 +74,7 @@ def _walk(command: Command, starts: list[int]) -> tuple[str, list[str]]:
     kind, code, before, is_program = "", [], "", True
     for index, (offset, word) in enumerate(command.words):
         name = word.rpartition("/")[2]
-        if word in ("-exec", "-execdir") or (kind, before) == ("interprets", "-m"):
+        if word in ("-exec", "-execdir", "-ok", "-okdir") or (kind, before) == ("interprets", "-m"):
             kind, is_program = "", True
         elif before == "command" and word in ("-v", "-V"):
             kind = "talks"
@@ -81,7 +87,7 @@ def _walk(command: Command, starts: list[int]) -> tuple[str, list[str]]:
             starts += [] if _NAME.fullmatch(name) else [offset, offset + len(word) - len(name)]
         elif kind != "talks":
             starts += [offset, offset + len(word) - len(name)]
-            if kind != "database" and before not in ("-u", "--user") and not _LEADS_IN.fullmatch(word):
+            if kind != "database" and before not in ("-u", "--user", "-I") and not _LEADS_IN.fullmatch(word):
                 named = _kind_of(name, command.words[index + 1 : index + 4])
                 # After an unknown program, `test` or `node` may be a container's name.
                 is_believed = is_program or named in _RUN_CODE or (kind, named) == ("evaluates", "talks")
@@ -96,10 +102,7 @@ def _kind_of(name: str, following: list[tuple[int, str]]) -> str:
     return _KINDS.get(name.rstrip("0123456789.")) or _KINDS.get(name, "")
 
 
-def _input_of(command: Command) -> list[str]:
-    feeder = command.fed_by
-    if feeder is None:
-        return command.input
-    words = [word for _, word in feeder.words]
-    printed = words[1:] if words[0] in ("echo", "printf") else []
-    return [*command.input, *feeder.input, " ".join(printed).replace("\\n", "\n")]
+def _feeders(command: Command) -> Iterator[Command]:
+    while command.fed_by:
+        command = command.fed_by
+        yield command

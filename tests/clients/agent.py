@@ -1,5 +1,6 @@
 """Sends `relight hook` what each client would, and reads the reply as that client would."""
 
+import datetime
 import itertools
 import json
 
@@ -10,16 +11,23 @@ _NAMES = {
         "PostToolUse": "AfterTool",
         "PreCompact": "PreCompress",
         "Stop": "AfterAgent",
-    }
+    },
+    "cursor": {
+        **{name: name[0].lower() + name[1:] for name in ("SessionStart", "SessionEnd", "PreCompact", "Stop")},
+        **{name: "p" + name[1:] for name in ("PreToolUse", "PostToolUse", "PostToolUseFailure")},
+        "UserPromptSubmit": "beforeSubmitPrompt",
+    },
 }
 _SHELLS = {"claude": "Bash", "codex": "Bash", "gemini": "run_shell_command", "opencode": "bash"}
+_SHELLS |= {"copilot": "Bash", "cursor": "Shell", "vscode": "run_in_terminal"}
 _call_ids = (f"call-{number}" for number in itertools.count())
 
 
 class Agent:
     """One conversation. Each method returns the text that would reach the model, or ""."""
 
-    def __init__(self, box, client="claude", session="first", *, flags=(), env=None, **fields):
+    def __init__(self, box, client="claude", session="first", *, flags=(), env=None, wired=None, **fields):
+        self.wired = wired or [client]  # the clients whose hook files it loads
         self.box, self.client, self.flags, self.env = box, client, flags, env
         self.transcript = box.home / f"{client}-{session}.jsonl"
         self.fields = {"session_id": session, "transcript_path": str(self.transcript), "cwd": str(box.root)}
@@ -27,18 +35,35 @@ class Agent:
 
     def payload(self, name, **fields):
         name = _NAMES.get(self.client, {}).get(name, name)
-        return json.dumps({"hook_event_name": name, **self.fields, **fields})
+        payload = {"hook_event_name": name, **self.fields, **fields}
+        if self.client in ("copilot", "vscode"):
+            payload["timestamp"] = datetime.datetime.now(datetime.UTC).isoformat()
+        if self.client == "copilot":
+            del payload["transcript_path"]
+        if self.client == "cursor":
+            payload |= {"conversation_id": payload.pop("session_id"), "generation_id": next(_call_ids)}
+            payload |= {"cursor_version": "3.2.0", "workspace_roots": [payload.pop("cwd")]}
+        return json.dumps(payload)
 
     def reply(self, name, **fields):
-        result = self.box("hook", self.client, *self.flags, stdin=self.payload(name, **fields), env=self.env)
-        assert result.stderr == ""
-        reply = json.loads(result.stdout or "{}")
-        granted = reply.get("decision") or reply.get("hookSpecificOutput", {}).get("permissionDecision")
-        assert granted in (None, "deny", "block")
+        payload, replies = self.payload(name, **fields), []
+        for wired in self.wired:
+            result = self.box("hook", wired, *self.flags, stdin=payload, env=self.env)
+            assert result.stderr == ""
+            replies.append(json.loads(result.stdout or "{}"))
+        reply, *others = [one for one in replies if one not in ({}, {"continue": True})] or [{}]
+        assert others == [], "only one set of hooks answers"
+        assert '"allow"' not in json.dumps(reply)
         return reply
 
     def send(self, name, **fields):
-        return self.reply(name, **fields).get("hookSpecificOutput", {}).get("additionalContext", "")
+        reply = self.reply(name, **fields)
+        if self.client == "cursor":
+            return reply.get("additional_context", "")
+        return self._own_part(reply).get("additionalContext", "")
+
+    def _own_part(self, reply):
+        return reply if self.client == "copilot" else reply.get("hookSpecificOutput", {})
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)
@@ -52,13 +77,15 @@ class Agent:
 
     def shell(self, command, **arguments):
         call = {"tool_name": _SHELLS[self.client], "tool_input": {"command": command, **arguments}}
-        return call if self.client == "gemini" else call | {"tool_use_id": next(_call_ids)}
+        return call if self.client in ("gemini", "copilot") else call | {"tool_use_id": next(_call_ids)}
 
     def denial(self, **call):
         reply = self.reply("PreToolUse", **call)
         if self.client == "gemini":
             return reply["reason"] if reply.get("decision") == "deny" else None
-        output = reply.get("hookSpecificOutput", {})
+        if self.client == "cursor":
+            return reply["agent_message"] if reply.get("permission") == "deny" else None
+        output = self._own_part(reply)
         return output["permissionDecisionReason"] if output.get("permissionDecision") == "deny" else None
 
     def run(self, command="true", error=None, **arguments):
@@ -68,11 +95,16 @@ class Agent:
 
     def tool(self, name, arguments, response="ok"):
         call = {"tool_name": name, "tool_input": arguments, "tool_use_id": next(_call_ids)}
+        if self.client == "copilot":
+            del call["tool_use_id"]
         return self.send("PostToolUse", tool_response=response, **call)
 
     def stop(self, again=False):
         """The reason for which the stop is held, if it is."""
-        return self.reply("Stop", stop_hook_active=again).get("reason")
+        reply = self.reply("Stop", stop_hook_active=again)
+        if self.client == "cursor":
+            return reply.get("followup_message")
+        return (self._own_part(reply) if self.client == "vscode" else reply).get("reason")
 
     def record(self, *records):
         with self.transcript.open("a") as file:
@@ -87,7 +119,15 @@ class Agent:
             item |= {"command": ["/bin/bash", "-lc", call["tool_input"]["command"]], "exit_code": code}
             item["status"] = "failed" if error else "completed"
             self.record({"type": "event_msg", "payload": {"type": "item_completed", "item": item}})
+        if self.client == "copilot":
+            text = f"{output}\n<shellId: 0 completed with exit code {code}>"
+            return self.send("PostToolUse", tool_result={"text_result_for_llm": text}, **call)
+        if self.client == "cursor":
+            return self.send(
+                "PostToolUse", tool_output=json.dumps({"exitCode": code, "stdout": output}), **call
+            )
         response = {
+            "vscode": f"{output}\n\nCommand exited with code {code}",
             "claude": {"stdout": output},
             "codex": output,
             "gemini": {"llmContent": f"Output: {output}" + "\nExit Code: 1" * code},

@@ -126,7 +126,7 @@ class ChatCompletions(Dialect):
 
     def role(self, path, request):
         if request.get("tools"):
-            return "turn"
+            return "summary" if request.get("tool_choice") == "none" else "turn"
         return "aside" if "title" in json.dumps(request["messages"][0])[:200] else "summary"
 
     def shell(self, command):

@@ -136,7 +136,7 @@ def test_a_death_and_a_finished_job_are_told_once_to_each_conversation(box):
     for agent in reversed(agents):
         lines = agent.run().splitlines()
         assert sorted("web" in line for line in lines) == [False, True]
-        assert sum("sh .relight/relight logs train" in line for line in lines) == 1
+        assert sum("/.relight/relight logs train" in line for line in lines) == 1
         assert agent.run() == ""
 
 
@@ -186,7 +186,8 @@ def test_a_note_comes_with_the_prompt_or_the_error_that_it_bears_on_once(box, cl
     failing.begin()
     box("note", RULE)
     assert asking.prompt("Rename the login button.") == ""
-    assert RULE in asking.prompt("Why is the alembic revision table locked?")
+    told = asking.prompt("Why is the alembic revision table locked?")
+    assert RULE in (asking.run() if client in ("cursor", "vscode") else told)  # Their prompts carry no text.
     assert asking.prompt("The alembic revision table is still locked.") == ""
 
     assert failing.run("echo alembic revision table locked") == ""

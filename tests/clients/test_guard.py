@@ -48,6 +48,11 @@ def test_a_command_is_also_denied_in_claude_codes_monitor_tool(box):
         ("codex", "apply_patch", {"command": "*** Begin Patch\n*** Update File: ../dist/app.js\n"}),
         ("codex", "Bash", {"command": "apply_patch <<'E'\n*** Begin Patch\n*** Add File: ../dist/a.js\nE"}),
         ("gemini", "write_file", {"file_path": "../dist/app.js"}),
+        ("copilot", "Write", {"path": "ROOT/dist/app.js", "file_text": ""}),
+        ("copilot", "str_replace_editor", {"command": "insert", "path": "ROOT/dist/app.js"}),
+        ("cursor", "Delete", {"file_path": "ROOT/dist/app.js"}),
+        ("vscode", "create_file", {"filePath": "ROOT/dist/a.js"}),
+        ("claude", "mcp__files__move_file", {"source": "ROOT/a.js", "destination": "ROOT/dist/a.js"}),
         ("opencode", "write", {"filePath": "ROOT/src/../dist/app.js"}),
     ],
 )
@@ -76,7 +81,7 @@ def test_a_denial_does_not_use_up_the_context(box):
     assert "Paint the fence" in agent.run()
 
 
-@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize("client", [client for client in CLIENTS if client != "opencode"])
 def test_a_stop_is_held_once_until_the_user_speaks_again(box, client):
     box.write("relight.toml", CHECK)
     box("up")

@@ -290,7 +290,7 @@ def test_a_service_whose_need_was_stopped_is_reported_with_the_way_out(box):
     box.close()
     booted = box.json("boot")
     assert booted["services"] == {"db": "stopped", "app": "failed"}
-    assert "`sh .relight/relight up app` starts both" in booted["context"]
+    assert "/.relight/relight up app` starts both" in booted["context"]
     box("up", "app")
 
 

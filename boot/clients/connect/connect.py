@@ -31,6 +31,7 @@ This sandbox can restart between two turns, and your summary can lose what matte
 
 - At the start, after a compaction, and whenever a process has gone, run `sh .relight/relight boot` in
   this folder (in a fresh clone: `relight boot`). It brings the services back and prints the open work.
+  In a git worktree, run the launcher of the main checkout by its full path.
 - Start what must keep running with `sh .relight/relight run NAME -- COMMAND`, not with `&` or `nohup`.
 - Before you stop, run `sh .relight/relight handover "what is done, and what comes next"`.
 """
@@ -76,7 +77,7 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
 
 def connect_system(wiring: Wiring, *, remove: bool = False, dry_run: bool = False) -> Connected:
     """Machine-wide hooks, for a sandbox image. They stay silent outside a project."""
-    if wiring.client not in CLIENTS:
+    if wiring.client not in CLIENTS or not wiring.protocol.system_file:
         raise BadInput(f"{wiring.client} has no machine-wide hooks", fix="leave out --system")
     file = ConfigFile(wiring.protocol.system_file, wiring.client)
     _edit_hooks(file, wiring, remove)
@@ -129,30 +130,34 @@ def _edit_hooks(file: ConfigFile, wiring: Wiring, remove: bool) -> None:
     for event in wanted:
         file.expect(events, event, list)
     for event, groups in list(events.items()):
-        if (
-            isinstance(groups, list)
-            and _place_hook(groups, wanted.get(event, []), wiring.client)
-            and not groups
-        ):
+        if isinstance(groups, list) and _place_hooks(groups, wanted.get(event, []), wiring) and not groups:
             del events[event]
+    if wiring.protocol.is_flat and events:
+        document = {"version": 1} | document
+    elif wiring.protocol.is_flat and document.keys() == {"version", "hooks"}:
+        document = {}
     if events or had_any:
         file.write_json({key: value for key, value in document.items() if key != "hooks" or events})
 
 
-def _place_hook(groups: list[Any], wanted: list[dict[str, Any]], client: str) -> bool:
+def _place_hooks(groups: list[Any], wanted: list[dict[str, Any]], wiring: Wiring) -> bool:
     """Leave `wanted` as relight's only hooks here. Each keeps its place: Codex ties trust to the position."""
-    found, unplaced = False, list(wanted)
-    for group in list(groups):
+    found, unplaced, is_flat = False, list(wanted), wiring.protocol.is_flat
+    for group in [{"hooks": groups}] if is_flat else list(groups):
         hooks = group.get("hooks") if isinstance(group, dict) else None
-        for hook in [hook for hook in hooks if is_own_hook(hook, client)] if isinstance(hooks, list) else []:
-            if unplaced:
-                hook.update(unplaced.pop(0))
-            else:
-                group["hooks"] = [other for other in group["hooks"] if other is not hook]
-                if not group["hooks"]:
-                    groups[:] = [other for other in groups if other is not group]
+        if not isinstance(hooks, list):
+            continue
+        for hook in [hook for hook in hooks if is_own_hook(hook, wiring.client)]:
             found = True
-    groups += [{"hooks": [hook]} for hook in unplaced]
+            if not unplaced:
+                hooks[:] = [other for other in hooks if other is not hook]
+                if not hooks:
+                    groups[:] = [other for other in groups if other is not group]
+            elif wiring.may_stay(hook, replacement := unplaced.pop(0)):
+                continue
+            else:
+                hook.update(replacement)
+    groups += unplaced if is_flat else [{"hooks": [hook]} for hook in unplaced]
     return found
 
 

@@ -23,14 +23,19 @@ def hooks_off(
 ) -> str | None:
     """Says which option, variable or setting turns this client's hooks off, if one does."""
     variables = [f"{name}={value}" for name, value in (environment or {}).items()]
-    if cause := _first_off(client, _options(command)):
-        return f"no hook runs under `{cause}`"
+    if said := option_that_turns_off(client, command):
+        return said
     if cause := _first_off(client, variables):
         return f"no hook runs while {cause} is set"
     return _setting(project, client)
 
 
-def is_wired_for_the_machine(client: str) -> bool:
+def option_that_turns_off(client: str, command: str | Sequence[str]) -> str | None:
+    cause = _first_off(client, _options(command))
+    return cause and f"no hook runs under `{cause}`"
+
+
+def _is_wired_for_the_machine(client: str) -> bool:
     path = protocol_of(client).system_file
     try:
         return bool(path) and f"relight hook {client}" in ConfigFile(path, client).text
@@ -53,7 +58,7 @@ def _first_off(client: str, candidates: list[str]) -> str | None:
     protocol = protocol_of(client)
     for pattern, spares_the_machines in ((protocol.all_off, False), (protocol.project_off, True)):
         found = next((one for one in candidates if pattern and re.fullmatch(pattern, one, re.DOTALL)), None)
-        if found and not (spares_the_machines and is_wired_for_the_machine(client)):
+        if found and not (spares_the_machines and _is_wired_for_the_machine(client)):
             return " ".join(found.split())
     return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,8 +11,10 @@ from relight.boot.checkpoint.actions import OWN_MARK
 from relight.boot.checkpoint.activity import one_line
 from relight.boot.clients.hooks.call import Call
 from relight.state import trace
+from relight.state.layout import WORK_KINDS, notebook_dir, path_of
 from relight.state.project import Project
 from relight.state.redact import redact
+from relight.state.worktrees import as_in_main, worktree_line
 from relight.supervisor.shapes import Resumed
 
 _NEWSWORTHY = ("exited", "failed", "unhealthy", "done", "interrupted", "trouble", "keep")
@@ -78,6 +81,21 @@ def reason_to_hold(call: Call, validators: dict[str, Any], seconds: float) -> st
         return ""
     advice = "Mend this, or tell the user that it fails. You will not be held again."
     return f"{describe_verdicts(blocking, call.protocol.cap)}\n{OWN_MARK} {advice}"
+
+
+def worktree_news(call: Call) -> list[str]:
+    """Where the notebook is: for an agent that enters a worktree, or edits the copy that git put there."""
+    project, action = call.project, call.event.action
+    if action is None or call.event.moment != "after_tool":
+        return []
+    home, edited = notebook_dir(project, call.config), action.items if action.kind == "edit" else []
+    paths = (os.path.join(project.tree, path) for path in edited)
+    own = [path_of(project, call.config, kind) for kind in WORK_KINDS] if edited else []
+    return [
+        f"{path} is only this worktree's copy, which no context is made from. Make the change in {twin}."
+        for path in paths
+        if (twin := as_in_main(project, path)) != path and (twin in own or twin.startswith(home + "/"))
+    ] + [worktree_line(project)] * (action.text == "EnterWorktree")
 
 
 def background_hint(command: str, flagged: bool) -> str | None:

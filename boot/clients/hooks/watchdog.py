@@ -78,15 +78,15 @@ def _output_of(pid: int, reader: int, event: Event) -> bytes | None:
 def _reply_without_the_mount(folder: str, protocol: Protocol, event: Event) -> dict[str, Any] | None:
     from relight.boot.checkpoint.actions import OWN_MARK
     from relight.boot.clients.hooks.news import describe_verdicts
+    from relight.boot.clients.reach import reach
     from relight.state.validators import check_action
 
     root, config = _last_config(folder)
-    action = event.action
-    if config and action and event.moment == "before_tool" and action.kind in ("shell", "edit"):
+    if config and event.moment == "before_tool":
         # An empty folder stands in for the project, so that no path is looked up on the mount.
         stand_in = Project(os.path.join(local_base(), "no-project"))
-        paths = [os.path.normpath(path).removeprefix(root + "/") for path in action.items]
-        command = action.text if action.kind == "shell" else ""
+        command, paths = reach(event, "")
+        paths = [os.path.normpath(path).removeprefix(root + "/") for path in paths]
         verdicts = check_action(stand_in, config, command=command, paths=paths)
         if blocking := [verdict for verdict in verdicts if verdict["outcome"] == "block"]:
             return protocol.deny(event, describe_verdicts(blocking, protocol.cap))
