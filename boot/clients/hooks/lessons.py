@@ -11,34 +11,26 @@ if TYPE_CHECKING:
 _AT_ONCE = 2
 _COMMON = 4  # A name that more lessons hold is the project's daily bread, and singles out none of them.
 _LONGEST_COMMAND = 2000
-_WRAPPERS = (
-    "sudo",
-    "env",
-    "time",
-    "timeout",
-    "nohup",
-    "exec",
-    "run",
-    "sh",
-    "bash",
-    "python",
-    "python3",
-    "node",
-)
-_RUNNERS = (*_WRAPPERS, "npx", "bunx", "uvx", "uv", "poetry", "bundle", "php", "npm", "pnpm", "yarn", "bun")
+_WRAPPERS = ("sudo", "env", "time", "timeout", "nohup", "exec", "run", "sh", "bash", "python", "python3")
+_RUNNERS = (*_WRAPPERS, "node", "npx", "uvx", "uv", "poetry", "bundle", "php", "npm", "pnpm", "yarn", "bun")
 # What these do to a file is no edit, and what they are given is no command.
 _LOOKING = frozenset("cat cd echo find grep head ls printf rg sed awk tail wc relight".split())  # noqa: SIM905
 _SEPARATORS = str.maketrans(dict.fromkeys(";|&()\n", ";"))
 
 
 def about_files(lessons: Sequence[Sequence[str]], paths: Sequence[str]) -> list[Sequence[str]]:
-    """A lesson names a file by its path, or by an end of it."""
-    names = [["/".join(parts[n:]) for n in range(len(parts))] for parts in (p.split("/") for p in paths[:20])]
-    return _naming(lessons, [name for ends in names for name in ends if "." in name or "/" in name])
+    return _naming(lessons, [name for path in paths[:20] for name in _file_names(path)])
 
 
 def about_command(lessons: Sequence[Sequence[str]], command: str) -> list[Sequence[str]]:
     return _naming(lessons, list(_command_names(command)))
+
+
+def _file_names(path: str) -> list[str]:
+    """A lesson names a file by its path, or by an end of it that is no plain word: `a.py`, `Makefile`."""
+    parts = path.split("/")
+    ends = ("/".join(parts[n:]) for n in range(len(parts)))
+    return [end for end in ends if "." in end or "/" in end or (end.istitle() and end.endswith("file"))]
 
 
 def _command_names(command: str) -> Iterator[str]:
@@ -54,7 +46,7 @@ def _command_names(command: str) -> Iterator[str]:
         if len(words) > 1 and words[1]:
             yield f"{program} {words[1]}"
         if "." in program:
-            yield program
+            yield from _file_names(words[0])
         elif runner == "run" or (runner and not "".join(words[1:2])[:1].isalpha()):
             yield f"{runner} {program}"
 
