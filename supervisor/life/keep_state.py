@@ -64,7 +64,9 @@ def state(project: Project, plan: Plan, life: Life | None, *, here: bool) -> Kee
         return "restoring"
     if os.path.exists(project.local("keep.due")) or locks.is_held(lock_file(project)):
         return "saving"
-    if progress["restore_trouble"] or progress["save_trouble"]:
+    from relight.supervisor.life.by_hand import returns
+
+    if progress["restore_trouble"] or progress["save_trouble"] or returns.missed(project, life):
         return "failed"
     return conversation_watch.state(project) if keeps_conversations(plan) else "current"
 
@@ -80,10 +82,8 @@ def mark_due(project: Project) -> None:
     os.close(os.open(project.local("keep.due"), os.O_WRONLY | os.O_CREAT, 0o600))
 
 
-def take_due(project: Project) -> bool:
-    was_due = os.path.exists(project.local("keep.due"))
+def take_due(project: Project) -> None:
     files.remove(project.local("keep.due"))
-    return was_due
 
 
 def lock_file(project: Project) -> str:
