@@ -69,15 +69,28 @@ def save_again(project: Project, life: Life) -> None:
 
 def read_watch(project: Project, life: Life) -> Watch:
     watch: Watch | None = stored.load_or_none(records.local_file(project, life, "by_hand.json"))
-    return watch or {
-        "noted": [],
+    if watch:
+        return watch
+    survivors = _survivors(project, life)
+    return {
+        "noted": survivors,
         "pids": [],
         "strangers": [],
         "callers": [],
         "demand": {},
         "due": None,
-        "is_saved": True,
+        "is_saved": not survivors,
     }
+
+
+def _survivors(project: Project, life: Life) -> list[Sighting]:
+    """A drill begins a new life but spares these, and a look would take them for the platform's."""
+    restart = life["restart"]
+    if restart is None or restart["evidence"] != ["local storage was wiped"]:
+        return []
+    return [
+        one for one in last_noted(project, restart["previous"]) if proc.is_alive(one["pid"], one["ticks"])
+    ]
 
 
 def note_now_and_then(project: Project, life: Life, runs: Mapping[str, Run]) -> None:

@@ -146,6 +146,7 @@ def test_a_server_whose_data_was_lost_is_not_started(stage):
     context = stage.await_restored()
     assert "`service redis-server start` (port 6379) was not started again, because its data" in context
     assert stage.count("/usr/bin/redis-server") == 0
+    wait_for(lambda: stage.status()["keep"]["state"] == "failed")
     assert "its data in /var/lib/redis was lost" in stage.life.sh(f"{RELIGHT} keep").stderr
     wait_for(lambda: stage.status()["keep"]["state"] == "current")
 
@@ -178,3 +179,14 @@ def test_relights_own_commands_are_not_noted(stage):
     assert stage.count(".*runtime.* logs -f nap") == 1
     servers = json.loads(agent.must(f"{RELIGHT} keep --list --json"))["servers"]
     assert [server["name"] for server in servers] == ["app"]
+
+
+def test_a_drill_does_not_forget_them(stage):
+    agent = stage.restart()
+    agent.must("python3 app.py 8001 >/dev/null 2>&1 &")
+    wait_for(lambda: stage.ask(8001))
+    agent.must(f"{RELIGHT} keep; {RELIGHT} drill --yes; {RELIGHT} keep")
+    assert "died" not in agent.heard and "was not started" not in agent.heard
+    stage.restart()
+    stage.await_restored()
+    assert stage.ask(8001)
