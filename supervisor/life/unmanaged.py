@@ -24,7 +24,7 @@ _NOTE_EVERY = 1.0
 # A process can begin to listen, or to write, with no fork to give it away.
 _AGAIN_FOR_OTHERS, _AGAIN_FOR_SERVERS = 10.0, 30.0
 _SAMPLE = 0.3
-_LOCK_SECONDS = 1.0
+_LOCK_SECONDS, _PATIENT_LOCK_SECONDS = 1.0, 60.0
 
 
 def running(project: Project, life: Life, runs: Mapping[str, Run], *, afresh: bool) -> list[Unmanaged]:
@@ -138,15 +138,15 @@ class Tracker:
                     return True
         return False
 
-    def look(self, runs: Mapping[str, Run]) -> None:
-        self.change(lambda: self.find(runs))
+    def look(self, runs: Mapping[str, Run], patience: float = _LOCK_SECONDS) -> None:
+        self._change(lambda: self.find(runs), patience)
 
     def settle(self, runs: Mapping[str, Run]) -> None:
         """Look, and take the time to see whether what listens is busy."""
-        self.look(runs)
+        self.look(runs, _PATIENT_LOCK_SECONDS)
         if self.watch["noted"]:
             time.sleep(_SAMPLE)
-            self.look(runs)
+            self.look(runs, _PATIENT_LOCK_SECONDS)
 
     def find(self, runs: Mapping[str, Run]) -> Watch:
         """Writes nothing."""
@@ -180,13 +180,16 @@ class Tracker:
             watch["strangers"] = []  # A look may have met its children first.
             return watch
 
-        self.change(with_it)
+        self._change(with_it, _PATIENT_LOCK_SECONDS)
 
-    def change(self, work_out: Callable[[], Watch]) -> None:
-        """Hooks, commands and the supervisor take turns. A stuck lock is passed over."""
+    def _change(self, work_out: Callable[[], Watch], patience: float) -> None:
+        """Hooks, commands and the supervisor take turns. Out of turn, one would undo what another noted."""
         project, life = self._project, self._life
         project.make_local()
-        lock = locks.hold(records.local_file(project, life, "by_hand.lock"), _LOCK_SECONDS)
+        lock = locks.hold(records.local_file(project, life, "by_hand.lock"), patience)
+        if lock is None:
+            self._last_pid = 0  # So the supervisor comes back to it.
+            return
         try:
             before = self.watch = read_watch(project, life)
             if not before["pids"] and not before["noted"]:  # A cleaner may have taken the local copy.
@@ -201,8 +204,7 @@ class Tracker:
                 if self.watch != before:
                     stored.save(records.local_file(project, life, "by_hand.json"), self.watch)
         finally:
-            if lock is not None:
-                os.close(lock)
+            os.close(lock)
 
     def _has_ended(self) -> bool:
         return not all(proc.is_alive(one["pid"], one["ticks"]) for one in self.watch["noted"])

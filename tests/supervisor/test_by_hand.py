@@ -5,8 +5,9 @@ import resource
 
 import pytest
 
+from relight.state import locks
 from relight.supervisor.host import membership, proc
-from relight.supervisor.life import unmanaged
+from relight.supervisor.life import lives, records, unmanaged
 from support import need_programs, wait_for
 from support.units import await_state, declare, kill, unit
 
@@ -44,12 +45,25 @@ def test_a_tree_is_listed_once_with_its_own_command_and_filters_are_not(box):
     box.write("package.json", '{"scripts": {"dev": "node -e \'setInterval(Date, 9999)\' --"}}')
     quiet = {"PATH": os.environ["PATH"], "npm_config_update_notifier": "false"}
     box.run(["sh", "-c", "(nohup npm run dev -- --port 3 | tee out) >/dev/null 2>&1 &"], env=quiet)
-    wait_for(lambda: sum(process.name() == "node" for process in box.processes()))
+    # npm is named node too, until it has set its title.
+    [node] = wait_for(lambda: [one for one in box.processes() if proc.command_line(one.pid)[1:2] == ["-e"]])
     expected = [["npm", "run", "dev", "--", "--port", "3"]]
     wait_for(lambda: [found["command"] for found in box.json("status")["unmanaged"]] == expected)
-    node = next(process for process in box.processes() if process.name() == "node")
     wait_for(lambda: proc.age(proc.look(node.pid)) > unmanaged.LONG_RUNNING)
     assert [found["command"] for found in box.json("status")["unmanaged"]] == expected
+
+
+def test_a_look_out_of_turn_changes_nothing(box):
+    box("init")
+    box("boot")
+    life = lives.current(box.project)
+    turn = locks.hold(records.local_file(box.project, life, "by_hand.lock"), 30)
+    before = unmanaged.read_watch(box.project, life)
+    unmanaged.Tracker(box.project, life).look({}, patience=0.01)
+    assert unmanaged.read_watch(box.project, life) == before
+    os.close(turn)
+    unmanaged.Tracker(box.project, life).look({}, patience=30)
+    assert unmanaged.read_watch(box.project, life) != before
 
 
 @pytest.mark.parametrize("unlimited", [-1, 2**64 - 1])

@@ -196,7 +196,8 @@ class Search:
         pids = [member.pid for member in self._tree(process)]
         sighting["listens"] = self._listeners.of(pids)
         is_server = bool(sighting["listens"]) and not re.search(_RUNS_OUT, shell_line(sighting["command"]))
-        sighting["is_server"] = is_server and self._mostly_waits(process, pids)
+        # One that came back has proved itself, and its busy start must not cost it the next life.
+        sighting["is_server"] = is_server and (sighting.get("came_back") or self._mostly_waits(process, pids))
         moved = [path for path in sighting.get("data", ()) if not data.is_wiped(self._project, path)]
         sighting["kept_data"] = sorted({*sighting.get("kept_data", ()), *moved})
         sighting["data"] = data.at_risk(self._project, pids, sighting["recipe"]) if is_server else {}

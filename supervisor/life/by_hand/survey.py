@@ -43,7 +43,7 @@ def decline(project: Project, what: str) -> bool:
     if not seen.here or seen.life is None:
         return False
     tracker = unmanaged.Tracker(project, seen.life)
-    tracker.look(seen.runs)
+    tracker.settle(seen.runs)
     named = [one.copy() for one in tracker.watch["noted"] if what in (one["name"], str(one["pid"]))]
     for one in named:
         one["declined"] = True
