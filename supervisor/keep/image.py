@@ -34,15 +34,22 @@ def system() -> str:
 
 def difference(image: Image, disk: Disk, debs: Database) -> str | None:
     """The first sign that this is another image. What has changed since the disk was born is no sign."""
-    born = disk.mark["born"]
-    if image["system"] != system():
-        return f"it is {system()}, and was {image['system']}"
+    if sign := runtime_difference(image, disk):
+        return sign
     for name, version in image["debs"].items():
         now = debs.installed.get(name)
         if now is None and not debs.has_changed:
             return f"it lacks the package {name}"
         if now and now.version != version and name not in debs.changed:
             return f"its {name} is {now.version}, and was {version}"
+    return None
+
+
+def runtime_difference(image: Image, disk: Disk) -> str | None:
+    """The same for what pip and npm packages rest on: the system's release, interpreters and libraries."""
+    born = disk.mark["born"]
+    if image["system"] != system():
+        return f"it is {system()}, and was {image['system']}"
     for path in [*image["programs"], *image["packages"]]:
         info, folder = lstat(path), lstat(os.path.dirname(path))
         if info is None and (folder is None or folder.st_ctime <= born):

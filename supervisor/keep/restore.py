@@ -103,7 +103,8 @@ class Restore:
         return found is not None and (found.version == item["version"] or found.name in self._debs.changed)
 
     def _on_another_image(self) -> None:
-        """Nothing is replaced or removed. Packages come by name, and the rest only into a free place."""
+        """Nothing is replaced or removed. What may not fit comes by name, the rest only into a free place."""
+        is_same_runtime = not image.runtime_difference(self._contents["image"], self._disk)
         by_name: dict[tuple[str, str], dict[str, Item]] = {}
         rest = {}
         for key, item in self._contents["items"].items():
@@ -111,6 +112,8 @@ class Restore:
                 rest[key] = item
             elif _is_in_image(item, self._debs):
                 self.lost[key] = "newer"
+            elif item["kind"] != "apt" and is_same_runtime:
+                rest[key] = item
             elif item["kind"] != "apt" or not item["minor"]:
                 by_name.setdefault((item["kind"], item["place"]), {})[key] = item
         for (kind, place), group in sorted(by_name.items()):

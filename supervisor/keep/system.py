@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SBIN = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #: Servers come back by their own commands, once their data is there.
 _SILENCED = ("invoke-rc.d", "deb-systemd-invoke")
+_UNATTENDED = ("DEBIAN_FRONTEND=noninteractive", "PIP_BREAK_SYSTEM_PACKAGES=1")
 _INDEXES_MANUALS = "/var/lib/man-db/auto-update"
 _LONGEST, _LONGEST_ONLINE = 900, 180
 
@@ -35,7 +36,7 @@ def run(argv: list[str], *, as_root: bool = False, first_on_path: str = "", seco
     prefix = ["sudo", "-n"] if as_root and os.geteuid() else []
     try:
         result = subprocess.run(
-            [*prefix, "env", f"PATH={path}", "DEBIAN_FRONTEND=noninteractive", *argv],
+            [*prefix, "env", f"PATH={path}", *_UNATTENDED, *argv],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=seconds,
@@ -144,6 +145,6 @@ def install_by_name(kind: str, place: str, items: list[Item]) -> None:
         )
     else:
         options = ["--retries=0", *(["--user"] if prefix.endswith("/.local") else [])]
-        pip = ["env", "PIP_BREAK_SYSTEM_PACKAGES=1", "python3", "-m", "pip", "install", *options, "--"]
+        pip = ["python3", "-m", "pip", "install", *options, "--"]
         wanted = [f"{item['name']}=={item['version']}" for item in items]
         run([*pip, *wanted], first_on_path=f"{prefix}/bin", seconds=_LONGEST_ONLINE)

@@ -95,12 +95,14 @@ def test_without_keep_nothing_is_copied_and_the_loss_is_named(stage):
 
 def test_on_another_image_no_old_file_is_laid_over_a_new_one(stage):
     agent = stage.restart(image=deb("base"))
+    agent.must(pip("mine"))
     agent.must(f"{deb('greet')}; {deb('extra')}; echo mine | tee /etc/shop.conf /tmp/note; {RELIGHT} keep")
     # With no package lists and no network, apt cannot help.
     image = f"{deb('base', '2')}; {deb('greet', '3')}; echo theirs > /etc/shop.conf"
     agent = stage.restart(image=f"{image}; rm -rf /etc/apt/sources.list* /var/lib/apt/lists/*")
     context = stage.await_restored()
     assert agent.must("greet; cat /etc/shop.conf /tmp/note").split() == ["3", "theirs", "mine"]
+    assert agent.must("python3 -m mine") == "1\n"  # Its Python is the same, so it needs no registry.
     assert "its base is 2, and was 1" in context
     assert "Lost, because this is another image: apt extra; /etc/shop.conf." in context
 
