@@ -103,9 +103,17 @@ class Notifier:
         environment.pop("NOTIFY_SOCKET", None)
         argv = [sys.executable, "-ISc", _DELIVER, os.path.dirname(relight.__path__[0])]
         try:
-            sessions.start(argv, environment)
-        except OSError as error:
+            sessions.start(argv + (_env_file_readers() if task["env_files"] else []), environment)
+        except (OSError, ImportError) as error:
             events.record(self._project, events.event("trouble", f"could not notify: {explain(error)}"))
+
+
+def _env_file_readers() -> list[str]:
+    """The folders of the libraries that read an env_file. A delivery's bare Python would not find them."""
+    from importlib.util import find_spec
+
+    found = (find_spec(name) for name in ("dotenv", "charset_normalizer"))
+    return [os.path.dirname(os.path.dirname(spec.origin)) for spec in found if spec and spec.origin]
 
 
 def _occasion(event: Mapping[str, Any]) -> str | None:
