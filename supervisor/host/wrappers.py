@@ -25,11 +25,13 @@ done
 exit $code"""
 
 # Python sets LC_CTYPE and ignores two signals as it starts, and both are undone here.
+# execvpe imports `warnings`, which the new user may not be allowed to read.
 _PREPARER = f"""import _signal, marshal, os, sys
 account, has_own_group, carried = marshal.loads(bytes.fromhex(os.environ.pop("{_PREPARATION}")))
 command, env = sys.argv[1:], {{k: v for k, v in os.environ.items() if k != "LC_CTYPE"}} | carried
 try:
     if has_own_group: os.setpgid(0, 0)
+    if account: import warnings
     if account: os.initgroups(account[0], account[2]); os.setgid(account[2]); os.setuid(account[1])
     for number in _signal.SIGPIPE, _signal.SIGXFSZ: _signal.signal(number, _signal.SIG_DFL)
     try: os.execvpe(command[0], command, env)

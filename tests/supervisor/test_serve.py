@@ -45,7 +45,8 @@ def test_as_pid_1_it_reaps_orphans_and_forwards_signals(box):
     wait_for(lambda: box.read("orphaned"))
     await_state(box, "web", "running")
     [init] = psutil.Process(outer.pid).children()
-    wait_for(lambda: len(init.children()) == 1)
+    # The service and the log keeper's shell. An orphan that is not reaped would stay as a third.
+    wait_for(lambda: len(init.children()) == 2)
     assert "another namespace" not in box("ensure").stderr and supervisors(box) == [init.pid]
     init.send_signal(signal.SIGHUP)
     wait_for(lambda: box.read("heard"))
