@@ -207,7 +207,7 @@ class AgentRecord(TypedDict):
     status: AgentStatus
     request: str  # the entry's
     command: str  # a digest
-    began: float  # when the driver started
+    attempt: int  # of the job, whose driver wrote this
     life: str  # in which the client last started; "" if it never has
     seconds: float  # that count against `max_time`
     counted_resumes: int  # against `max_resumes`

@@ -32,12 +32,15 @@ class Books:
     def __init__(self, project: Project, name: str, entry: Entry) -> None:
         self.project, self.name, self.shelf = project, name, Shelf(project)
         job = jobs.latest(project, name)
-        self._successor = jobs.attempt_file(project, name, job["attempt"]["number"] + 1 if job else 2, "")
-        self.record = _take_up(agents.load(project, name), entry)
+        number, earlier = job["attempt"]["number"] if job else 1, agents.load(project, name)
+        self._successor = jobs.attempt_file(project, name, number + 1, "")
+        self.record = _take_up(earlier, entry)
         self.status = self.record["status"]
-        #: An earlier attempt at this task may have worked, although no record says so.
-        self.has_lost_its_record = bool(job and job["attempt"]["resumes"] and not self.record["began"])
-        self.record["began"] = self.status["active_at"] = time.time()
+        #: An earlier driver was cut off before its first record, or that has been lost.
+        self.lacks_history = bool(job and job["attempt"]["resumes"] and not self.record["attempt"])
+        if self.lacks_history and earlier is None:
+            self.record["is_lost"] = os.path.exists(agents.record_file(project, name))
+        self.record["attempt"], self.status["active_at"] = number, time.time()
         self._counted = time.monotonic()
         self._complaints: dict[str, str] = {}
 
@@ -56,8 +59,7 @@ class Books:
 
     def save(self, *, durable: bool = False) -> None:
         def write() -> None:
-            if durable:
-                self.project.make_state_dir()
+            self.project.make_state_dir()  # The agent may have run `git clean`.
             stored.save(agents.record_file(self.project, self.name), self.record, durable=durable)
 
         if os.path.exists(self._successor):
@@ -113,7 +115,7 @@ def _take_up(earlier: AgentRecord | None, entry: Entry) -> AgentRecord:
         "status": agents.blank(),
         "request": entry["request"],
         "command": files.digest(shell_line(entry["spec"]["command"])),
-        "began": 0.0,
+        "attempt": 0,
         "life": "",
         "seconds": 0.0,
         "counted_resumes": 0,
@@ -130,7 +132,7 @@ def _take_up(earlier: AgentRecord | None, entry: Entry) -> AgentRecord:
             earlier["calls"],
             earlier["life"],
         )
-        record["began"], record["counted_resumes"] = earlier["began"], -1
+        record["attempt"], record["counted_resumes"] = earlier["attempt"], -1  # This resume is free.
         if record["status"]["phase"] == "gave-up":
             record["status"]["phase"] = "starting"
     return record

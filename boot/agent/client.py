@@ -108,6 +108,9 @@ class Client:
         """Whether it will go on although it has said that it has finished."""
         return False
 
+    def mend(self, conversation: str) -> None:
+        """Before a resume: undo what the client did to the conversation as it stopped."""
+
     def files_of(self, conversation: str) -> list[str]:
         """Patterns below `home`."""
         raise NotImplementedError

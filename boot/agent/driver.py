@@ -9,7 +9,7 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from relight.boot.agent import command, conversations, home, messages, verdict
+from relight.boot.agent import command, conversations, home, messages, opening, verdict
 from relight.boot.agent.books import Books, Superseded
 from relight.boot.agent.client import Client
 from relight.boot.agent.inbox import Inbox, Stopped
@@ -58,7 +58,7 @@ class Driver:
         self._life = self._mark.partition("/")[0]
         self._stall_after = self._spec.get("stall_after", agents.STALL_AFTER)
         #: What the next request tells of the break, and what ended the last try.
-        is_same_life = self._record["life"] in ("", self._life) and not self._books.has_lost_its_record
+        is_same_life = self._record["life"] in ("", self._life) and not self._books.lacks_history
         self._cause = messages.STOPPED if is_same_life else messages.RESTARTED
         self._failure = ""
         self._down: list[str] = []
@@ -108,7 +108,7 @@ class Driver:
 
     def _try(self) -> None:
         books, record = self._books, self._record
-        is_resume = bool(record["life"]) or books.has_lost_its_record
+        is_resume = bool(record["life"]) or books.lacks_history
         launch = self._await_env_files(self._spec.get("resume", "") if is_resume else "")
         books.shelf.hide(home.known_keys(launch.env, []))
         if "resume" in self._spec:
@@ -129,10 +129,8 @@ class Driver:
         record["counted_resumes"] += is_resume
         record["life"], self._status["active_at"] = self._life, time.time()
         books.enter("working")
-        env, left = (
-            launch.env | {membership.MARK_VARIABLE: self._mark},
-            verdict.seconds_left(self._spec, record),
-        )
+        env = launch.env | {membership.MARK_VARIABLE: self._mark}
+        left = verdict.seconds_left(self._spec, record)
         watch.run(argv, env, launch.cwd, hung_after=2 * self._stall_after, seconds=left)
         self._judge(watch, is_resume=is_resume)
 
@@ -144,37 +142,14 @@ class Driver:
         return invocation
 
     def _arguments(self, invocation: command.Invocation, client: Client, *, is_resume: bool) -> list[str]:
-        books, record, conversation = self._books, self._record, self._status["conversation"]
+        books, record = self._books, self._record
         if is_resume and record["life"] != self._life:
             books.attempt("put back its settings", lambda: home.put_back_settings(books.shelf, client))
         books.attempt("keep its settings", lambda: home.keep_settings(books.shelf, client))
         if not is_resume:
             return client.arguments(invocation.options, invocation.task, "")
-        message = messages.resume(self._cause, record["calls"], self._down)
-        with_task = f"{invocation.task}\n\n{message}"
-        transcript = client.transcript(books.shelf, conversation)
-        if conversation and not record["is_lost"] and transcript.put_back():
-            books.log(f"relight: resumes conversation {conversation}")
-            return client.arguments(
-                invocation.again(), message if transcript.holds(invocation.task) else with_task, conversation
-            )
-        if not (record["calls"] or record["is_lost"] or books.has_lost_its_record):
-            self._status["conversation"] = ""
-            return client.arguments(
-                invocation.options, with_task, ""
-            )  # It was cut off before it did anything.
-        from relight.boot import sequence
-
-        context = books.attempt("compile the context", lambda: sequence.preview(self._project).text)
-        if conversation or books.has_lost_its_record:
-            self._status["fresh_starts"] += 1
-            books.tell(
-                "trouble", f"its conversation {conversation} cannot be resumed, so it begins a new one"
-            )
-        self._status["conversation"], record["is_lost"], books.has_lost_its_record = "", False, False
-        return client.arguments(
-            invocation.again(), messages.anew(invocation.task, message, str(context or "")), ""
-        )
+        note = messages.resume(self._cause, record["calls"], self._down)
+        return opening.resume_arguments(books, invocation, client, note)
 
     def _judge(self, watch: Watch, *, is_resume: bool) -> None:
         record, client = self._record, self._client

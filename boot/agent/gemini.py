@@ -17,7 +17,7 @@ from relight.boot.agent.client import (
     name_of,
     value_of,
 )
-from relight.boot.agent.transcript import first_value
+from relight.boot.agent.transcript import first_value, parse
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
 
@@ -82,6 +82,19 @@ class GeminiCli(Client):
         """It exits with the API's status, of which a byte remains."""
         statuses = [status for status in (401, 429, 500, 502, 503, 504) if status % 256 == code]
         return f"status {statuses[0]}" if statuses else "authentication failed" if code == _NO_LOGIN else ""
+
+    def mend(self, conversation: str) -> None:
+        """Stopped while it waits for the model, it takes back its whole turn, which is all of the work."""
+        for path in self.find(self.files_of(conversation)[0]):
+            lines = (files.read_bytes(path) or b"").splitlines(keepends=True)
+            end = len(lines)
+            while end and lines[end - 1].startswith(b'{"$'):
+                end -= 1
+            last = parse(lines[end - 1]).get("id") if end else None
+            # A compaction removes messages too, but not the latest.
+            for amendment in map(parse, lines[end:]):
+                if "$rewindTo" in amendment or last in mapping(amendment.get("$patch")).get("removeIds", ()):
+                    files.write_atomic(path, b"".join(lines[:end]), durable=False)
 
     def files_of(self, conversation: str) -> list[str]:
         # By that mark it knows a folder in tmp/ for this project's.

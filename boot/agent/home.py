@@ -62,13 +62,11 @@ def unkept_settings(shelf: Shelf, client: Client) -> list[str]:
 
 
 def keep_settings(shelf: Shelf, client: Client) -> None:
-    folder = _copies(shelf, client)
-    texts = {os.path.join(folder, os.path.basename(path)): _text(path) for path in _settings(client)}
-    texts = {copy: text for copy, text in texts.items() if text and not _holds_a_secret(shelf, text)}
-    for copy in set(files_below(folder)) - texts.keys():
-        files.remove(copy)
-    for copy, text in texts.items():
-        if _text(copy) != text:
+    for path in _settings(client):
+        text, copy = _text(path), os.path.join(_copies(shelf, client), os.path.basename(path))
+        if not text or _holds_a_secret(shelf, text):
+            files.remove(copy)  # An outdated one would mislead.
+        elif _text(copy) != text:
             shelf.write(copy, text.encode("latin-1"))
 
 

@@ -21,6 +21,7 @@ from relight.boot.agent.client import (
 from relight.boot.agent.transcript import Shelf, Transcript, parse
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
+from relight.supervisor.life.conversation_watch import stamp
 
 _CONVERSATIONS = """
 SELECT id, directory, max(
@@ -87,7 +88,7 @@ class OpenCode(Client):
 
     def look(self, conversation: str) -> Iterator[Happening]:
         """No event tells that a tool call has begun."""
-        before, self._seen = self._seen, [files.stamp(path) for path in self._files()]
+        before, self._seen = self._seen, [stamp(path) for path in self._files()]
         if before == self._seen:
             return
         if not conversation:

@@ -16,6 +16,7 @@ from relight.boot.agent.transcript import Shelf, Transcript, parse
 from relight.boot.checkpoint.actions import mapping
 from relight.state import files, quick_json, stored
 from relight.state.errors import RelightError
+from relight.supervisor.life.conversation_watch import stamp
 
 _FAMILY = "SELECT id FROM session WHERE id = :id OR parent_id = :id"
 #: Each table's key, and which of its rows belong to the conversation.
@@ -54,8 +55,8 @@ class Rows(Transcript):
     def save(self, *, thoroughly: bool = False) -> bool:
         if thoroughly and not os.path.exists(self._log):
             self._stamps = None
-        stamps = [files.stamp(self._database + end) for end in ("", "-wal")]
-        if stamps == self._stamps or stamps[0] is None:
+        stamps = [stamp(self._database + end) for end in ("", "-wal")]
+        if stamps == self._stamps or not os.path.exists(self._database):
             return False
         if self._digests is None or not os.path.exists(self._log):
             self._digests, self._since = {key: self._digest(line) for key, line in self._kept().items()}, 0.0

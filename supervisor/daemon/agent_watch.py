@@ -19,7 +19,7 @@ class AgentWatch:
         for name, run in self._runner.runs.items():
             entry, kind = self._runner.plan["units"].get(name), ""
             if entry and entry["spec"].get("agent") and run["phase"] == "running":
-                agent = agents.read(self._project, name, entry, run["since"] or 0)
+                agent = agents.read(self._project, name, entry, run.get("attempt"))
                 kind = "stalled" if agent["stalled"] else "needs-key" if agent["phase"] == "needs-key" else ""
                 if kind and kind != self._told.get(name):
                     self._runner.ledger.tell(kind, f"agent {name}: {agents.in_words(agent)}", name)

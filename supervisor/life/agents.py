@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.state.shapes import Entry
-    from relight.supervisor.shapes import AgentRecord, AgentStatus, Life, UnitStatus
+    from relight.supervisor.shapes import AgentRecord, AgentStatus, Job, Life, UnitStatus
 
 STALL_AFTER = 20 * 60.0
 
@@ -46,25 +46,27 @@ def blank() -> AgentStatus:
     }
 
 
-def read(project: Project, name: str, entry: Entry, running_since: float | None) -> AgentStatus:
-    """`running_since` is None unless a driver runs."""
+def read(project: Project, name: str, entry: Entry, running: int | None) -> AgentStatus:
+    """`running` is the number of the attempt that runs, if one does."""
     record = load(project, name)
     if record is None or record["request"] != entry["request"]:
         return blank()
     agent = record["status"]
-    if running_since is None:
+    if running is None:
         return agent
-    if record["began"] < running_since - 1:  # The last driver wrote it.
-        agent["phase"], agent["note"] = "starting", ""
-    silence = time.time() - max(agent["active_at"] or 0, running_since)
+    if record["attempt"] < running:
+        return agent | {"phase": "starting", "note": ""}
+    silence = time.time() - (agent["active_at"] or 0)
     is_expected_to_speak = agent["phase"] in ("starting", "working")
     agent["stalled"] = is_expected_to_speak and silence > entry["spec"].get("stall_after", STALL_AFTER)
     return agent
 
 
-def add_to(unit: UnitStatus, project: Project, name: str, entry: Entry) -> None:
+def add_to(unit: UnitStatus, project: Project, name: str, entry: Entry, job: Job | None) -> None:
     is_running = unit["state"] == "running"
-    agent = unit["agent"] = read(project, name, entry, (unit["since"] or 0) if is_running else None)
+    agent = unit["agent"] = read(
+        project, name, entry, job["attempt"]["number"] if job and is_running else None
+    )
     unit["restarts"] = agent["resumes"]
     is_over = (unit["state"], agent["phase"]) in (("done", "finished"), ("failed", "gave-up"))
     if is_over or (is_running and not unit["detail"]):

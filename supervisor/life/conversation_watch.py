@@ -25,7 +25,8 @@ def write(project: Project, watch: ConversationWatch) -> None:
 
 
 def stamp(path: str) -> str:
-    return str(files.stamp(path))
+    """Without the ctime, which SQLite changes even when root only reads."""
+    return str((files.stamp(path) or ())[:3])
 
 
 def state(project: Project) -> KeepState:

@@ -82,7 +82,7 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
         if name in plan["units"] and plan["units"][name]["spec"].get("agent"):
             from relight.supervisor.life import agents
 
-            agents.add_to(unit, project, name, plan["units"][name])
+            agents.add_to(unit, project, name, plan["units"][name], job)
     status["findings"] = findings.assess(status)
     status["verdict"] = findings.verdict(status)
     return status

@@ -9,6 +9,7 @@ from clients.night import TASK, Mason, Night
 from clients.real import ClaudeCode, Codex, GeminiCli, OpenCode
 
 from support import wait_for
+from support.sandbox import Sandbox
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -120,7 +121,7 @@ def test_a_rate_limit_is_sat_out_and_a_hang_reads_as_stalled_until_it_is_broken(
         agent = night.end()
         night.until(lambda: "finished: agent night finished: The path is laid." in box.read("told"))
     assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0 and agent["resumes"] >= 2
-    assert "no answer for" in night.mason.requests[-1]
+    assert "no answer for" in night.mason.requests[-1] and "stone 1 lies" in night.mason.requests[-1]
 
 
 @clients(Codex)
@@ -169,6 +170,20 @@ def test_down_stops_it_a_crash_does_not_and_a_second_sandbox_starts_no_copy(box,
         box.write("go2", "")
         agent = night.end()
     assert night.stones() == [1, 2, 3] and agent["conversation"] == conversation
+
+
+@clients()
+def test_it_goes_on_where_the_mount_has_another_path(box, client, monkeypatch):
+    night = Night(box, client, Mason(3, each=hold_at(2)))
+    with night.life():
+        night.run(more=["--skip-trust"] * (client is GeminiCli))
+        night.until(lambda: night.stones() == [1, 2] and night.record()["activity"].startswith("echo 2"))
+    box.write("go", "")
+    monkeypatch.setitem(Sandbox.__init__.__kwdefaults__, "mount", "/media")
+    with night.life():
+        night.boot()
+        agent = night.end()
+    assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0, night.log()
 
 
 def _is_driver(process):
