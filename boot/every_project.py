@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import queue
 import subprocess
-import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from relight.state.errors import BadInput, explain
-from relight.state.project import CONFIG_NAME, STATE_NAME, Project
+from relight.state.project import CONFIG_NAME, STATE_NAME
+from relight.supervisor.runtime.install import this_relight
 
 DEEPEST = 8
 _NOT_SEARCHED = frozenset((".git", STATE_NAME, "node_modules", "__pycache__", ".cache"))
@@ -95,12 +95,13 @@ def _look_into(folder: str) -> tuple[bool, list[str]]:
 
 
 def _run(root: str, arguments: list[str]) -> Answer:
-    launched = Project.launched_from
-    relight = ["/bin/sh", Project(launched).launcher] if launched else [sys.executable, "-P", "-m", "relight"]
     # Files, not pipes, and no second wait: a process that stands on a hung mount may outlive SIGKILL.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
         child = subprocess.Popen(
-            [*relight, "-C", root, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=complaint
+            [*this_relight(), "-C", root, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=complaint,
         )
         try:
             child.wait(_SECONDS_FOR_A_PROJECT)

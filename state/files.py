@@ -11,7 +11,23 @@ from relight.state.errors import BadInput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.state.mirror import Mirror
+    from collections.abc import Callable
+    from typing import Protocol, TypeVar
+
+    Answer = TypeVar("Answer")
+
+    class Mirror(Protocol):
+        """What is asked of `mirror.Mirror`, which builds on this module."""
+
+        is_frugal: bool
+
+        def read(self, path: str, from_mount: Callable[[], bytes | None]) -> bytes | None: ...
+        def listing(self, folder: str, from_mount: Callable[[], list[str]]) -> list[str]: ...
+        def ask_once(self, path: str, ask: Callable[[], Answer]) -> Answer: ...
+        def is_missing(self, path: str) -> bool: ...
+        def changed(self, path: str, data: bytes | None = None) -> None: ...
+        def look_again(self) -> None: ...
+
 
 COARSEST_CLOCK_NS = 2 * 10**9
 #: Set by `mirror.use`, for a short call on a far mount.

@@ -117,7 +117,8 @@ class Compiler:
             except (RelightError, OSError) as error:
                 self._skipped(what, error)
         frame.add_notices(self._trouble)
-        frame.add_advice(on_services=not self._confined)
+        keep = self._config.get("keep")
+        frame.add_advice(on_services=not (self._confined or (keep and keep["servers"])))
         return Context(self._fitted(offers.pieces, budget, door), budget, offers.pieces)
 
     def delivered(self, context: Context) -> None:

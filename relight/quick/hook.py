@@ -13,7 +13,7 @@ from relight.state.clients import CLIENTS
 def main(folder: str | None, arguments: list[str]) -> int | None:
     if "--help" in arguments or "-h" in arguments:
         return None
-    client = next((word for word in arguments if word in CLIENTS), None)
+    client = next((word for word in arguments if word in (*CLIENTS, "framework")), None)
     if client is None or os.isatty(0):
         tell(f"relight: hook reads an event from standard input, and needs a client: {', '.join(CLIENTS)}")
     elif (

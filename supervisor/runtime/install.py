@@ -46,6 +46,13 @@ def own_command(project: Project) -> list[str]:
     return [sys.executable, "-P", "-m", "relight", "-C", project.root]
 
 
+def this_relight() -> list[str]:
+    """The command line that runs the code which this process runs, in any project."""
+    if Project.launched_from:
+        return ["/bin/sh", Project(Project.launched_from).launcher]
+    return [sys.executable, "-P", "-m", "relight"]
+
+
 def files_in_use(project: Project) -> list[str]:
     """The archives, the start script, the module for Python programs and, last, the launcher."""
     launcher = _text(project.launcher)

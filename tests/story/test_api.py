@@ -29,3 +29,73 @@ def test_a_program_drives_a_project(box):
 def test_the_public_names_stay():
     names = {"BadInput", "Outcome", "RelightError", "boot", "down", "ensure", "init", "run", "status", "up"}
     assert names <= set(api.__all__) and all(hasattr(api, name) for name in names)
+
+
+NOTEBOOK = """
+from relight import api
+
+api.init()
+item = api.state_add("pending", "Paint the fence")
+api.state_add("pending", "Oil the gate")
+api.state_mark(item.id, "done")
+assert [each["status"] for each in api.state()] == ["done", "open"]
+note = api.note("Sand the planks before any primer")
+assert "Sand the planks" in api.show(note.id)
+assert "Sand the planks" in api.recall("primer")["results"][0]["text"]
+api.handover("The fence is done", pending="Buy a hinge")
+assert "- [ ] Buy a hinge" in api.boot()["context"]
+api.run("good", "echo one; echo two", kind="job")
+api.run("bad", "exit 3", kind="job")
+assert api.wait("good") and not api.wait("bad") and api.logs("good")[-2:] == ["one", "two"]
+assert api.kept()["state"] == "off"
+api.down()
+"""
+
+
+def test_a_program_keeps_the_notebook_and_waits_for_jobs(box):
+    box.run([sys.executable, "-c", NOTEBOOK])
+
+
+LOOP = """
+import asyncio, os, pathlib
+from relight import api
+
+def work(number):
+    talk = api.Conversation(f"talk-{number}", agent="porter")
+    assert "Paint the fence" in talk.prompt(f"Build shed {number}.").text
+    assert talk.before_tool("shell", command="ls") == api.Reply("", False)
+    assert talk.before_tool("shell", command="cd x && git push --force").denied
+    assert talk.before_tool("write", paths=pathlib.Path("vendor/a.py")).denied
+    talk.after_tool("shell", "No rule to make target", ok=False, command=f"make shed{number}")
+    again = talk.compacted().text
+    assert f"Build shed {number}." in again and f"make shed{number}" in again, again
+    held = talk.stop("All done.")
+    assert held.denied and "tested" in held.text, held
+    talk.end()
+
+async def main():
+    await asyncio.gather(*(asyncio.to_thread(work, number) for number in range(3)))
+
+api.up()
+api.state_add("pending", "Paint the fence")
+before = os.getcwd()
+asyncio.run(main())
+assert os.getcwd() == before
+api.down()
+"""
+RULES = """
+[validator.no-force]
+deny = "push --force"
+[validator.vendored]
+deny = "^vendor/"
+on = "path"
+[validator.tested]
+command = "false"
+on = "handover"
+"""
+
+
+def test_conversations_in_threads_beside_an_event_loop_get_what_hooks_give(box):
+    box.write("relight.toml", RULES)
+    box("init")
+    box.run([sys.executable, "-c", LOOP], timeout=300)
