@@ -12,7 +12,6 @@ from relight.state.notebook.load import loss_in_words
 from relight.state.project import quote, shell_line
 from relight.state.redact import redact
 from relight.state.text import clip, without_escapes
-from relight.state.worktrees import worktree_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +91,7 @@ class Frame:
     def add_reality(self, reality: Reality) -> None:
         self.add_notices([(text, (), True) for text in reality.alarms()])
         if self._project.worktree:
-            self.add_notices([(worktree_line(self._project), (), True)])
+            self.add_notices([(self._project.worktree.notice(self._project.root), (), True)])
         for text in reality.age_lines() + reality.git_lines():
             self._line(self._standing, self.safe(text), ranks.KEPT - 0.5)
         for text in reality.file_lines():

@@ -49,6 +49,8 @@ class Delivery:
             call.reply = call.protocol.say(event, self._compile().text)
         # A conversation that is met in the middle of a tool call gets its first context after that call.
         too_early = event.moment == "before_tool" and window["owed"] and not window["since"]
+        if event.moment == "prompt" and "prompt" not in call.protocol.heard and not window["owed"]:
+            call.attempt(self._gather_notes, actions)  # They wait for the next reply that is heard.
         if event.moment not in call.protocol.heard or too_early:
             return
         context = call.attempt(self._open_window, pages) if window["owed"] else ""

@@ -122,7 +122,7 @@ def _locate(folder: str | None, agents_folder: str, context_only: bool) -> Proje
         if folder or not agents_folder:
             return None
         project = find_project(agents_folder)
-    if os.path.isabs(agents_folder) and "\0" not in agents_folder:
+    if os.path.isabs(agents_folder) and agents_folder.isprintable():
         project = project.seen_from(agents_folder, may_leave=not folder)
     if context_only and store.planted_link(project):
         return None

@@ -105,7 +105,7 @@ def _guard(call: Call) -> list[str]:
         return []
     from relight.boot.clients.reach import reach
 
-    command, paths = reach(call.event, call.project.tree)
+    command, paths = reach(call.event.action, call.event.payload, call.project.tree)
     if not (command or paths):
         return []
     from relight.state.validators import check_action

@@ -11,7 +11,7 @@ import re
 import time
 
 from relight.state import environment, files
-from relight.state.project import CONFIG_NAME, local_base, shell_line
+from relight.state.project import CONFIG_NAME, find_project, local_base, shell_line
 from relight.supervisor.host import activity, membership, mounts, proc
 from relight.supervisor.life import identity
 from relight.supervisor.life.by_hand import data, recipe, tmux
@@ -178,7 +178,7 @@ class Search:
         folder = subject.folder
         while folder not in ("/", self._project.root):
             if os.path.exists(os.path.join(folder, CONFIG_NAME)):
-                return True
+                return find_project(folder).root != self._project.root  # A worktree has that file too.
             folder = os.path.dirname(folder)
         return False
 
