@@ -81,6 +81,16 @@ class Project:
         """The path as the caller should read it: from the root's twin, if the caller is in a worktree."""
         return self.relative(path) if self.tree == self.root else path.removeprefix(self.tree + os.sep)
 
+    def in_main(self, path: str) -> str:
+        """The path, or its twin in the project if it lies in a worktree."""
+        from relight.state.worktrees import worktree_of
+
+        worktree = self.worktree
+        if not (worktree and _holds(worktree.top, path)):
+            worktree = worktree_of(os.path.dirname(path), self.root)
+        twin = worktree.in_main(path) if worktree else path
+        return twin if _holds(self.root, twin) else path
+
     def seen_from(self, folder: str, *, may_leave: bool = False) -> Project:
         """This project for a caller in `folder`, which may lie in one of its worktrees.
 

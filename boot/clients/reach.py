@@ -4,27 +4,22 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.actions import call_action, mapping, mappings, string
+from relight.boot.checkpoint.actions import Action, call_action, mapping, mappings, string
 from relight.state.project import shell_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from relight.boot.clients.protocol import Event
 
 _PATH_KEYS = ("path", "file_path", "filePath", "dirPath", "target_file", "relative_path", "target_notebook")
 _CHANGING = ("write", "edit", "create", "replace", "insert", "patch", "delete", "remove", "move", "rename")
 _TYPING = ("write_bash", "write_powershell", "write_stdin")
 
 
-def reach(event: Event, folder: str) -> tuple[str, list[str]]:
+def reach(action: Action | None, payload: dict[str, object], folder: str) -> tuple[str, list[str]]:
     """The command and the files of a call. `folder` is where the action's own paths start."""
-    action = event.action
     if action is None:
         return "", []
     if action.kind in ("shell", "edit"):
         command = action.text if action.kind == "shell" else ""
         return command, [os.path.join(folder, path) for path in action.items]
-    tool, arguments = string(event.payload.get("tool_name")), event.payload.get("tool_input")
+    tool, arguments = string(payload.get("tool_name")), payload.get("tool_input")
     return _command_of(tool, arguments), list(map(os.path.abspath, paths_of(tool, arguments)))
 
 
@@ -50,4 +45,5 @@ def paths_of(tool: str, arguments: object) -> list[str]:
     paths += [given.get("source"), given.get("destination")] if "move" in tool.lower() else []
     paths += listed if isinstance(listed, list) else []
     patched = call_action({}, "apply_patch", given).items
-    return [path for path in dict.fromkeys(map(string, [*paths, *patched])) if path and "\0" not in path]
+    spelled = (string(path).encode(errors="replace").decode() for path in [*paths, *patched])
+    return [path for path in dict.fromkeys(spelled) if path and "\0" not in path]

@@ -57,7 +57,7 @@ class Projects:
         listed = current_config(own, remember=False)[0]["mcp"]["projects"] if own else []
         base = own.root if own else self._folder
         roots = {
-            os.path.realpath(os.path.join(base, os.path.dirname(found)))
+            find_project(os.path.join(base, os.path.dirname(found))).root
             for pattern in (".", "*", *listed)
             for found in glob.glob(os.path.join(os.path.expanduser(pattern), CONFIG_NAME), root_dir=base)
         }

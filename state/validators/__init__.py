@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from relight.state.validators.patterns import TooSlow, matches
-from relight.state.worktrees import as_in_main
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def check_action(
 ) -> list[Verdict]:
     """What the `deny` validators have against a command, or against a change to these files."""
     spellings = [
-        project.relative(as_in_main(project, spelled))
+        project.relative(project.in_main(spelled))
         for path in (os.path.normpath(os.path.join(project.tree, path)) for path in paths)
         for spelled in {path, os.path.realpath(path)}
     ]

@@ -1,11 +1,13 @@
 """Clients that load one another's hook files."""
 
 import json
+import subprocess
 
 import pytest
 from clients.agent import Agent
 
 from relight.boot.doctor.clients import findings
+from support import BARE_PATH, need_root
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -82,3 +84,13 @@ def test_any_tool_that_runs_a_command_or_changes_a_file_is_guarded(box, client, 
 def test_doctor_names_a_job_whose_client_runs_without_hooks(box, project):
     box.write("relight.toml", "[job.night]\ncommand = ['claude', '--bare', '-p', 'Go']\n")
     assert "claude (night): no hook runs under `--bare`" in said(project)
+
+
+def test_a_user_who_cannot_reach_the_launcher_is_told_why_though_nothing_is_installed(box):
+    need_root()
+    box("connect", "claude")
+    box.root.chmod(0o755)
+    hook = json.loads(box.read(".claude/settings.json"))["hooks"]["SessionStart"][0]["hooks"][0]
+    options = {"cwd": box.root, "user": 65534, "env": {"PATH": BARE_PATH}, "stdin": subprocess.DEVNULL}
+    reply = json.loads(subprocess.check_output(["sh", "-c", hook["command"]], **options))
+    assert "belongs to another user" in reply["hookSpecificOutput"]["additionalContext"]

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import sys
 
 import pytest
 from clients.agent import Agent
@@ -9,7 +11,7 @@ from clients.agent import Agent
 from relight.boot.clients.connect import wiring
 from relight.boot.doctor.clients import findings
 from relight.state.project import find_project
-from support import BARE_PATH
+from support import BARE_PATH, free_port, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -153,3 +155,23 @@ def test_advice_names_the_project_where_a_bare_relight_would_miss_it(box):
     tree = add_worktree(box, "../w")
     for result in (box("status", cwd=tree), box("-C", box.root, "status", cwd="/")):
         assert f"`relight -C {box.root} run web" in result.stdout
+
+
+def test_a_moved_worktree_is_still_the_projects_and_a_copy_of_one_is_not(box):
+    tree = add_worktree(box, "../w")
+    copy = shutil.copytree(tree, tree.with_name("copy"))
+    assert find_project(copy).root == str(copy)
+    assert find_project(tree.rename(tree.with_name("moved"))).root == str(box.root)
+
+
+@pytest.mark.parametrize("place", [".trees/w", "../w"])
+def test_a_server_that_is_started_by_hand_in_a_worktree_is_the_projects(box, place):
+    tree = add_worktree(box, place)
+    agent = Agent(box, cwd=str(tree))
+    agent.begin()
+    line = f"{sys.executable} -m http.server --bind 127.0.0.1 {free_port()} >/dev/null 2>&1 &"
+    call = agent.shell(line)
+    agent.send("PreToolUse", **call)
+    box.run(["sh", "-c", line], cwd=tree)
+    agent.send("PostToolUse", **call)
+    wait_for(lambda: "http.server" in json.dumps(box.json("status")["unmanaged"]))

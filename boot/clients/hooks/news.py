@@ -14,7 +14,6 @@ from relight.state import trace
 from relight.state.layout import WORK_KINDS, notebook_dir, path_of
 from relight.state.project import Project
 from relight.state.redact import redact
-from relight.state.worktrees import as_in_main, worktree_line
 from relight.supervisor.shapes import Resumed
 
 _NEWSWORTHY = ("exited", "failed", "unhealthy", "done", "interrupted", "trouble", "keep")
@@ -86,7 +85,7 @@ def reason_to_hold(call: Call, validators: dict[str, Any], seconds: float) -> st
 def worktree_news(call: Call) -> list[str]:
     """Where the notebook is: for an agent that enters a worktree, or edits the copy that git put there."""
     project, action = call.project, call.event.action
-    if action is None or call.event.moment != "after_tool":
+    if action is None or project.worktree is None or call.event.moment != "after_tool":
         return []
     home, edited = notebook_dir(project, call.config), action.items if action.kind == "edit" else []
     paths = (os.path.join(project.tree, path) for path in edited)
@@ -94,8 +93,8 @@ def worktree_news(call: Call) -> list[str]:
     return [
         f"{path} is only this worktree's copy, which no context is made from. Make the change in {twin}."
         for path in paths
-        if (twin := as_in_main(project, path)) != path and (twin in own or twin.startswith(home + "/"))
-    ] + [worktree_line(project)] * (action.text == "EnterWorktree")
+        if (twin := project.in_main(path)) != path and (twin in own or twin.startswith(home + "/"))
+    ] + [project.worktree.notice(project.root)] * (action.text == "EnterWorktree")
 
 
 def background_hint(command: str, flagged: bool) -> str | None:

@@ -85,7 +85,7 @@ def _reply_without_the_mount(folder: str, protocol: Protocol, event: Event) -> d
     if config and event.moment == "before_tool":
         # An empty folder stands in for the project, so that no path is looked up on the mount.
         stand_in = Project(os.path.join(local_base(), "no-project"))
-        command, paths = reach(event, "")
+        command, paths = reach(event.action, event.payload, "")
         paths = [os.path.normpath(path).removeprefix(root + "/") for path in paths]
         verdicts = check_action(stand_in, config, command=command, paths=paths)
         if blocking := [verdict for verdict in verdicts if verdict["outcome"] == "block"]:
