@@ -164,11 +164,12 @@ def _is_new(seen: list[str], action: Action, live: bool) -> bool:
 
 
 def _apply(checkpoint: Checkpoint, action: Action) -> None:
-    if action.kind == "shell":
+    is_patch = action.kind == "shell" and action.items  # `apply_patch`, run as a command
+    if action.kind == "shell" and not is_patch:
         _note_command(checkpoint, action)
     elif not action.ok:
         return
-    elif action.kind == "edit":
+    elif action.kind == "edit" or is_patch:
         for path in action.items:
             _put_last(checkpoint["files"], one_line(path, 1000))
         for failure in checkpoint["failures"]:

@@ -148,7 +148,7 @@ def _is_lookup(step: Step) -> bool:
 
 
 def _printed_verdict(output: str) -> bool | None:
-    """What a test runner's last lines say. Lines of single tests can show a failure, but no success."""
+    """What the last lines of a test runner or a linter say."""
     verdict = None
     for line in output[-3000:].splitlines():
         words = line.replace(",", " ").replace(";", " ").replace("=", " ").split()
@@ -158,7 +158,8 @@ def _printed_verdict(output: str) -> bool | None:
             or words[:2] == ["---", "FAIL:"]
             or ("***" in words[:2] and "Error" in words)
             or counted & {"failed", "failing"}
-            or ("passed" in counted and counted & {"error", "errors"})
+            or counted & {"error", "errors", "errors.", "error.", "issues:"}
+            or ("ERROR" in words[:2] and words[-1] == "failed")
         ):
             return False
         if counted & {"passed", "passing"} or line.startswith(("ok  \t", "0 issues.")):

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     #: A text as a stub, in short and in full, and the rank of each in the context.
     Entry = tuple[tuple[str, ...], tuple[float, ...]]
 
-__all__ = ["AutomaticHandover", "Binding"]
-
 _CONVERSATIONS = 3
 _LOOKED_AT = 20
 _OLDER_INSTRUCTIONS = 8

@@ -77,6 +77,9 @@ def fitted(messages: list[Message], room: int) -> list[Message]:
     anchors = {message["number"] for message in (*kept[:1], *plans[-1:], *long[-1:], *kept[-3:])}
     others = [message for message in kept if message["number"] not in anchors]
     over = sum(map(_cost, kept)) - room
+    for message in kept:
+        if _cost(message) > room:  # It cannot be whole anyway, and must not push out all the others.
+            over -= _cut(message, over, room // 2)
     for message in others:
         over -= _cut(message, over, _STUB)
     for message in others:

@@ -113,7 +113,8 @@ def _result_action(call_id: str, text: str, cursor: Cursor) -> Action | None:
     if "exit_code" in (metadata := mapping(fields.get("metadata"))):
         return result.ended(_is_ok(metadata["exit_code"]), string(fields.get("output")))
     head, _, output = text.partition("\nOutput:\n")
-    for line in head.split("\n")[:5]:
+    # A patch that was run as a command has its exit code at the top of the output.
+    for line in [*head.split("\n")[:5], output.partition("\n")[0]]:
         number = line.rpartition(" ")[2]
         if line.startswith(_RUNS_ON):
             _remember(cursor, number, result.id)

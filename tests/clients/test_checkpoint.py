@@ -307,7 +307,7 @@ def test_a_captured_conversation(box, project, client, live):
     for payload in captured("hooks") if live else []:
         box("hook", client, stdin=json.dumps(payload | agent.fields))
     agent.record(*captured("transcript"))
-    agent.reply("Stop", prompt_response="Done." * (client == "gemini"))
+    agent.reply("Stop", **({"prompt_response": "Done."} if client == "gemini" else {}))
     *lines, summary = handover(project)
     assert lines == [
         'Earlier request: "Change the port to 8080."',

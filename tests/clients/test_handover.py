@@ -18,6 +18,7 @@ from support import RELIGHT
 
 pytestmark = pytest.mark.usefixtures("project")
 
+_PATCHED = "Wall time: 0.1 seconds\nOutput:\nExit code: 0\nOutput:\nSuccess."
 ORDER = "Move the cache to Redis. Never write to the file cache."
 RETRACTION = "Scrap the Redis plan; the file cache is fine."
 
@@ -44,6 +45,13 @@ def test_a_cut_prompt_names_the_command_that_gives_all_of_it(box, project):
     [line] = handover(project)
     assert len(line.encode()) < 6000
     assert prompt in box("show", line.rpartition(" show ")[2].rstrip("`)")).stdout
+
+
+def test_a_pasted_log_does_not_push_out_the_requests(box, project):
+    agent = Agent(box)
+    agent.record(*(said(f"Paint plank {n}.") for n in range(9)), said("See:\n" + "a line of a log\n" * 4000))
+    agent.stop()
+    assert handover(project)[:9] == [f'Earlier request: "Paint plank {n}."' for n in range(9)]
 
 
 @pytest.mark.parametrize("fillers", [12, 300])
@@ -149,6 +157,8 @@ def test_each_clients_questions(box, project, client, tool, response):
         (["make test | tail => 1 failed, 11 passed"], "Failed, not passed"),
         (["make test | tail => 0 failed, 11 passed"], ""),
         (["!make test | grep -c FAIL"], ""),
+        (["mypy . | tail => Found 3 errors in 2 files"], "Failed, not passed"),
+        (["make lint | tail => 0 errors, 2 warnings"], ""),
         (["!make lint", "make fmt && timeout 60 make lint >log 2>&1 && make test"], ""),
         (["!make lint && make test", "make lint"], "Outcome unknown"),
         (["!make lint && make test", "make lint", "CI=1 make test"], ""),
@@ -233,6 +243,7 @@ def test_codex_before_it_wrote_items(box, project):
         {"type": "user_message", "message": "Fix the cart."},
         patch | {"input": f"*** Begin Patch\n*** Update File: {box.root}/cart.py\n*** End Patch"},
         {"type": "custom_tool_call_output", "call_id": "p", "output": "Exit code: 0\nOutput:\nSuccess."},
+        *call("0", "exec_command", {"cmd": "apply_patch <<E\n*** Add File: tax.py\nE"}, _PATCHED),
         *call("1", "shell", {"command": ["sh", "-c", "make lint"]}, '{"metadata": {"exit_code": 2}}'),
         *call("2", "exec_command", {"cmd": "make lint"}, "Process exited with code 0\nOutput:\n"),
         *call("3", "exec_command", {"cmd": "make test"}, "Process running with session ID 7\nOutput:\n"),
@@ -246,7 +257,7 @@ def test_codex_before_it_wrote_items(box, project):
         'Latest request: "Fix the cart."',
         'The agent last said: "One test is red."',
         "Failed, not passed since: `make test`",
-        "Files changed: cart.py",
+        "Files changed: tax.py, cart.py",
     ]
 
 
