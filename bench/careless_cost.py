@@ -19,16 +19,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support import wait_for
 from support.played import RELIGHT, Stage
 
-CHANGES, IDLE_SECONDS, SETTLE_SECONDS = 8, 60, 25
+CHANGES, IDLE_SECONDS, SETTLE_SECONDS = 8, 60, 100
 _SERVER = "python3 -m http.server"
 _CONFIG = "[supervisord]\nlogfile=/dev/shm/log\npidfile=/run/peer.pid\nchildlogdir=/dev/shm\n" + "".join(
     f"[program:s{port}]\ncommand={_SERVER} {port}\n" for port in (9001, 9002)
 )
 
 
-def cpu_ms(stage: Stage, pid: str) -> float:
+def cpu_ms(stage: Stage, pid: int) -> float:
     """Of its threads, and of the children that it has waited for."""
-    stat, *threads = stage.life.sh(f"cat /proc/{pid}/stat /proc/{pid}/task/*/schedstat").stdout.splitlines()
+    process = Path(f"/proc/{stage.life.init}/root/proc/{pid}")  # A command inside would end the idleness.
+    stat, *threads = map(Path.read_text, [process / "stat", *process.glob("task/*/schedstat")])
     children = sum(map(int, stat.rpartition(")")[2].split()[13:15]))
     return children * 10 + sum(int(thread.split()[0]) for thread in threads) / 1e6
 
@@ -54,9 +55,9 @@ def main() -> None:
         print(f"Until a change is safe: median {statistics.median(waits):.1f} s, most {max(waits):.1f} s")
 
         stage.life.sh("cd /; /opt/venv/bin/supervisord -c /mnt/work/peer.conf")
+        peer_pid = wait_for(lambda: stage.life.sh("cat /run/peer.pid", code=None).stdout)
+        pids = [stage.status()["supervisor"]["pid"], int(peer_pid)]
         time.sleep(SETTLE_SECONDS)
-        pids = [stage.status()["supervisor"]["pid"], "$(cat /run/peer.pid)"]
-        time.sleep(5)
         before = [cpu_ms(stage, pid) for pid in pids]
         time.sleep(IDLE_SECONDS)
         own, peer = (cpu_ms(stage, pid) - was for pid, was in zip(pids, before, strict=True))

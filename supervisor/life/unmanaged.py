@@ -23,6 +23,8 @@ LONG_RUNNING = 2.0
 _NOTE_EVERY = 1.0
 # A process can begin to listen, or to write, with no fork to give it away.
 _AGAIN_FOR_OTHERS, _AGAIN_FOR_SERVERS = 10.0, 30.0
+# Once nothing has started for this long, those looks grow rare.
+_IDLE_AFTER, _LONGEST_REST = 60.0, 900.0
 _SAMPLE = 0.3
 _LOCK_SECONDS, _PATIENT_LOCK_SECONDS = 1.0, 60.0
 
@@ -113,12 +115,20 @@ class Tracker:
     def __init__(self, project: Project, life: Life) -> None:
         self._project, self._life = project, life
         self.watch = read_watch(project, life)
-        self._last_pid = 0
+        self._last_pid, self._stirred, self._rests_until = 0, 0.0, 0.0
 
     def is_worth_a_look(self) -> bool:
         """For the supervisor: only when something has started or ended, so an idle sandbox costs nothing."""
         before, self._last_pid = self._last_pid, activity.last_pid()
-        return not self._last_pid or self._last_pid != before or self.is_due() or self._has_ended()
+        now = time.monotonic()
+        if not self._last_pid or self._last_pid != before or self._has_ended():
+            self._stirred = self._rests_until = now
+            return True
+        if now < self._rests_until or not self.is_due():
+            return False
+        quiet = now - self._stirred
+        self._rests_until = now + (min(4 * quiet, _LONGEST_REST) if quiet > _IDLE_AFTER else 0.0)
+        return True
 
     def is_due(self) -> bool:
         return self.watch["due"] is not None and time.monotonic() >= self.watch["due"]

@@ -139,7 +139,7 @@ def test_a_server_whose_data_was_lost_is_not_started(stage):
     agent = stage.restart()
     agent.must(f"{RELIGHT} keep")
     agent.must("service redis-server start && until redis-cli set a 1; do sleep 0.1; done && redis-cli save")
-    assert agent.hints_about_data() == ["sh /mnt/.relight/relight keep /var/lib/redis"]
+    assert agent.hints_about_data() == [f"{RELIGHT} keep /var/lib/redis"]
     agent.must(f"{RELIGHT} keep")
     assert agent.heard.count("which a restart would wipe") == 1
     stage.restart()
