@@ -12,8 +12,9 @@ from relight.boot.context.offers import Offers
 from relight.boot.context.pieces import FULL, PARTS, Forms, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
-from relight.state.layout import sources
+from relight.state.layout import Places, sources
 from relight.state.memory.context import context_lines
+from relight.state.notebook import copies
 from relight.state.notebook.document import Document
 from relight.state.notebook.load import load, mark_losses_told
 from relight.state.repository import Repository
@@ -87,6 +88,7 @@ class Compiler:
         except (RelightError, OSError) as error:
             self._skipped("The automatic handover", error)
         self._documents = [self._load(kind, path) for kind, path in sources(project, config)]
+        self._folders = [] if confined else copies.look(project, Places(project, config), remember=remember)
 
     def compile(
         self,
@@ -103,7 +105,7 @@ class Compiler:
         frame = Frame(offers, self._project, self._config)
         reality = Reality(self._project, self._repository, self._documents, remember=self._remember)
         frame.add_notices(notices)
-        frame.add_file_trouble(self._documents)
+        frame.add_file_trouble(self._documents + self._folders)
         frame.add_reality(reality)
         frame.add_validators()
         documents = frame.without_loaded(self._documents, client)
@@ -123,7 +125,7 @@ class Compiler:
 
     def delivered(self, context: Context) -> None:
         """An agent is given this context, so what is told only once has been told."""
-        mark_losses_told(self._project, self._documents, context.text)
+        mark_losses_told(self._project, self._documents + self._folders, context.text)
 
     def _load(self, kind: str, path: str) -> Document:
         if self._confined and not os.path.realpath(path).startswith(self._project.root + os.sep):
