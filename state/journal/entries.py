@@ -9,6 +9,7 @@ from relight.state import files, frontmatter, times
 from relight.state.cache import read_folder
 from relight.state.errors import BadInput
 from relight.state.layout import Places
+from relight.state.notebook import copies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +65,9 @@ def add(
     path = os.path.join(places.journal, f"{entry['time'].replace(':', '')}-{entry['id']}.md")
     entry["file"] = project.relative(path)
     os.makedirs(places.journal, exist_ok=True)
-    files.write_atomic(path, frontmatter.render(_signed_values(entry), entry["body"]).encode())
+    data = frontmatter.render(_signed_values(entry), entry["body"]).encode()
+    files.write_atomic(path, data)
+    copies.record(project, {path: data})
     return entry
 
 

@@ -17,6 +17,7 @@ from relight.state.locks import Writing
 from relight.state.memory import changes, facts, index_file
 from relight.state.memory.shapes import Evidence, Fact
 from relight.state.memory.strength import Strength, is_news
+from relight.state.notebook import copies
 from relight.state.project import Project
 
 if TYPE_CHECKING:
@@ -137,10 +138,15 @@ class Store:
         if self._signals:
             stored.append_records(self.places.signals, *self._signals)
         edits = {path: pair for path, pair in self._edits.items() if pair[0] != pair[1]}
+        watched = self.places.watched() if edits else []
+        shelved = {path: after for path, (_, after) in edits.items() if os.path.dirname(path) in watched}
+        # Removals are recorded first and additions last, so that no reader takes either for a loss.
+        copies.record(self.project, {path: None for path, after in shelved.items() if after is None})
         if what and (edits or self.lines):
             self.change_number = changes.commit(self.project, what, self.lines, edits, self.undoes)
         else:
             changes.apply(edits)
+        copies.record(self.project, {path: after for path, after in shelved.items() if after is not None})
 
     def _shelves(self) -> Iterator[tuple[str, dict[str, Fact]]]:
         yield "fact", self.facts

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 8 << 20
 MAX_VERIFIED_BYTES = 64 << 20
 LOG_MARK = "[notebook]"  # begins the daily log's lines on changes to the notebook
+FOLDER = "folder"  # the kind of a document that stands for the facts, the journal or the daily logs
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 STATUSES = ("open", "blocked", "waiting", "done", "cancelled", "failed", "superseded")
 UNFINISHED = ("open", "blocked", "waiting")
@@ -30,7 +31,7 @@ class Item:
         "parent",  # index of the heading, label, item or table header above it; -1 if none
         "marker",  # "-" or "3." for a list item, "#" times its level for a heading
         "text",  # redacted, without its checkbox; one line, unless it is code
-        "gist",  # for its shorter forms: a line on its subject, and a line of its telling sentences
+        "gist",  # of a lesson that ends in its rule: a line break, and that rule
         "role",  # see reader.py
         "age",  # how many newer entries its log or stack of handovers has
         "doubt",  # how unsure its role is, in points of rank

@@ -8,7 +8,8 @@ import time
 from relight.state import files
 from relight.state.cache import Cache
 from relight.state.errors import BadInput, explain
-from relight.state.notebook.document import MAX_BYTES, Document, Item
+from relight.state.notebook import copies
+from relight.state.notebook.document import FOLDER, MAX_BYTES, Document, Item
 from relight.state.text import clip
 
 TYPE_CHECKING = False
@@ -79,12 +80,12 @@ def loss_in_words(document: Document, every: Sequence[Document]) -> str:
     if not document.lost or document.problem:
         return f"{document.file} was overwritten." if document.lost else ""
     elsewhere = {item.text[:100] for each in every if each is not document for item in each.items}
-    texts = [text for _, _, text in document.vanished if text[:100] not in elsewhere]
+    texts = [text for _, _, text in document.vanished if text and text[:100] not in elsewhere]
     if not texts:
         return ""
     names = "; ".join(f'"{clip(text, 100)}"' for text in texts[:_NAMED])
     more = f"; and {len(texts) - _NAMED} more" if len(texts) > _NAMED else ""
-    how = "has lost" if document.has_content() else "was emptied, and has lost"
+    how = "has lost" if document.has_content() or document.kind == FOLDER else "was emptied, and has lost"
     return f"{document.file} {how} {names}{more}."
 
 
@@ -92,7 +93,11 @@ def mark_losses_told(project: Project, documents: Sequence[Document], context: s
     """Call it when an agent is given this context. A loss is named once, since it may have been meant."""
     for document in documents:
         opening = loss_in_words(document, documents).partition('"')[0]
-        if document.lost and document.vanished and opening in context:
+        if not (document.lost and document.vanished and opening in context):
+            continue
+        if document.kind == FOLDER:
+            copies.mark_told(project)
+        else:
             cache = parse_cache(project, document)
             if cache.last.get("vanished") == document.vanished:
                 cache.put("", cache.last | {"told": True})  # It keeps its own key.

@@ -30,6 +30,12 @@ STATE = """# Shop
 """
 
 
+def write(book, *command):
+    book(*command, "The staging host is called fern")
+    for candidate in book.root.glob(".relight/memory/candidates/*.md"):
+        book("review", "approve", candidate.stem)
+
+
 def rules(book):
     return [note["rule"] for note in notes.list_notes(book.project)]
 
@@ -140,8 +146,41 @@ def test_a_write_of_relights_own_hides_no_earlier_loss(book):
     book.put("memory", "- The till is in the cellar\n- Deliveries come on Mondays\n")
     book.context()
     book.put("memory", "- The till is in the cellar\n")
-    book("remember", "The staging host is called fern")
+    write(book, "remember")
+    assert "fern" in book.text("memory")
     assert 'has lost "Deliveries come on Mondays"' in book.context()
+
+
+@pytest.mark.parametrize(
+    ("command", "folder"), [(["remember"], "facts"), (["journal", "add"], "journal"), ([], "daily")]
+)
+def test_a_fact_entry_or_log_that_git_cleaned_away_is_named_once_and_comes_back(book, command, folder):
+    book.git("init", "-q")
+    book.git("add", "-A")
+    if command:
+        write(book, *command)
+    else:
+        book.write("notebook/daily/2020-02-02.md", "# Sunday\n- The staging host is called fern\n")
+        book.context()
+    before = {path: path.read_bytes() for path in book.root.glob(f"notebook/{folder}/*.md")}
+    book.git("clean", "-fdq")
+    assert f'notebook/{folder} has lost "The staging host is called fern"' in book.context()
+    assert "has lost" not in book.context()
+    book("restore", f"notebook/{folder}")
+    assert before and before == {
+        path: path.read_bytes() for path in book.root.glob(f"notebook/{folder}/*.md")
+    }
+
+
+def test_a_forgotten_fact_is_no_loss_and_leaves_no_copy(book):
+    write(book, "remember")
+    book.context()
+    [fact] = book.root.glob("notebook/facts/*.md")
+    book("forget", fact.stem)
+    assert "has lost" not in book.context()
+    assert "called fern" not in book.read(".relight/history/folders.json") + book.read(
+        ".relight/notebook/folders.json"
+    )
 
 
 def test_mending_a_torn_file_keeps_what_was_written_with_the_tear(book):

@@ -10,9 +10,10 @@ from relight.state import files
 from relight.state.config import current_config
 from relight.state.encoding import decode_text
 from relight.state.errors import BadInput, RelightError
-from relight.state.layout import sources
+from relight.state.layout import Places, sources
 from relight.state.lines import common_runs, split_lines
-from relight.state.notebook.document import Document, Item, readable
+from relight.state.notebook import copies
+from relight.state.notebook.document import FOLDER, Document, Item, readable
 from relight.state.notebook.edit.put_back import put_back
 from relight.state.notebook.edit.versions import History, Version
 from relight.state.notebook.edit.write import Done, NotebookEdit
@@ -46,9 +47,12 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
     """Add back what the file lost last. Only a `version`, or a damaged file, makes it replace anything."""
     with NotebookEdit(project, "restore") as change:
         every = [change.load(kind, path) for kind, path in sources(project, change.config)]
-        document = _chosen(project, every, name)
+        folders = copies.look(project, Places(project, change.config))
+        document = _chosen(project, every + folders, name)
         change.what = f"restore {document.file}"
-        if version or document.problem or document.torn_line:
+        if document.kind == FOLDER:
+            message = _bring_back_files(change, document)
+        elif version or document.problem or document.torn_line:
             message = _replace(change, document, version)
         elif restored := _add_back(change, document):
             listed = "".join(f"\n  {clip(item.text, 100)}" for item in restored[:_NAMED])
@@ -58,6 +62,15 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
             hint = f"`relight restore --list {document.file}` lists its earlier versions."
             return change.done(f"Nothing is missing from {document.file}. {hint}")
     return change.done(f"{message}\n`relight undo` reverts this.")
+
+
+def _bring_back_files(change: NotebookEdit, folder: Document) -> str:
+    kept = copies.contents(change.project)
+    names = [name for _, name, _ in folder.vanished if name in kept]
+    for name in names:
+        if change.read_bytes(change.project.path(name)) is None:
+            change.write_bytes(change.project.path(name), kept[name])
+    return f"Restored {len(names)} file{'s' * (len(names) != 1)} to {folder.file}."
 
 
 def _add_back(change: NotebookEdit, document: Document) -> list[Item]:
@@ -145,6 +158,7 @@ def _chosen(project: Project, every: list[Document], name: str | None) -> Docume
         ]
     if not found or (name is None and len(found) > 1):
         known = ", ".join(each.file for each in every if History(project, each.path).versions)
+        known = ", ".join(filter(None, [known, *(each.file for each in every if each.kind == FOLDER)]))
         problem = f"{name!r} is not a file of the notebook" if name else "which file should be restored?"
         raise BadInput(problem, fix=f"name one of: {known}" if known else "no file has earlier versions yet")
     return found[0]

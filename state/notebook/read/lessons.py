@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.blocks import HEADINGS
-from relight.state.notebook.read.tone import ORDERS, gist, tone_of
+from relight.state.notebook.read.tone import ORDERS, tone_of
 from relight.state.notebook.read.vocabulary import plain
 
 _NUMBERED = re.compile(
@@ -31,18 +31,12 @@ _STORY_WORDS = (
     r"|why|episode|date|example|impact|evidence|trigger|pattern|issue|error|kontext|fehler"
     r"|ursache)(?: \w+){0,2}"
 )
-_RETROSPECTIVE = re.compile(
-    r"keep|improve|try|(?:what )?(?:worked|went well)|(?:what )?to (?:improve|change|keep)|stop|start"
-)
 _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<story>{_STORY_WORDS})")
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")
 _MAXIM = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}(?:[.!]\*\*|\*\*[.,]? [^:\s])")  # a sentence in bold
 _MOST_DOUBT = 10
 _ABOUT_THE_FILE = re.compile(
     r"(?:last )?updated|version|maintainer|author|owner|date|status|created|document type"
-)
-_CONTENTS = re.compile(
-    r"(?:\w+ )?index|(?:table of )?contents|(?:version )?history|template|(?:entry )?format"
 )
 _PREFIX = re.compile(r"[*_:.)—–-]*\s*(?:[:—–-]\s+)?")
 
@@ -79,7 +73,7 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
         within[index] = index if is_opening and lesson < 0 else lesson
         item.pinned = item.pinned or bool(parent and parent.pinned and item.role == "lesson")
         inline = _INLINE_RULE.search(item.text)
-        item.gist = gist(item.text, inline.end()) if inline else item.gist if item.role == "story" else ""
+        item.gist = "\n" + item.text[inline.end() :].strip("* ") if inline else ""
         item.role = "lesson" if inline else item.role
         if item.role == "lesson" and lesson >= 0:  # Each lesson gets a word in before any gets its second.
             rules[lesson] += 1
@@ -148,7 +142,7 @@ def _role(items: list[Item], index: int, children: dict[int, list[int]], lesson:
     if parent and parent.shape != "title" and plain(parent.text) not in ("lessons", "lessons learned"):
         if part := _part(parent):
             return _role_of_part(items, _part(item) or part, children[parent.parent])
-        if parent.role == "story" or _CONTENTS.fullmatch(plain(parent.text)):
+        if parent.role == "story":
             return "lesson" if _part(item) == "rule" else "story"
     if item.shape == "title" or (item.shape in ("heading", "label") and children.get(index)):
         return _role_of_heading(items, index, children, lesson)
@@ -166,15 +160,12 @@ def _role_of_heading(items: list[Item], index: int, children: dict[int, list[int
         return "reference"
     parts = [each for each in below if each.shape == "heading"]
     is_group = (parts or sum(each.shape == "item" for each in below) > 6) and not any(map(_part, below))
-    is_group = is_group or any(_RETROSPECTIVE.fullmatch(plain(each.text)) for each in parts)
     return "reference" if is_group or (lesson >= 0 and item.shape == "label") else "lesson"
 
 
 def _role_of_text(items: list[Item], index: int, siblings: list[int], *, is_deep: bool) -> str:
     item, parent = items[index], items[items[index].parent]
     is_order = tone_of(item.text).name in ORDERS
-    if parent.shape == "label" and parent.parent >= 0 and _part(items[parent.parent]) == "rule":
-        return "lesson"  # "When testing:" leads into the rules.
     if parent.shape in ("item", "paragraph"):
         return "lesson" if len(parent.text) < 50 and parent.number is None else "story"
     if len(siblings) < 30 and any(_part(items[n]) == "rule" for n in siblings):

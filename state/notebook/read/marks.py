@@ -16,14 +16,14 @@ _STATUS_WORDS = {
     r"|in review|waiting|承認待ち",
     "blocked": r"blocked(?: (?:by|on) .*)?|blocker|on hold|stuck|waiting (?:on|for) .*|blockiert"
     r"|bloquead[oa]|bloque|保留|阻塞",
-    "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|started|planned|next"
+    "open": r"open|reopened|to ?do|fixme|tbd|pending|in progress|wip|doing|ongoing|planned|next"
     r"|partial(?:ly \w+)?|not (?:yet )?(?:started|done|implemented|built|fixed|complete|completed)|not yet"
     r"|incomplete|stub only|missing|deferred|backlog|queued|failing|broken|offen|in arbeit|pendiente"
     r"|en curso"
     r"|en progreso|pendente|a faire|en cours|未着手|未完了|進行中|作業中|未対応|待办|进行中|未完成|未开始"
     r"|진행 ?중|미완료|예정|в работе",
     "done": r"done|complete|completed|finished|fixed|resolved|closed|shipped|merged|implemented|delivered"
-    r"|addressed|erledigt|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済"
+    r"|addressed|erledigt|gemergt|fertig|hecho|completad[oa]|resuelt[oa]|feito|concluid[oa]|fait|termine|完了|済"
     r"|完成|已完成|완료|готово|сделано",
 }
 _STATUS = re.compile(
@@ -53,15 +53,17 @@ LABEL = re.compile(r"[^\w`]{0,8}([^:：`.]{1,40}?)(?:\*\*|__)?[:：](?:\*\*|__)?
 STATUS_TITLE = re.compile(
     r"(?:\w+ )?(?:status|state|done|progress|estado|stand|statut|stato|статус)|状態|状态|상태"
 )
-_LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–]{1,40}?)(?:\*\*|__)?(?:[:：\])]|(?<! )\*\*| [—–-] )")
+_LEAD = re.compile(r"[^\w`\"']{0,8}([^:：\]*()—–`]{1,40}?)(?:\*\*|__)?(?:[:：\])]|(?<! )\*\*| [—–-] )")
 _AFTER_HEADLINE = re.compile(r"\*\*[^*]{1,130}\*\*[:：—– -]{0,4}✅")
+_HEADLINE = re.compile(r"\W{0,3}\*\*([^*]{1,130})\*\*|([^:.*`]{1,60}\)): ")
 _SHOUTED = re.compile(r"\W{0,8}(TODO|FIXME|WIP|BLOCKED|DONE|CANCELL?ED|RESOLVED|FIXED)\b")
 _TAIL = re.compile(
     r"(?:[(\[]([^()\[\]]{1,120})[)\]]|(?:[—–→:]| -+| ->) ([^—–→:]{1,40})|\*\*([^*]{1,30})\*\*)[\s.*:]*$"
 )
 _FINISHED = re.compile(
     r"(?:[✅✔✓]\ufe0f?(?: ?(?i:done|completed?|fixed|resolved|shipped|merged))?"
-    r"|(?<!NOT)(?<!not)(?<! to)(?<! be) (?:DONE|COMPLETED?|FIXED|RESOLVED|SHIPPED))(?: \([^()]*\))?[ .*]*$"
+    r"|(?<!NOT)(?<!not)(?<! to)(?<! be) (?:DONE|COMPLETED?|FIXED|RESOLVED|SHIPPED|CLOSED|MERGED|LANDED))"
+    r"(?: \([^()]*\))?[ .*]*$"
 )
 _DONE_WORDS = r"done|completed?|finished|fixed|resolved|closed|shipped|merged|landed|deployed|implemented"
 _DONE_CELL = re.compile(
@@ -74,6 +76,10 @@ _DONE_REMARK = re.compile(
 _DONE_SENTENCE = re.compile(
     rf"(?i)(?:[^\s.:,;]+ ){{1,8}}(?:is|are|was|were|ha(?:s|ve) been) (?:(?:now|fully|already|all) )?"
     rf"(?:{_DONE_WORDS})(?: and \w+ed)?(?:[.*]| [(—–]|$)"
+)
+PAST_TENSE = re.compile(
+    r"\W{0,4}(?:Successfully \w+ed|(?:Add|Remov|Updat|Implement|Complet|Creat|Refactor|Optimi[sz]|Migrat"
+    r"|Replac|Finish)ed) (?!.{0,60}\b(?:is|are|but|should|must|needs?|do(?:es)?(?: not|n't))\b)"
 )
 _EXCEPTION = re.compile(r"\b(?:but|except)\b")
 _PROVISO = re.compile(
@@ -100,6 +106,10 @@ def split_checkbox(text: str) -> tuple[str, str]:
     return (_BOXES[match[1] or " "], text[match.end() :]) if match else ("", text)
 
 
+def leading_symbol(text: str) -> str:
+    return _SYMBOLS.get(text.lstrip("*_ ")[:1], "")
+
+
 def status_word(text: str) -> str:
     """The status that this phrase, as a whole, names."""
     match = _STATUS.fullmatch(plain(text[:130]))
@@ -110,9 +120,9 @@ def cell_status(cell: str) -> str:
     """As `status_word`, but the cell of a status column may go on, or hold only a symbol."""
     box, text = split_checkbox(cell)
     lead = re.split(r"[,;:(—–.]| - ", text[:130], maxsplit=1)[0]
-    symbol = _SYMBOLS.get(text.lstrip("* ")[:1], "")
+    symbol = leading_symbol(text)
     first_word = "" if symbol else status_word(plain(lead).partition(" ")[0])
-    return box or status_word(lead) or symbol or first_word or ("open" if text[:1] in ("🔴", "⚠") else "")
+    return box or status_word(lead) or symbol or first_word
 
 
 def tagged_status(text: str) -> str:
@@ -130,10 +140,12 @@ def stated_status(text: str, box: str) -> str:
         return box
     lead = _LEAD.match(text) or (None if box else _SHOUTED.match(text))
     leading = status_word(lead[1]) if lead else ""
-    symbol = _SYMBOLS.get(text.lstrip("*_ ")[:1], "done" if not box and _AFTER_HEADLINE.match(text) else "")
+    if lead and leading and status_word(text[lead.end() :]) == "done":  # "Backlog — DONE"
+        return "done"
+    symbol = leading_symbol(text) or ("done" if not box and _AFTER_HEADLINE.match(text) else "")
     if symbol == "done" and leading not in ("open", "blocked", "waiting"):
         return symbol
-    return leading or _trailing_status(text, box) or symbol or box
+    return leading or _trailing_status(text, box) or symbol or box or _headline_status(text)
 
 
 def reports_done(text: str, shape: str) -> bool:
@@ -168,9 +180,13 @@ def _struck_status(text: str, box: str) -> str:
     return "" if rest and match[2].lstrip()[0] not in "(—–-:[*_" else "cancelled"
 
 
+def _headline_status(text: str) -> str:
+    """Of "**Phase 2 (deferred):** rank by date"."""
+    headline = _HEADLINE.match(text)
+    return _trailing_status(headline[1] or headline[2], "") if headline else ""
+
+
 def _trailing_status(text: str, box: str) -> str:
-    if text.endswith((")**", "):**", ")**:")) and text.count("**") == 2:
-        text = text.replace("**", "")
     if not text.endswith("`") and (tail := _TAIL.search(text[-140:])):
         phrase = tail[1] or tail[2] or tail[3]
         status = status_word(re.split(r"[,;:—]", phrase)[0])

@@ -16,7 +16,7 @@ from relight.state.notebook.document import UNFINISHED, Item
 from relight.state.notebook.read import lessons, marks
 from relight.state.notebook.read.blocks import HEADINGS, cells, read_blocks
 from relight.state.notebook.read.entries import DatedHeading, find_entries
-from relight.state.notebook.read.sections import Scope, boxes_below, judge_by_boxes, read_heading
+from relight.state.notebook.read.sections import Scope, boxes_below, is_task, read_heading
 from relight.state.notebook.read.statements import read_statement
 from relight.state.notebook.read.vocabulary import plain
 from relight.state.redact import redact
@@ -29,7 +29,6 @@ _SOURCE_FILE = re.compile(
     r"|toml|ya?ml|json|html|s?css|vue|dart|txt|csv|ini|cfg|conf)"
 )
 _VERIFIED = re.compile(r" ?<!-- relight:verified (\w+) -->")
-_LACKING = re.compile(r"(?i)\W{0,4}not (?:yet )?(?:implemented|started|built|done)\W{0,2}(?:$|[(—–])")
 _FIGURE = re.compile(r"\d+")
 _FEW, _LOOKS_ALIKE = 3, 8  # so many lines of one pattern pass; the doubt of the others
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
@@ -53,8 +52,8 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
         box = _clean(item)
         stated, name = _own_status(items, item, box)
         names.append(name)
-        if item.shape == "heading" and not stated:
-            scope, stated = judge_by_boxes(items, index, scope, boxes)
+        if item.shape == "heading" and not stated and boxes[index] == {"done"} and is_task(item, scope):
+            stated = "done"
         if item.shape in (*HEADINGS, "label"):
             scope = read_heading(items, index, scope, stated, is_entry=bool(entry and entry.index == index))
         else:
@@ -120,8 +119,6 @@ def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
     row = cells(name)
     column = status_column(items[item.parent].text, row)
     status = marks.cell_status(row.pop(column)) if column is not None else ""
-    if column is None and any(_LACKING.match(cell) for cell in row[1:]):
-        status = "open"
     struck = next((marks.stated_status(cell, "") for cell in row[:2] if cell.startswith("~~")), "")
     return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
 
@@ -139,9 +136,9 @@ def _date_lessons(items: list[Item]) -> None:
     times = [find_time(f"{item.text[:24]} … {item.text[-24:]}") for item in lessons]
     known = [time for time in times if time]
     if len(known) * 2 > len(lessons):
-        newest, oldest = max(known), min(known)
+        newest = max(known)
         for item, time in zip(lessons, times, strict=True):
-            item.touched = int((time or oldest) - newest)
+            item.touched = int((time or newest) - newest)
 
 
 def _doubt_look_alikes(items: list[Item]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -21,7 +20,6 @@ MEANING = {
     "completed": ("done", "history"),
     "cancelled": ("cancelled", "history"),
     "failed": ("failed", "problem"),
-    "loose ends": ("info", "loose end"),
     "objectives": ("info", "objective"),
     "constraints": ("info", "constraint"),
     "decisions": ("info", "decision"),
@@ -34,9 +32,7 @@ MEANING = {
     "": ("info", "narrative"),
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
-_WORK_SECTIONS = ("pending", "blocked", "waiting", "later")
-_BETWEEN_TOPICS = re.compile(r"(?<=\w)(?:,| &| and| y| und) (?=\w)")
-_PER_SUBHEADING, _FROM_TITLE, _LONG_HEADING, _OF_A_PART = 2, 2, 5, 12  # points of doubt
+_OF_A_PART = 12  # points of doubt
 
 
 @dataclass(frozen=True)
@@ -48,16 +44,21 @@ class Scope:
     entry: DatedHeading | None = None
     age: int = 0
     in_task: bool = False
-    doubt: int = 0  # grows with the distance from the heading that named the section
+    doubt: int = 0
 
 
 def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is_entry: bool) -> Scope:
     item = items[index]
     words = plain(item.text).count(" ") + 1
-    section, stated = _heading_says(item, scope, "" if is_entry else section_of(item.text), stated, words)
+    is_statement = item.shape == "label" and words > 4 and item.text.rstrip("*_").endswith(".")
+    section, stated = _heading_says(
+        item, scope, "" if is_entry or is_statement else section_of(item.text), stated, words
+    )
     if not section and not stated and scope.section != "lessons":
         stated = _status_below(items, index)
-    is_overruled = stated == "done" and section in ("pending", "blocked") and words > 3
+    # "Roadmap CLOSED" is done. In "✅ Next steps" the tick is a picture.
+    is_said = words > 3 or not marks.leading_symbol(item.text)
+    is_overruled = stated == "done" and is_said and MEANING[section][0] in UNFINISHED
     if stated and (not section or is_overruled or marks.tagged_status(item.text)):
         item.status, item.role = stated, "work" if stated in UNFINISHED else "history"
         if scope.section == "lessons":
@@ -68,14 +69,8 @@ def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is
         is_order = section == "constraints" and words > 4 and tone_of(item.text).name in ORDERS
         item.role = "constraint" if is_order else "reference"
         section = "later" if (scope.section, section) == ("later", "pending") else section
-        # In a long or mixed heading, or in the file's title, the telling word may be about something else.
-        topics = {section_of(part) for part in _BETWEEN_TOPICS.split(item.text)}
-        is_mixed = section not in _WORK_SECTIONS and len(topics) > 1
-        doubt = _LONG_HEADING * (words > 8 or is_mixed) + _FROM_TITLE * (
-            item.shape == "title" and section != "lessons"
-        )
-        if section in ("objectives", "summary") and _is_within_topic(items, item, scope):
-            doubt += _OF_A_PART
+        is_of_a_part = section in ("objectives", "summary") and _is_within_topic(items, item, scope)
+        doubt = _OF_A_PART * is_of_a_part
         return replace(scope, section=section, status="", in_task=False, doubt=doubt)
     return _read_subheading(items, index, scope, is_entry=is_entry)
 
@@ -89,26 +84,10 @@ def boxes_below(items: list[Item]) -> dict[int, set[str]]:
     return boxes
 
 
-def judge_by_boxes(
-    items: list[Item], index: int, scope: Scope, boxes: dict[int, set[str]]
-) -> tuple[Scope, str]:
-    """Where a task is kept as a checklist, the boxes alone tell what is open in it."""
-    heading = items[index]
+def is_task(heading: Item, scope: Scope) -> bool:
+    """Whether its checklist tells if it is done. A short "Pending" stays what it is when its list is."""
     section = section_of(heading.text)
-    # A short "Pending" stays what it is when its list is done.
-    is_task = section == "pending" and heading.text.count(" ") > 3 if section else scope.section == "pending"
-    if is_task and boxes[index] == {"done"}:
-        return scope, "done"
-    above = items[heading.parent] if heading.parent >= 0 else heading
-    if (
-        is_task
-        and not boxes[index]
-        and boxes[heading.parent]
-        and above.shape == "heading"
-        and above.text.count(" ") > 3
-    ):
-        return replace(scope, section="", in_task=False), ""
-    return scope, ""
+    return section == "pending" and heading.text.count(" ") > 3 if section else scope.section == "pending"
 
 
 def _is_within_topic(items: list[Item], item: Item, scope: Scope) -> bool:
@@ -135,19 +114,11 @@ def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: b
     item = items[index]
     status, item.role = MEANING[scope.section]
     item.doubt = scope.doubt
-    if item.shape == "heading" and scope.section != "lessons":
-        scope = replace(scope, doubt=scope.doubt + _PER_SUBHEADING)
     tone = tone_of(item.text).name if not is_entry and scope.section in ("", "summary") else ""
     is_sentence = item.text.count(" ") > 3
     if tone in ORDERS:
         item.role, item.doubt = "constraint" if is_sentence else "reference", 0
-        return replace(
-            scope, section="constraints", doubt=_PER_SUBHEADING if tone == "constraint" else _LONG_HEADING
-        )
-    if tone and is_sentence:
-        item.role, item.doubt = "loose end" if tone == "work" else tone, 0
-        leads_in = item.role == "loose end" and item.text.rstrip("*_").endswith(":")
-        return replace(scope, section="loose ends", doubt=0) if leads_in else scope
+        return replace(scope, section="constraints", doubt=0)
     has_list = any(
         below.parent == index and below.shape in ("item", "columns") for below in items[index + 1 : index + 2]
     )

@@ -8,19 +8,9 @@ from dataclasses import replace
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.sections import MEANING, Scope
-from relight.state.notebook.read.tone import ORDERS, Tone, gist, tone_of
+from relight.state.notebook.read.tone import ORDERS, Tone, tone_of
 from relight.state.notebook.read.vocabulary import plain, section_of
 
-_IN_PROSE, _IN_TABLE, _MID_TEXT = 3, 6, 5  # points of doubt
-_STRESSED = 6  # and points in favour of what its writer put in a summary, or began with a sentence in bold
-_HEADLINE = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}\*\*")
-_OPENING = 70  # characters
-# What tells of work that went well matters less than what tells how things are.
-_REPORT = re.compile(
-    r"(?i)\b(?:passed|passing|green|completed?|verified|validated|implemented|added|fixed|shipped|merged"
-    r"|landed|committed|(\d+)/\1)\b"
-)
-_BLOCKED = re.compile(r"(?i)\b(?:is|are|remains?|still) blocked\b|\bblocked (?:by|on|until)\b")
 _FIELD = re.compile(r"priority|tasks?|plan|scope|purpose|active|bugs|missing|next review|requirements|policy")
 _SAYS_VERIFIED = re.compile(r"(?<!not )(?<!yet )(?<!be )\b(?:verified|tested)\b", re.IGNORECASE)
 
@@ -44,8 +34,6 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
     if marks.says_nothing(body) and not boxed and not marks.tagged_status(item.text):
         item.status, item.role = "info", "reference"
         return scope
-    if label and scope.in_task and marks.STATUS_TITLE.fullmatch(plain(label[1])):
-        stated = ""  # It is the status of the task above.
     tone = Tone("", 0) if stated == "info" else tone_of(item.text)
     is_assumed_open = item.status in UNFINISHED and not stated
     if (
@@ -54,6 +42,8 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
         and marks.reports_done(item.text, item.shape)
     ):
         item.status, item.role, stated = "done", "history", "done"
+    elif is_assumed_open and not scope.in_task and marks.PAST_TENSE.match(item.text):
+        item.status, item.role = "info", "summary"  # "Current focus" often lists what has been done.
     if item.status in UNFINISHED:
         _settle_unfinished(item, scope, tone, bool(stated))
     else:
@@ -85,15 +75,10 @@ def _settle_unfinished(item: Item, scope: Scope, tone: Tone, stated: bool) -> No
         item.role = "detail"
     elif item.role != "later":
         item.role = "work"
-    if item.role == "detail" and tone.name:
-        item.gist, item.doubt = gist(item.text, tone.position), 0 if tone.name == "caution" else -_STRESSED
-    elif not stated:
-        item.doubt = scope.doubt + (0 if item.shape == "row" else _doubt_by_shape(item, tone))
 
 
 def _settle_other(item: Item, scope: Scope, tone: Tone) -> None:
     """Finished work and plain statements, whose words may hold more than their section says."""
-    inherited = item.role
     if item.status in WITHDRAWN:
         item.role = "history"
     elif item.status == "failed":
@@ -102,53 +87,24 @@ def _settle_other(item: Item, scope: Scope, tone: Tone) -> None:
         item.role = "work"
         item.status = "open" if item.status == "info" else item.status
     elif item.role in ("constraint", "decision", "lesson", "objective"):
-        item.doubt = _doubt_in_section(item, scope, tone)
+        item.doubt = scope.doubt
     elif item.status == "done" and tone.name == "constraint":  # The work is over; the order stands.
-        item.role, item.doubt = "constraint", _MID_TEXT
+        item.role = "constraint"
     elif item.status == "done":
         item.role = "caution" if tone.name in ("requirement", "loose end") else "history"
     else:
         _settle_by_tone(item, tone)
-    if item.role in ("narrative", "summary", "problem", "caution", "loose end"):
-        item.doubt = _doubt_by_stress(item, scope)
-    if tone.name and (item.role != inherited or item.role in ("problem", "lesson")):
-        item.gist = gist(item.text, tone.position)
 
 
 def _settle_by_tone(item: Item, tone: Tone) -> None:
     is_logged = item.role == "history"
     if tone.name in ORDERS and not is_logged and item.shape != "row":
-        is_sure = tone.name == "constraint" and tone.position <= _OPENING
-        item.role, item.doubt = "constraint", 0 if is_sure else _MID_TEXT
+        item.role = "constraint"
     elif tone.name == "decision":
-        item.role, item.doubt = "decision", _IN_PROSE
+        item.role = "decision"
     elif tone.name == "loose end" and not is_logged:
         item.role = "loose end"
     elif tone.name and item.role not in ("problem", "loose end"):
         item.role = "caution"
     elif item.shape == "row" and item.role in ("narrative", "summary"):
         item.role = "reference"
-
-
-def _doubt_by_stress(item: Item, scope: Scope) -> int:
-    is_stressed = (
-        _HEADLINE.match(item.text)
-        or (scope.section == "summary" and not scope.doubt)
-        or (item.role == "loose end" and _BLOCKED.search(item.text))
-    )
-    is_report = item.role in ("narrative", "summary") and _REPORT.search(item.text, 0, 2 * _OPENING)
-    return _STRESSED * (bool(is_report) - bool(is_stressed))
-
-
-def _doubt_in_section(item: Item, scope: Scope, tone: Tone) -> int:
-    """Of an item that has its role from the heading above it."""
-    if item.role == "constraint" and tone.name not in ORDERS:
-        return scope.doubt + _doubt_by_shape(item, tone)
-    if item.role == "decision" and scope.doubt and item.shape == "paragraph":
-        return scope.doubt + _IN_PROSE  # Under a heading of its own, much of it is discussion.
-    return scope.doubt if item.role == "objective" else 0
-
-
-def _doubt_by_shape(item: Item, tone: Tone) -> int:
-    """Tasks and rules are kept in lists. The prose and the tables around them mostly explain."""
-    return 0 if tone.name or item.shape == "item" else _IN_TABLE if item.shape == "row" else _IN_PROSE

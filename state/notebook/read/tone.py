@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from relight.state.notebook.read.vocabulary import CACHED_TEXTS
-from relight.state.text import clip
 from relight.state.words import BANS
 
 ORDERS = ("constraint", "requirement")
@@ -89,10 +86,6 @@ _TONES = (
     ),
 )
 _PATTERNS = tuple((name, re.compile(pattern)) for name, pattern in _TONES)
-_SENTENCE_START = re.compile(r"(?<=[.!?;])(?<!\b[ei]\.[ge]\.)[*_]{0,2} +(?![a-z]\.)|(?<=[。；！])")
-_HEADLINE = re.compile(r"\W{0,4}\*\*[^*]{1,130}\*\*:?")
-_SUBJECT, _WHOLE_SUBJECT = 70, 100  # characters of a first sentence that is cut, and of one that is not
-_MOST_SENTENCES = 60
 
 
 class Tone(NamedTuple):
@@ -107,31 +100,6 @@ def tone_of(text: str) -> Tone:
         if match := pattern.search(prose):
             return Tone(name, match.end() - 1)
     return Tone("", 0)
-
-
-def gist(text: str, position: int) -> str:
-    """A line on what the text is about, and a line of its telling sentences, the one at `position` first.
-
-    The first line is empty if that sentence opens the text.
-    """
-    starts = [0, *(match.end() for match in _SENTENCE_START.finditer(_without_code(text)))]
-    first = bisect_right(starts, position) - 1
-    sentences = [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]
-    others = (n for n in range(1, min(len(sentences), _MOST_SENTENCES)) if n != first)
-    telling = [n for n in others if tone_of(sentences[n]).name]
-    if not first and not telling:
-        return ""
-    excerpt = sentences[first]
-    for before, n in pairwise([first, *telling]):
-        excerpt += (" " if n == before + 1 else " … ") + sentences[n]
-    return f"{_subject(sentences[0], is_next=first == 1) if first else ''}\n{excerpt}"
-
-
-def _subject(sentence: str, *, is_next: bool) -> str:
-    if len(sentence) <= _WHOLE_SUBJECT:
-        return sentence if is_next else f"{sentence} …"
-    headline = _HEADLINE.match(sentence)
-    return f"{headline[0]} …" if headline and len(headline[0]) > _SUBJECT // 2 else clip(sentence, _SUBJECT)
 
 
 def _without_code(text: str) -> str:

@@ -26,7 +26,7 @@ _SECTIONS = (
     (
         "failed",
         _section(
-            r"(?:did ?n[o ]?t|does ?n[o ]?t|what ?has ?n[o ]?t) work(?:ed)?|dead ends?"
+            r"(?:did ?n[o ]?t|what ?has ?n[o ]?t) work(?:ed)?|dead ends?"
             r"|failed (?:attempt|approach)\w*|tried and (?:failed|rejected)|what (?:was|we|i) tried"
             r"|what failed|sackgassen",
             r"failed|tried|already tried|attempts",
@@ -35,8 +35,8 @@ _SECTIONS = (
     (
         "pending",
         _section(
-            r"not (?:yet )?(?:been )?(?:done|complete\w*|finished|implemented|started|built|fixed"
-            r"|resolved|verified|tested|shipped)"
+            r"(?:not|\w+n t|never) (?:yet )?(?:been )?(?:done|complete\w*|finished|implemented|started"
+            r"|built|fixed|resolved|verified|tested|shipped|work(?:ing)? yet)"
             r"|(?:yet |still )?to be (?:done|completed|fixed|implemented|built)|unfinished|unresolved"
             r"|incomplete|left to \w+|partially \w+|needs? (?:to be \w+|doing|work|attention|fixing)"
             r"|unverified|untested|unanswered|undecided|what remains|left open|still to \w+"
@@ -65,7 +65,8 @@ _SECTIONS = (
             r"|обмеження|zasady|ograniczenia|kurallar\w*|aturan|regler|regels|quy tac|כללי\w*|قواعد|القيود",
             r"rules?(?: .*)?|\w+ rules|conventions?|(?:\w+ )?principles|standards|guidelines|preferences"
             r"|requirements|polic(?:y|ies)|important"
-            r"|critical|warnings?|caution|notes? for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?"
+            r"|critical|warnings?|caution"
+            r"|(?:notes?|guidance|tips) for (?:the )?(?:next|future|agents?|claude|ai)(?: .*)?"
             r"|reminders?|remember|wichtig|achtung|importante|важно",
             "制約|禁止|ルール|注意|约束|规则|原则|제약|규칙|주의|금지",
         ),
@@ -81,7 +82,8 @@ _SECTIONS = (
     (
         "completed",
         _section(
-            r"completed|accomplish(?:ed|ments)|achievements|shipped|finished|resolved|what (?:works|changed)"
+            r"completed|accomplish(?:ed|ments)|achievements|shipped|finished|resolved"
+            r"|what (?:works|changed|landed)|changes made"
             r"|(?:was|s|is|been|we|i|work|already) (?:done|did|built|added|fixed|implemented|changed)"
             r"|(?:bugs|issues) fixed|fixed (?:bugs|issues)|erledigt\w*|abgeschlossen\w*|completad\w+"
             r"|terminad\w+|concluid\w+|resuelt\w+|termines?|completat\w|сделано|выполнено|завершено",
@@ -119,7 +121,7 @@ _SECTIONS = (
             r"|(?:this|work|task) queue|on the bench|working on|under ?way"
             r"|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
             r"|(?:open|known|active|current) (?:\w+ )?(?:issues?|bugs?|questions?|items?|tasks?"
-            r"|work|problems?|threads?|points?|gaps?|decisions?|loops?|defects?|prs?)"
+            r"|work|problems?|threads?|points?|gaps?|loops?|defects?|prs?)|open (?:\w+ )?decisions?"
             r"|still (?:open|needed|broken)|(?:s|is) broken|offene?\w?|nachste\w?|in arbeit|ausstehend\w*"
             r"|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso|en progreso|pendente\w?"
             r"|pendencias|em andamento|a fazer|a faire|prochaines?|en cours|prossim\w|da fare|in corso"
@@ -173,7 +175,7 @@ _SECTIONS = (
         "problems",
         _section(
             r"risks?|caveats?|limitations?|known limits|boundaries|grenzen|limitaciones|limites"
-            r"|recommendations?|watch out|concerns|risiken|riesgos|riscos|risques|риски",
+            r"|recommendations?|does ?n[o ]?t work|watch out|concerns|risiken|riesgos|riscos|risques|риски",
             r"problems?(?: .*)?|issues|errors|considerations|probleme|problemas|проблемы",
             "制限|限制|リスク|风险|리스크",
         ),
@@ -207,12 +209,6 @@ _SECTIONS = (
         ),
     ),
 )
-# A title that is too long to judge by any of its words may still begin with what it introduces.
-_OPENINGS = re.compile(
-    r"(?:(?P<constraints>(?:\w+ )?(?:rules|constraints|conventions) (?:that|for|to|when|which|from|of))"
-    r"|(?P<lessons>lessons|gotchas|pitfalls|things (?:we |i )?learned)"
-    r"|(?P<pending>next steps|open (?:issues|items|questions|work)|what s left|what is left|what remains))\b"
-)
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
@@ -233,6 +229,4 @@ def section_of(title: str) -> str:
             for name, pattern in _SECTIONS:
                 if pattern.search(words):
                     return name
-        elif opening := _OPENINGS.match(words):
-            return opening.lastgroup or ""
     return ""
