@@ -39,10 +39,8 @@ def local_copy(path: str, content: bytes | None = None) -> str | None:
                 continue
             if os.path.exists(copy) and _read(copy + ".seal") == seal([copy]):
                 return copy
-            if not read_whole(copy):
-                if not (content := content or read_whole(path)):
-                    return None
-                _write(copy, content)
+            if not read_whole(copy) and not _fetch(path, copy, content):
+                return None
             _write(copy + ".seal", seal([copy]))
             return copy
         except OSError:
@@ -62,6 +60,29 @@ def load(start: str, script: bytes, codes: list[str], libraries: dict[str, str])
     return False
 
 
+def _fetch(path: str, copy: str, content: bytes | None) -> bool:
+    """A client starts several hooks at once. One reads the mount, and the others wait a little for it."""
+    import fcntl
+    import time
+
+    os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True)
+    with open(copy + ".lock", "ab") as turn:
+        for _ in range(300):
+            try:
+                fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.01)
+                continue
+            except OSError:
+                pass  # No locks here.
+            break
+        if read_whole(copy):
+            return True
+        if content := content or read_whole(path):
+            _write(copy, content)
+    return bool(content)
+
+
 def _read(path: str) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
@@ -71,7 +92,6 @@ def _read(path: str) -> bytes:
 
 
 def _write(path: str, data: bytes) -> None:
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
     scratch = f"{path}.{os.urandom(8).hex()}"
     try:
         with open(scratch, "wb") as file:
