@@ -24,6 +24,8 @@ def item(text, kind="state"):
         ("## Nächste Schritte\n- widget", "open"),
         ("## 待办\n- widget", "open"),
         ("Blocked\n-------\n* widget", "blocked"),
+        ("## Blocked\n- [ ] widget", "blocked"),
+        ("## Blocked\n- [ ] widget (open)", "open"),
         ("## Awaiting approval\n- widget", "waiting"),
         ("## What didn't work\n- widget", "failed"),
         ("**Blocked:** widget", "blocked"),

@@ -30,6 +30,8 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
         stated = ""  # There they mark the wrong and the right way.
     elif item.text.startswith(("❌", "✗")) and scope.section == "completed" and stated == "open":
         stated = "failed"
+    elif boxed and stated == "open" and status in UNFINISHED and not marks.stated_status(item.text, ""):
+        stated = status  # An empty box under "Blocked" says only that it is not done.
     item.status = stated or scope.status or status
     if marks.says_nothing(body) and not boxed and not marks.tagged_status(item.text):
         item.status, item.role = "info", "reference"
