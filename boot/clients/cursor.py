@@ -73,7 +73,7 @@ class Cursor(Protocol):
 
     def silence(self, name: str) -> dict[str, Any] | None:
         # It blocks a call on a reply that is no JSON. "allow" would be a permission.
-        return {"continue": True} if name == "beforeSubmitPrompt" else {}
+        return {"continue": True} if name == "beforeSubmitPrompt" else {} if name in self.moments else None
 
 
 PROTOCOL = Cursor()
