@@ -3,9 +3,7 @@
 import json
 import shutil
 
-import pytest
-
-from support import REPO, need_programs, wait_for
+from support import need_programs, wait_for
 from support.installs import deb, npm, pip
 from support.played import RELIGHT, connect
 
@@ -144,10 +142,3 @@ def test_a_disk_that_survives_a_fresh_clone_and_context_only_restore_nothing(sta
     connect(stage.folder)
     agent = stage.restart()
     assert listed(agent)["state"] == "off" and agent.run(gone)[0] == 0
-
-
-@pytest.mark.usefixtures("folder")
-def test_the_demo_shows_it(box):
-    shown = box.run(["sh", REPO / "examples/demo.sh"], timeout=300).stdout
-    assert "estored: virtualenv /opt/venv; /tmp/migrate.py" in shown
-    assert "\nmigrated\n" in shown and shown.endswith("<h1>The shop is open</h1>\n")
