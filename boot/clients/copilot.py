@@ -44,6 +44,11 @@ class Copilot(Protocol):
         name: moment for name, moment in Protocol.moments.items() if name != "SubagentStart"
     } | {"PostToolUseFailure": "after_tool"}
 
+    def hook_entry(self, command: str, seconds: int) -> dict[str, Any]:
+        # In a machine-wide file it reads only its own keys, and a hook without them blocks every prompt.
+        own = {"bash": command, "timeoutSec": seconds} if " --system" in command else {}
+        return super().hook_entry(command, seconds) | own
+
     def parse(self, payload: dict[str, Any]) -> Event | None:
         event = super().parse(payload)
         if event is None or (event.subagent and event.moment == "stop"):
@@ -81,7 +86,8 @@ class Copilot(Protocol):
             elif kind == "tool.execution_start":
                 calls[call_id] = call_action(_TOOLS, data.get("toolName"), data.get("arguments"), call_id)
             elif (call := calls.pop(call_id, None)) and data.get("success"):
-                text = string(mapping(data.get("result")).get("detailedContent"))
+                result = mapping(data.get("result"))  # `content` may end in a hook's text.
+                text = string(result.get("detailedContent") or result.get("content"))
                 yield call.ended(*(_read_output(text) if call.kind == "shell" else (True, text)))
 
     def say(self, event: Event, text: str) -> dict[str, Any]:
