@@ -209,6 +209,7 @@ class AgentRecord(TypedDict):
     command: str  # a digest
     attempt: int  # of the job, whose driver wrote this
     life: str  # in which the client last started; "" if it never has
+    cwd: NotRequired[str]  # of that start
     seconds: float  # that count against `max_time`
     counted_resumes: int  # against `max_resumes`
     idle_tries: int  # in a row, without progress

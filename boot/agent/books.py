@@ -133,6 +133,7 @@ def _take_up(earlier: AgentRecord | None, entry: Entry) -> AgentRecord:
             earlier["life"],
         )
         record["attempt"], record["counted_resumes"] = earlier["attempt"], -1  # This resume is free.
+        record["cwd"] = earlier.get("cwd", "")
         if record["status"]["phase"] == "gave-up":
             record["status"]["phase"] = "starting"
     return record

@@ -29,7 +29,10 @@ class ClaudeCode(Client):
         *("--betas", "--file", "--mcp-config", "--tools"),
     )
     optional_values = ("-d", "--debug", "-r", "--resume", "-w", "--worktree", "--from-pr")
-    opening = ("-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr", "--file")
+    opening = (
+        *("-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr", "--file"),
+        *("-w", "--worktree"),
+    )
     formats, stream = ("--output-format",), ("--output-format", "stream-json", "--verbose")
     refused = ("--no-session-persistence", "--input-format", "--bg", "--background", "--cloud")
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")

@@ -111,6 +111,9 @@ class Client:
     def mend(self, conversation: str) -> None:
         """Before a resume: undo what the client did to the conversation as it stopped."""
 
+    def follow_move(self, conversation: str, old_cwd: str) -> None:
+        """Before a resume, where the project has another path than at the last start."""
+
     def files_of(self, conversation: str) -> list[str]:
         """Patterns below `home`."""
         raise NotImplementedError

@@ -23,12 +23,12 @@ class Codex(Client):
         *("--json", "--experimental-json", "--full-auto", "--yolo", "--oss", "--search", "--strict-config"),
         *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust", "--trust"),
         *("--approve-for-me", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"),
-        *("--worktree", "--last", "--all"),
+        *("--last", "--all"),
     )
     lists = ("-i", "--image")
-    opening = ("resume", "fork", "--last", "--all", "-i", "--image", "--worktree")
+    opening = ("resume", "fork", "--last", "--all", "-i", "--image")
     formats, stream = ("--json", "--experimental-json"), ("--json",)
-    refused = ("--ephemeral", "--cloud", "--remote")
+    refused = ("--ephemeral", "--cloud", "--remote", "--worktree")
     keys, logins = ("CODEX_API_KEY", "OPENAI_API_KEY"), ("auth.json",)
     settings = ("*config.toml", "AGENTS.md", "hooks.json")
 
@@ -47,6 +47,8 @@ class Codex(Client):
     def arguments(self, options: list[Option], message: str, conversation: str) -> list[str]:
         # `resume` knows only some of the options of `exec`, so it comes after them all.
         last = [["resume", conversation]] if conversation else []
+        if conversation and not any(name_of(option) in ("-C", "--cd") for option in options):
+            options = [*options, ["--cd", self.cwd]]  # Or it works where the mount used to be.
         last += [option for option in options if option[0] in ("resume", "fork")]
         return [
             *flat([option for option in options if option not in last]),

@@ -128,6 +128,7 @@ class Driver:
         self._status["resumes"] += is_resume
         record["counted_resumes"] += is_resume
         record["life"], self._status["active_at"] = self._life, time.time()
+        record["cwd"] = os.path.realpath(launch.cwd)
         books.enter("working")
         env = launch.env | {membership.MARK_VARIABLE: self._mark}
         left = verdict.seconds_left(self._spec, record)

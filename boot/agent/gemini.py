@@ -22,6 +22,8 @@ from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
 
 _NO_LOGIN = 41
+#: From a transcript: the file by which it knows a folder in tmp/ for a project's.
+_MARK = "../../.project_root"
 
 
 class GeminiCli(Client):
@@ -96,10 +98,14 @@ class GeminiCli(Client):
                 if "$rewindTo" in amendment or last in mapping(amendment.get("$patch")).get("removeIds", ()):
                     files.write_atomic(path, b"".join(lines[:end]), durable=False)
 
+    def follow_move(self, conversation: str, old_cwd: str) -> None:
+        for path in self.find(self.files_of(conversation)[0]):
+            mark = os.path.normpath(f"{path}/{_MARK}")
+            files.write_atomic(mark, os.fsencode(os.path.realpath(self.cwd)), durable=False)
+
     def files_of(self, conversation: str) -> list[str]:
-        # By that mark it knows a folder in tmp/ for this project's.
         chats = f"chats/session-*-{conversation[:8]}.jsonl"
-        return [f"tmp/*/{chats}", f"tmp/*/chats/{conversation}/**", "../../.project_root"]
+        return [f"tmp/*/{chats}", f"tmp/*/chats/{conversation}/**", _MARK]
 
     def conversations(self, root: str) -> list[Found]:
         chats = [f"{folder}/chats" for folder in self._folders(root)]

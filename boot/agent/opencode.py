@@ -106,6 +106,11 @@ class OpenCode(Client):
                 self._running.add(string(part.get("callID")))
                 yield _call(part)
 
+    def follow_move(self, conversation: str, old_cwd: str) -> None:
+        from relight.boot.agent.rows import move
+
+        move(self._database, conversation, old_cwd, os.path.realpath(self.cwd))
+
     def conversations(self, root: str) -> list[Found]:
         rows = self._select(_CONVERSATIONS)
         return [Found(row["id"], row["written"] / 1000) for row in rows if is_within(row["directory"], root)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from relight.boot.agent import messages
 from relight.boot.agent.books import Books
 from relight.boot.agent.client import Client
@@ -15,6 +17,9 @@ def resume_arguments(books: Books, invocation: Invocation, client: Client, note:
     transcript = client.transcript(books.shelf, conversation)
     if conversation and not is_lost and transcript.put_back():
         client.mend(conversation)
+        if (old_cwd := record.get("cwd")) and old_cwd != os.path.realpath(client.cwd):
+            client.follow_move(conversation, old_cwd)
+            transcript.save()  # Before the record forgets the old path.
         books.log(f"relight: resumes conversation {conversation}")
         message = note if transcript.holds(task) else f"{task}\n\n{note}"
         return client.arguments(invocation.again(), message, conversation)

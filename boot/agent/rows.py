@@ -44,6 +44,17 @@ def select(database: str, query: str, *values: object) -> list[dict[str, Any]]:
         return []
 
 
+def move(database: str, conversation: str, old: str, new: str) -> None:
+    """A resumed conversation runs its commands in the folder that its row names."""
+    query = f"""UPDATE session SET directory = :new || substr(directory, length(:old) + 1)
+        WHERE id IN ({_FAMILY}) AND instr(directory || '/', :old || '/') = 1"""
+    try:
+        with closing(_open(database, "rw")) as connection:
+            connection.execute(query, {"id": conversation, "old": old, "new": new})
+    except sqlite3.Error as error:
+        raise RelightError(f"cannot write {database}: {error}") from None
+
+
 class Rows(Transcript):
     def __init__(self, shelf: Shelf, client: str, conversation: str, database: str) -> None:
         super().__init__(shelf, client, conversation)

@@ -68,12 +68,14 @@ class Night:
         box("init")
 
     @contextmanager
-    def life(self):
+    def life(self, *, at="/mnt", is_new_kernel=False):
+        """On a new kernel, the last life's heartbeat must be silent for 15 s before a job resumes."""
         self.lives += 1
         is_first = self.lives == 1
 
         class Life(self.client):
             port = 8800  # The model's address outlives a restart.
+            mount, boot_id = at, "new" if is_new_kernel else "same"
             approves_hooks = False
 
             def put(self, path, content):
@@ -81,7 +83,7 @@ class Night:
                 if is_first:
                     super().put(path, text.replace('"dummy"', '"{env:OPENAI_API_KEY}"'))
 
-        with Life(self.box) as life:
+        with Life(self.box, setup="mount -t tmpfs tmpfs /mnt" * (at != "/mnt")) as life:
             self.now, env = life, life.sandbox.env
             names = [name for name, value in env.items() if value == "dummy"] or ["OPENAI_API_KEY"]
             self.key = dict.fromkeys(names, KEY)
@@ -140,7 +142,7 @@ class Night:
         ]
 
     def _reply(self, scripted, path, request):
-        if self.now.dialect.role(path, request) != "turn":
+        if self.now.dialect.role(path, request) == "aside" or ":generateContent" in path:
             return scripted(path, request)
         reply = self.mason.reply("\n".join(model._strings(request)))
         if reply == "hang":

@@ -27,11 +27,16 @@ class Life:
 
     package = version = name = dialect = None
     install_options = ()
-    port = 0
+    port, mount, boot_id = 0, "/mnt", "new"
 
     def __init__(self, box, setup=""):
         self.box = box
-        self.sandbox = Sandbox(box, setup=f"mount --bind '{self.install()}' /srv\n{setup}")
+        self.sandbox = Sandbox(
+            box,
+            mount=self.mount,
+            boot_id=self.boot_id,
+            setup=f"mount --bind '{self.install()}' /srv\n{setup}",
+        )
         self.model = model.Model(self._listener(), self.dialect)
         self.program = f"/srv/node_modules/.bin/{self.name}"
         self.sandbox.env["PATH"] += f":{Path(which('node')).parent}"

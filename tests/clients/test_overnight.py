@@ -5,11 +5,11 @@ import time
 
 import psutil
 import pytest
+from clients.model import Call
 from clients.night import TASK, Mason, Night
 from clients.real import ClaudeCode, Codex, GeminiCli, OpenCode
 
 from support import wait_for
-from support.sandbox import Sandbox
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -26,15 +26,16 @@ def hold_at(number):
     return f"while [ $(wc -l <stones) = {number} ] && [ ! -e go ]; do sleep 0.1; done"
 
 
-def kill_at_random(box, client, steps, kills):
+def kill_at_random(box, client, steps, kills, pause=0.2):
     chance = random.Random(f"{client.name} {kills}")
     # Every step prints the key, as a careless agent would.
-    night = Night(box, client, Mason(steps, each="env | grep _KEY; sleep 0.2"))
+    night = Night(box, client, Mason(steps, each=f"env | grep _KEY; sleep {pause}"))
     conversations = set()
     for stone in sorted(chance.choices(range(steps - 3), k=kills)):
-        with night.life():
+        with night.life(is_new_kernel=night.lives == 5):
             laid = len(night.stones())
             night.run() if night.lives == 1 else night.boot()
+            night.until((box.root / f".relight/jobs/night/{night.lives}").exists)
             # Where that stone lies already, the kill comes while the agent is on its way back.
             night.until(lambda stone=stone: len(night.stones()) >= stone)
             deadline = time.monotonic() + chance.uniform(0, 0.6 if stone > laid else 4)
@@ -45,6 +46,7 @@ def kill_at_random(box, client, steps, kills):
         night.boot()
         agent = night.end()
     assert night.stones() == list(range(1, steps + 1)), night.log()
+    assert (box.root / f".relight/jobs/night/{kills + 1}").exists(), "every kill cut off an attempt"
     assert conversations == {agent["conversation"]} and agent["fresh_starts"] == 0
     last = night.mason.requests[-1]
     assert TASK in last and "The sandbox restarted" in last and "stone 1 lies" in last
@@ -66,6 +68,34 @@ def test_a_task_ends_in_one_conversation_through_a_few_kills(box, client):
 @pytest.mark.parametrize("client", ALL)
 def test_twenty_steps_through_ten_kills(box, client):
     kill_at_random(box, client, steps=20, kills=10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("client", [ClaudeCode, Codex])
+def test_steps_that_take_no_time_are_not_repeated_either(box, client):
+    kill_at_random(box, client, steps=40, kills=8, pause=0)
+
+
+@pytest.mark.slow
+def test_a_git_clean_and_a_background_command_cost_nothing(box):
+    night = Night(box, ClaudeCode, Mason(3, each=hold_at(2)))
+    box.git("init", "-q")
+    script = [Call("Bash", {"command": "sleep 999", "run_in_background": True})]
+    night.mason.trouble = lambda step: script.pop() if script else None
+    with night.life():
+        night.run()
+        night.until(lambda: night.stones() == [1, 2])
+        box.git("clean", "-fdxq", "-e", "stones", "-e", "relight.toml")
+        night.until(
+            lambda: night.record() and box.read(".relight/plan.json") and box.read(".relight/relight")
+        )
+        night.until(lambda: list(box.root.glob(".relight/transcripts/claude/*/projects/*/*.jsonl")))
+    box.write("go", "")
+    script.append(Call("Bash", {"command": "sleep 999", "run_in_background": True}))
+    with night.life():
+        night.boot()
+        agent = night.end()
+    assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0
 
 
 @clients(ClaudeCode)
@@ -158,7 +188,7 @@ def test_down_stops_it_a_crash_does_not_and_a_second_sandbox_starts_no_copy(box,
         sandbox("up", "night", env=night.key)
         night.until(lambda: night.stones() == [1, 2])
         first = night.now
-        with night.life() as other:
+        with night.life(is_new_kernel=True) as other:
             night.boot()
             assert night.job()["state"] == "running" and not [
                 line for line in other.command_lines() if " drive " in line
@@ -173,17 +203,32 @@ def test_down_stops_it_a_crash_does_not_and_a_second_sandbox_starts_no_copy(box,
 
 
 @clients()
-def test_it_goes_on_where_the_mount_has_another_path(box, client, monkeypatch):
+def test_it_goes_on_where_the_mount_has_another_path(box, client):
     night = Night(box, client, Mason(3, each=hold_at(2)))
     with night.life():
         night.run(more=["--skip-trust"] * (client is GeminiCli))
         night.until(lambda: night.stones() == [1, 2] and night.record()["activity"].startswith("echo 2"))
     box.write("go", "")
-    monkeypatch.setitem(Sandbox.__init__.__kwdefaults__, "mount", "/media")
-    with night.life():
+    with night.life(at="/media"):
         night.boot()
         agent = night.end()
     assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0, night.log()
+
+
+@pytest.mark.slow
+def test_claude_code_goes_on_in_the_worktree_that_it_made(box):
+    night = Night(box, ClaudeCode, Mason(3, each=hold_at(2)))
+    box.git("init", "-q")
+    box.git("commit", "-qm", "Begin", "--allow-empty")
+    with night.life():
+        night.run(more=["--worktree"])
+        [stones] = night.until(lambda: list(box.root.glob(".claude/worktrees/*/stones")))
+        night.until(lambda: stones.read_text() == "1\n2\n")
+    stones.with_name("go").touch()
+    with night.life():
+        night.boot()
+        night.end()
+    assert stones.read_text() == "1\n2\n3\n", night.log()
 
 
 def _is_driver(process):

@@ -142,9 +142,9 @@ def test_run_tells_that_hooks_are_off_and_an_exit_code_of_0_is_no_finish(box):
         ('claude -p "$(echo TASK)" --session-id 7', "claude -p STREAM --resume ID -- GO"),
         (
             "codex -c a=b exec TASK --full-auto -s read-only",
-            "codex -c a=b exec --full-auto -s read-only STREAM resume ID -- GO",
+            "codex -c a=b exec --full-auto -s read-only --cd / STREAM resume ID -- GO",
         ),
-        ("codex exec resume --last TASK -m o", "codex exec -m o STREAM resume ID -- GO"),
+        ("codex exec resume --last TASK -m o", "codex exec -m o --cd / STREAM resume ID -- GO"),
         ("gemini -y --prompt=TASK -r latest", "gemini -y STREAM --resume ID --prompt=GO"),
         ("opencode run -m a/b Port the exporter", "opencode run -m a/b STREAM --session ID -- GO"),
     ],
