@@ -12,7 +12,7 @@ from relight.supervisor.keep import account, items, shelter
 from relight.supervisor.keep.disk import Disk, is_wiped_by_restart
 from relight.supervisor.keep.round import survey
 from relight.supervisor.keep.save import DEFAULT_LIMIT
-from relight.supervisor.life import keep_state, view
+from relight.supervisor.life import conversation_watch, keep_state, view
 from relight.supervisor.life.by_hand import advice, returns
 from relight.supervisor.life.by_hand import survey as by_hand
 
@@ -41,6 +41,7 @@ def report(project: Project, *, afresh: bool = False) -> Report:
     if progress and seen.life:
         missed = [advice.on_return(project, item) for item in returns.missed(project, seen.life)]
         trouble = progress["restore_trouble"] + progress["save_trouble"] + missed
+        trouble += watch["trouble"] if (watch := conversation_watch.read(project)) else []
     store = shelter.store_folder(project)
     restarts: list[Restart] = [
         {"life": life, "back": summary["back"], "lost": summary["lost"], "seconds": summary["seconds"]}
