@@ -56,7 +56,9 @@ def in_brief(project: Project, status: Status) -> list[dict[str, Any]]:
     """For the overview: the last restart, and what the next would take."""
     number = status["life"]["number"]
     life, summary = lives.load(project, number), account.load(project, number)
-    servers = [_server(row.fate, row.advice, row.fix) for row in survey(project, afresh=False)]
+    has_servers = status["unmanaged"] if status["life"]["here"] else unmanaged.last_noted(project, number)
+    rows = survey(project, afresh=status["supervisor"]["state"] != "alive") if has_servers else []
+    servers = [_server(row.fate, row.advice, row.fix) for row in rows]
     parts = {
         "The last restart": _restart(project, life, summary) if life else [],
         "A restart would take": _at_risk(summary["items"]) if summary else [],

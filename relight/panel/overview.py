@@ -17,7 +17,7 @@ from relight.state.memory import review
 from relight.state.notebook.document import Document
 from relight.state.notebook.items import documents
 from relight.state.plan import load_plan
-from relight.state.project import shell_line
+from relight.state.project import Project, shell_line
 from relight.state.redact import redact
 from relight.state.text import clip
 from relight.supervisor.host.resources import usage
@@ -31,61 +31,77 @@ _UNFINISHED = ("blocked", "waiting", "open")  # in the order shown
 
 def summary(watched: Watched) -> dict[str, Any]:
     """A project's row in the list of all."""
-    project, status = watched.project, watched.status()
+    status = watched.status()
     wanted = [unit["state"] for unit in status["services"].values() if unit["wanted"]]
-    found = {
+    work = watched.readings.sparingly("work", lambda: _work_and_memory(watched))
+    return {
         "verdict": status["verdict"],
         "life": status["life"]["number"],
         "services": [wanted.count("running"), len(wanted)],
         "agents": sum("agent" in unit and unit["state"] == "running" for unit in status["jobs"].values()),
+        "blocked": work["blocked"],
+        "to_review": work["to_review"],
     }
-    try:
-        config = watched.config()
-        work = _work(documents(project, config, *WORK_KINDS, remember=False))
-        blocked = sum(item["status"] == "blocked" for item in work)
-        return found | {"blocked": blocked, "to_review": len(review.queue(project, config))}
-    except UNREADABLE:
-        return found  # The overview names the cause.
 
 
 def overview(watched: Watched) -> dict[str, Any]:
     """A part that cannot be read is left empty and named in `problems`, so it never hides the rest."""
-    project, status = watched.project, watched.status()
-    config, broken = current_config(project, remember=False)
-    problems = [broken] if broken else []
-
-    def part(read: Callable[[], list[Any]]) -> list[Any]:
-        try:
-            return read()
-        except UNREADABLE as error:
-            problems.append(explain(error))
-            return []
-
-    happened = part(lambda: events.read_all(project))
-    notebook = part(lambda: documents(project, config, *WORK_KINDS, remember=False))
-    problems += [f"{each.file} was skipped: {each.problem}" for each in notebook if each.problem]
-    work = _work(notebook)
-    compactions = [event["time"] for event in happened if event["kind"] == "compaction"]
+    now, status, sparingly = time.time(), watched.status(), watched.readings.sparingly
+    units = _units(watched, status)
+    work = sparingly("work", lambda: _work_and_memory(watched))
+    past = sparingly(("past", status["life"]["number"]), lambda: _past(watched.project, status))
     return {
-        "now": time.time(),
+        "now": now,
         "verdict": status["verdict"],
         "findings": [{**found, "text": redact(found["text"])} for found in worth_telling(status)],
         "supervisor": status["supervisor"],
         "seen": seen.of_supervisor(status),
         "life": status["life"],
         "outside": watched.outside,
-        "units": _units(watched, status),
+        "units": units,
         "keep": status["keep"]["state"],
-        "keeping": part(lambda: keeping.in_brief(project, status)),
         "others": status["others"],
-        "lives": timeline(part(lambda: lives.history(project, _LIVES_SHOWN)), compactions),
-        "events": [{**event, "text": redact(event["text"])} for event in reversed(happened[-_EVENTS_SHOWN:])],
+        **work,
+        **past,
+        "problems": [redact(problem) for problem in dict.fromkeys(work["problems"] + past["problems"])],
+    }
+
+
+def _work_and_memory(watched: Watched) -> dict[str, Any]:
+    project = watched.project
+    config, broken = current_config(project, remember=False)
+    problems = [broken] if broken else []
+    notebook = _part(problems, lambda: documents(project, config, *WORK_KINDS, remember=False))
+    problems += [f"{each.file} was skipped: {each.problem}" for each in notebook if each.problem]
+    work = _work(notebook)
+    return {
         "objectives": _objectives(notebook)[:_OBJECTIVES_SHOWN],
         "work": work[:_ITEMS_SHOWN],
         "work_total": len(work),
-        "to_review": len(part(lambda: review.queue(project, config))),
-        "problems": [redact(problem) for problem in dict.fromkeys(problems)],
+        "blocked": sum(item["status"] == "blocked" for item in work),
+        "to_review": len(_part(problems, lambda: review.queue(project, config))),
+        "problems": problems,
     }
+
+
+def _past(project: Project, status: Status) -> dict[str, Any]:
+    problems: list[str] = []
+    happened = _part(problems, lambda: events.read_all(project))
+    compactions = [event["time"] for event in happened if event["kind"] == "compaction"]
+    return {
+        "keeping": _part(problems, lambda: keeping.in_brief(project, status)),
+        "lives": timeline(_part(problems, lambda: lives.history(project, _LIVES_SHOWN)), compactions),
+        "events": [{**event, "text": redact(event["text"])} for event in reversed(happened[-_EVENTS_SHOWN:])],
+        "problems": problems,
+    }
+
+
+def _part(problems: list[str], read: Callable[[], list[Any]]) -> list[Any]:
+    try:
+        return read()
+    except UNREADABLE as error:
+        problems.append(explain(error))
+        return []
 
 
 def timeline(history: Sequence[LifeSummary], compactions: Sequence[float]) -> list[dict[str, Any]]:

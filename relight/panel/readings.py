@@ -13,9 +13,11 @@ from relight.state.errors import RelightError
 
 Result = TypeVar("Result")
 
-#: Together, half of Prometheus's scrape timeout.
 PATIENCE, _PROBE_PATIENCE = 3.0, 2.0
+#: With nothing to stand in, so many times the patience. That is still within Prometheus's 10 s for a scrape.
+_AT_FIRST = 3
 _STANDS_IN_FOR = 60.0
+_RESTS, _LONGEST_REST = 5, 30.0
 _PROBE = object()
 
 
@@ -62,18 +64,30 @@ class Readings:
         self._root = root
         self._lock = threading.Lock()
         self._latest: dict[Hashable, _Reading[Any]] = {}
+        self._spared: dict[Hashable, tuple[float, Any]] = {}
 
     def read(self, what: Hashable, read: Callable[[], Result], patience: float = PATIENCE) -> Result:
         """If the result is late on a mount that still answers, the one before stands in."""
         reading = self._begin(what, read)
         if not reading.ends_within(patience):
             self.require_answer()
-            if not reading.future.done():
-                earlier = reading.earlier
-                if earlier is None or earlier.is_old():
-                    raise Slow(f"{self._root} is still being read; its mount is slow")
+            earlier = reading.earlier
+            if earlier and not earlier.is_old() and not reading.future.done():
                 return earlier.future.result()
+            if not reading.ends_within(_AT_FIRST * patience):
+                raise Slow(f"{self._root} is still being read; its mount is slow")
         return reading.future.result()
+
+    def sparingly(self, what: Hashable, read: Callable[[], Result]) -> Result:
+        """For the less urgent part of a reading: on a far mount it is used again, the longer it took."""
+        spared, began = self._spared, time.monotonic()
+        if what not in spared or spared[what][0] < began:
+            result = read()
+            took = time.monotonic() - began
+            rest = min(_RESTS * took, _LONGEST_REST) if far.is_far(self._root) else 0
+            spared[what] = began + took + rest, result
+        kept: Result = spared[what][1]
+        return kept
 
     def require_answer(self) -> None:
         if not self._begin(_PROBE, lambda: far.latency(self._root)).ends_within(_PROBE_PATIENCE):
@@ -82,7 +96,7 @@ class Readings:
     def forget(self) -> None:
         """After an action, nothing that was read before it may be shown."""
         with self._lock:
-            self._latest.clear()
+            self._latest, self._spared = {}, {}
 
     def _begin(self, what: Hashable, read: Callable[[], Result]) -> _Reading[Result]:
         with self._lock:

@@ -107,7 +107,7 @@ def test_of_several_projects_the_worst_comes_first_on_a_phone_and_every_door_agr
     declare(watcher, '[project]\nname = "blog"', web="")
     declare(box, '[project]\nname = "shop"\n[step.tools]\ncommand = "exit 4"', web="")
     declare(third, '[project]\nname = "wiki"', web="")
-    box.write("notebook/CURRENT_STATE.md", "## Blocked\n- [ ] The payment key\n")
+    box.write("notebook/CURRENT_STATE.md", "## Blocked\n- The payment key\n")
     for each in (watcher, box, third):
         each("up", code=None)
     kill_supervisor(third)
@@ -133,7 +133,8 @@ def test_of_several_projects_the_worst_comes_first_on_a_phone_and_every_door_agr
     expect(page.get_by_role("main")).to_contain_text("no project called “nobody”")
 
 
-def test_from_outside_on_a_slow_mount_that_then_hangs(box, watcher, page):
+@pytest.mark.parametrize("delay", [2, pytest.param(20, marks=pytest.mark.slow)])
+def test_from_outside_on_a_slow_mount_that_then_hangs(box, watcher, page, delay):
     declare(box, '[project]\nname = "far"\n[job.load]\ncommand = "exit 3"', web="")
     declare(watcher, '[project]\nname = "near"', web="")
     watcher("up")
@@ -142,9 +143,9 @@ def test_from_outside_on_a_slow_mount_that_then_hangs(box, watcher, page):
         life("wait", "load", code=1)
     with Sandbox(box) as life:
         life("ensure")
-        panel = FarPanel(watcher, box.root, watcher.root, delay=20)
+        panel = FarPanel(watcher, box.root, watcher.root, delay=delay)
         page.goto(f"{panel.url}#project=far")
-        expect(headline(page)).to_have_text("load has failed")
+        expect(headline(page)).to_have_text("load has failed", timeout=120_000)
         expect(page.get_by_role("row", name="load")).to_contain_text("exited with code 3")
         panel.file_server.suspend()
         expect(page.locator("#offline")).to_contain_text("mount does not answer")

@@ -1,6 +1,7 @@
 """Readings that take longer than a request may wait."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,3 +31,20 @@ def test_a_late_reading_is_shared_and_then_stands_in_for_the_next_until_an_actio
     with pytest.raises(Slow):
         readings.read("status", read, patience=0)
     may_end.release(2)
+
+
+def test_only_a_far_mount_is_spared(tmp_path, monkeypatch):
+    readings, clock = Readings(str(tmp_path)), SimpleNamespace(now=0.0)
+    monkeypatch.setattr("relight.panel.readings.time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def read():
+        clock.now += 2
+        return clock.now
+
+    def after(seconds, *, is_far):
+        monkeypatch.setattr("relight.state.far.is_far", lambda _: is_far)
+        clock.now += seconds
+        return readings.sparingly("history", read)
+
+    assert [after(1, is_far=False) for _ in range(2)] == [3, 6]
+    assert [after(seconds, is_far=True) for seconds in (1, 9, 2)] == [9, 9, 22]

@@ -48,7 +48,9 @@ def running(box):
 def test_piped_the_table_is_plain_and_aligned(running):
     running("up", "train", code=None)
     wait_for(lambda: running.json("status")["jobs"]["train"]["state"] == "failed")
-    title, _, heading, *rows = running("status", code=None).stdout.splitlines()
+    title, table, advice = running("status", code=None).stdout.split("\n\n")
+    heading, *rows = table.splitlines()
+    assert advice.startswith("Job train failed: exited with code 3.")
     assert re.fullmatch(
         r"project  supervisor alive \(pid \d+, heartbeat \d+ s ago, life 1\)  train has failed", title
     )

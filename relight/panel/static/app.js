@@ -10,7 +10,7 @@ const VIEWS = {
   review: ["Review", reviewView],
 };
 const POLL_MS = { visible: 1500, aside: 4000, hidden: 15000 };
-const PATIENCE_MS = { GET: 12000, POST: 120000 };
+const PATIENCE_MS = { GET: 15000, POST: 120000 };
 // Relative to wherever the page was served, so that a proxy may put it under any path.
 const BASE = location.pathname.replace(/\/?$/, "/");
 
@@ -116,7 +116,7 @@ const refresh = polling(
   },
   ([overview, content]) => {
     if (!overview) return;
-    noteFailure([content || overview].find((answer) => answer instanceof Error));
+    noteFailure([content, overview].find((answer) => answer instanceof Error));
     if (!(overview instanceof Error) && overview.now !== page.overview?.now) {
       Object.assign(page, { cpu: cpuPercentages(page.overview, overview), overview });
     }
@@ -160,9 +160,9 @@ function draw() {
 
 function drawConnection(locked) {
   const { lost, hung, heard, error, overview } = page;
-  const age = overview?.age > 5 && badge("slow", `${span(overview.age)} old`);
+  const age = overview?.age > 8 && badge("slow", `${span(overview.age)} old`);
   document.body.classList.toggle("offline", lost || hung);
-  patch(byId("connection"), !locked && (lost ? badge("offline") : error?.mount === "slow" ? badge("slow") : age || badge("connected")));
+  patch(byId("connection"), !locked && (lost ? badge("offline") : error?.mount === "slow" ? badge("slow") : age || h("span.roomy", badge("connected"))));
   const since = heard && (overview || lost) ? ` What you see is from ${new Date(heard * 1000).toLocaleTimeString()}.` : "";
   const cause = lost ? [h("strong", "Connection lost."), " The panel or its sandbox may be down."] : h("strong", "The project's mount does not answer.");
   patch(byId("offline"), (lost || hung) && [cause, `${since} Trying again…`]);

@@ -9,7 +9,7 @@ const KEEPING = {
 };
 
 function keptLine([tone, heading, text]) {
-  const shape = { good: "check", warn: "alert", bad: "cross" }[tone];
+  const shape = { good: "check", warn: "notice", bad: "cross" }[tone];
   return h("li", { "data-key": heading + text }, icon(shape, tone), h("p.grow", heading && h("strong", `${heading}: `), withCode(text)));
 }
 

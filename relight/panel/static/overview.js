@@ -25,7 +25,7 @@ function explanation({ verdict, findings, supervisor, outside }) {
   if (cause) return cause + (outside ? " This panel is outside the sandbox: run `sh .relight/relight boot` inside it." : "");
   if (supervisor.state === "stopped") return "`relight up` starts what relight.toml declares.";
   if (verdict.level === "pending") return findings[0].text;
-  if (verdict.level === "warning") return "Every wanted service runs, but something needs a look.";
+  if (verdict.level === "warning") return "No wanted service is down, but something needs a look.";
   return verdict.level === "error" ? "Something that is wanted does not run." : "The supervisor is alive and watching.";
 }
 
@@ -154,7 +154,7 @@ function agentsCard(page) {
   const row = ({ name, state, agent }) => {
     const phase = state !== "running" ? state : agent.stalled ? "stalled" : agent.phase;
     const counts = [
-      plural(agent.steps, "step"),
+      agent.client && plural(agent.steps, "step"),
       plural(agent.resumes, "resume"),
       agent.fresh_starts && `${plural(agent.fresh_starts, "new conversation")} where the old could not be resumed`,
     ];

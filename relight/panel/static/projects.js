@@ -9,6 +9,8 @@ const worstFirst = (projects) => projects.toSorted((a, b) => gravity(a) - gravit
 function fleetHeadline(projects) {
   const troubled = projects.filter(({ verdict }) => ["error", "warning"].includes(verdict.level)).length;
   if (troubled) return `${troubled} of ${plural(projects.length, "project")} ${troubled === 1 ? "needs" : "need"} you`;
+  const pending = projects.filter(({ verdict }) => verdict.level === "pending").length;
+  if (pending) return `${pending} of ${plural(projects.length, "project")} ${pending === 1 ? "is" : "are"} pending`;
   return `No trouble in ${plural(projects.length, "project")}`;
 }
 
