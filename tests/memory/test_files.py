@@ -169,7 +169,9 @@ def test_times_as_people_spell_them(spelled):
 
 def test_a_boot_that_shows_the_log_imports_no_parser(cli):
     cli("state", "add", "pending", "Paint the fence")
-    assert "pending: Paint the fence" in cli("boot").stdout
+    [log] = (cli.root / "notebook/daily").glob("*.md")
+    log.write_text(log.read_text() + "- The neighbour called\n")
+    assert "The neighbour called" in cli("boot").stdout
     assert {"dataclasses", "relight.state.notebook.read.sections"}.isdisjoint(cli.imported_modules("boot"))
 
 
