@@ -16,9 +16,11 @@ from functools import cache, cached_property
 from typing import IO
 
 from relight.state import files
+from relight.supervisor.host import proc
 
 _HOME = "/var/lib/dpkg"
 _PATIENCE = 120.0
+_LOCK = "hhqqi4x"
 _ONLY_WHEN_INSTALLED = re.compile(r"(?m)^(Status|Conffiles|Config-Version|Triggers-\w+):.*\n(?: .*\n)*")
 _CONTROL_FILES = (
     *("preinst", "postinst", "prerm", "postrm", "config", "templates"),
@@ -142,19 +144,23 @@ def automatic(marks: str) -> set[str]:
     return set(re.findall(r"(?m)^Package: (.*)\n(?:.+\n)*?Auto-Installed: 1", _text(marks)))
 
 
-def is_busy() -> bool:
-    """Whether apt or dpkg is at work, so that its database and its files may disagree."""
+def busy_since() -> float | None:
+    """When the apt or dpkg began that is at work, so that its database and its files may disagree."""
     try:
         with open(f"{_HOME}/lock-frontend", "rb") as lock:
-            asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
-            return bool(struct.unpack_from("h", fcntl.fcntl(lock, fcntl.F_GETLK, asked))[0] != fcntl.F_UNLCK)
+            asked = struct.pack(_LOCK, fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
+            kind, *_, pid = struct.unpack(_LOCK, fcntl.fcntl(lock, fcntl.F_GETLK, asked))
     except OSError:
-        return False
+        return None
+    if kind == fcntl.F_UNLCK:
+        return None
+    holder = proc.look(pid) if pid > 0 else None
+    return time.time() - proc.age(holder) if holder else 0.0
 
 
 def await_turn() -> None:
     deadline = time.monotonic() + _PATIENCE
-    while is_busy() and time.monotonic() < deadline:
+    while busy_since() is not None and time.monotonic() < deadline:
         time.sleep(0.2)
 
 

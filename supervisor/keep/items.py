@@ -63,6 +63,8 @@ class Found:
         self.items: dict[str, Item] = {}
         self.members: dict[str, Files] = {}
         self.debs = debian.Database(walk.born) if walk.has_system else None
+        #: Set while dpkg is at work: what changed after this time is left out.
+        self.cutoff: float | None = None
         self._top = cache(self._top_of)
         self._rest = dict(walk.changed)
         self._rest |= {
@@ -87,6 +89,13 @@ class Found:
 
     def add(self, item: Item, members: Files) -> None:
         self.items[key(item)], self.members[key(item)] = item, members
+
+    def cut_off(self, moment: float) -> None:
+        self.cutoff = moment
+        for name, item in list(self.items.items()):
+            seen = [*self.members[name].values(), *_stats([item["witness"][0]]).values()]
+            if not seen or any(info.st_ctime >= moment for info in seen):
+                del self.items[name]
 
     def _is_bare(self, folder: str, names: list[str]) -> bool:
         return not names and not self.walk.places.is_shared(folder)

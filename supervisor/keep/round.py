@@ -93,23 +93,24 @@ class Round:
         keep_state.take_due(self._project)
         if not self.is_needed:
             return True
-        if debian.is_busy():
-            keep_state.mark_due(self._project)
-            return False
+        busy_since = debian.busy_since()
         trouble: list[str] = []
         if not any(self.disk.marks.values()):
             self.disk.write_mark()
-        for path in self.paths:
+        for path in self.paths if busy_since is None else ():
             _collect(trouble, paths.tend, self._project, self.disk, path)
         looked_at = time.time() - _CLOCK_GRAIN
         found = survey(self._project, self.disk, self._settings, watch)
-        is_settled = True
+        is_settled = busy_since is None
+        if busy_since is not None:  # A long install must not hold up the changes that came before it.
+            found.cut_off(looked_at := busy_since)
         try:
-            is_settled = self._save(found, looked_at, take_over=take_over)
+            is_settled &= self._save(found, looked_at, take_over=take_over)
         except (OSError, RelightError, store.DamagedBlob) as error:
             trouble.append(f"the latest changes are not kept: {explain(error)}")
             _mark_unsaved(found, self.summary["items"])
-        seen = list(found.items.values())
+        earlier = self.summary["items"] if busy_since is not None else []
+        seen = list(({items.key(item): item for item in earlier} | found.items).values())
         for risk, group in account.by_reason(seen).items():
             if risk in ("limit", "full"):
                 trouble.append(f"not kept, because {account.REASONS[risk]}: {account.in_words(group)}")

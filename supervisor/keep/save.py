@@ -53,6 +53,8 @@ class Save:
 
     def _carry_owed(self) -> list[str]:
         owed = self._index["contents"]["owed"] if self._index else []
+        for key in self._before.keys() - self._found.items.keys() if self._found.cutoff is not None else ():
+            self._carry(key)  # It may only have been left out.
         return [key for key in owed if key not in self._found.items and self._carry(key)]
 
     def _carry(self, key: str) -> bool:
@@ -187,6 +189,10 @@ class Save:
             "accounts": system.accounts(mark["born"] if found.debs else float("inf")),
             "image": image.describe(found.walk, found.debs),
         }
+        if found.cutoff is not None:  # A package that dpkg is upgrading would look removed.
+            known = earlier["contents"]["installed"] if earlier else None
+            debs = [item["name"] for item in self._items.values() if item["kind"] == "apt"]
+            contents["installed"] = known and sorted({*known, *debs})
         named = {
             blob[0] for entries in self._entries.values() for e in entries.values() if (blob := _blob_of(e))
         }
@@ -221,6 +227,10 @@ class Save:
             if item["risk"] and item["kind"] in ("pip", "npm", "tool")
             for path in found.members[key]
         }
+        if found.cutoff is not None:
+            unkept |= {
+                path for path, (info, _) in found.walk.folders.items() if info.st_ctime >= found.cutoff
+            }
         for folder in list(unkept):
             while (folder := os.path.dirname(folder)) not in unkept:
                 unkept.add(folder)

@@ -80,6 +80,19 @@ def test_a_restore_holds_back_services_and_installs_and_survives_a_kill(stage):
     wait_for(lambda: (stage.folder / "seen").read_text() == "1\n1\n")
 
 
+def test_a_long_install_does_not_hold_up_earlier_changes(stage):
+    agent = stage.restart()
+    agent.must(f"echo 1 > /tmp/first; {RELIGHT} keep")
+    endless = deb("endless", script="touch /mnt/work/begun; sleep 999")
+    work = f"echo 2 > /tmp/first; {deb('greet')}; echo 3 > /etc/profile.d/a.sh; sleep 0.1; {endless}"
+    stage.life.sh(f"({work}) >/dev/null 2>&1 &")
+    wait_for((stage.folder / "begun").exists)
+    wait_for(lambda: "a.sh" in (stage.folder / ".relight/lives/1/keep.json").read_text())
+    agent = stage.restart()
+    stage.await_restored()
+    assert agent.must("greet; cat /tmp/first /etc/profile.d/a.sh; ! command -v endless") == "1\n2\n3\n"
+
+
 def test_a_kill_during_a_save_leaves_the_earlier_store_whole(stage):
     agent = stage.restart()
     agent.must(f"echo 1 > /tmp/note; {RELIGHT} keep")
