@@ -16,7 +16,7 @@ TASK = "Lay the stones of the path, one by one."
 class Mason:
     """A model that knows only what each request holds, so it repeats a step that the conversation lost.
 
-    After a break it checks a single step, the next, which is the one that may have been cut off.
+    After a break it checks the next step, and any that it is told was cut off. It runs all others blindly.
     """
 
     def __init__(self, steps, *, each="true"):
@@ -37,7 +37,9 @@ class Mason:
         if step > self.steps:
             return model.Say("The path is laid.")
         _, was_cut_off, since = text.rpartition("its outcome is unknown")
-        if was_cut_off and not re.search(r"stone \d+ (lies|is missing)", since):
+        checked = re.findall(r"stone (\d+) (?:lies|is missing)", since)
+        is_named = f"`echo {step} >>" in since.partition("\n")[0]
+        if was_cut_off and (not checked or (is_named and str(step) not in checked)):
             return model.Run(f"echo stone {step} $(grep -qsx {step} stones && echo lies || echo is missing)")
         return model.Run(f"echo {step} >>stones; {self.each}; echo stone {step} li''es")
 

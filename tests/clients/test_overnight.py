@@ -32,6 +32,8 @@ def kill_at_random(box, client, steps, kills, pause=0.2):
     night = Night(box, client, Mason(steps, each=f"env | grep _KEY; sleep {pause}"))
     conversations = set()
     for stone in sorted(chance.choices(range(steps - 3), k=kills)):
+        # However fast the machine, work is left for the later lives.
+        night.mason.trouble = lambda step, stone=stone: "hang" if step > stone + 2 else None
         with night.life(is_new_kernel=night.lives == 5):
             laid = len(night.stones())
             night.run() if night.lives == 1 else night.boot()
@@ -39,9 +41,10 @@ def kill_at_random(box, client, steps, kills, pause=0.2):
             # Where that stone lies already, the kill comes while the agent is on its way back.
             night.until(lambda stone=stone: len(night.stones()) >= stone)
             deadline = time.monotonic() + chance.uniform(0, 0.6 if stone > laid else 4)
-            while time.monotonic() < deadline and len(night.stones()) <= max(stone, laid) + 1:
+            while time.monotonic() < deadline and len(night.stones()) < max(stone + 2, laid + 1):
                 time.sleep(0.005)
         conversations |= {night.record()["conversation"]} if night.stones() else set()
+    night.mason.trouble = lambda step: None
     with night.life():
         night.boot()
         agent = night.end()
@@ -91,11 +94,11 @@ def test_a_git_clean_and_a_background_command_cost_nothing(box):
         )
         night.until(lambda: list(box.root.glob(".relight/transcripts/claude/*/projects/*/*.jsonl")))
     box.write("go", "")
-    script.append(Call("Bash", {"command": "sleep 999", "run_in_background": True}))
+    script.append(Call("Bash", {"command": "sleep 5 && touch slept", "run_in_background": True}))
     with night.life():
         night.boot()
         agent = night.end()
-    assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0
+    assert night.stones() == [1, 2, 3] and agent["fresh_starts"] == 0 and (box.root / "slept").exists()
 
 
 @clients(ClaudeCode)
