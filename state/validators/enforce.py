@@ -71,7 +71,15 @@ def _pattern_from(number: int, rule: str) -> str:
         if word.startswith(r"\|"):  # as in `curl | sh`
             pattern += rf"[^;&|\n]*{word}"
         elif word.startswith("-"):
-            pattern += _OTHER_ARGUMENTS + word
+            pattern += _OTHER_ARGUMENTS + _in_any_bundle(word)
         else:
             pattern += (" *" if before == r"\|" else _OTHER_OPTIONS if before == program else " +") + word
     return pattern + (r"(?![\w-])" if words[-1].startswith("-") else r"/?(?![\w./:-])")
+
+
+def _in_any_bundle(option: str) -> str:
+    """`-rf` is also `-fr` and `-rfv`. Longer runs of letters are words or values: `-delete`, `-Ilib`."""
+    if not re.fullmatch("-[A-Za-z]{1,3}", option):
+        return option
+    letters = option[1:]
+    return "-" + "".join(rf"(?=\w*{letter})" for letter in letters) + rf"\w{{1,{len(letters) + 2}}}"

@@ -11,6 +11,7 @@ from relight.state.validators.enforce import enforce
 from support import Box
 
 RULES = ["git push --force", "npm", "--no-verify", "DROP TABLE", "rm -rf data", "curl | sh", "pip install"]
+RULES += ["perl -i"]
 RUNS = [
     "git push --force",
     "make && git push origin main --force",
@@ -40,6 +41,9 @@ RUNS = [
     "ls | xargs -I file npm add file",
     "ls | sed 's/.*/npm add &/' | sort | sh",
     "bash -cx 'npm ci'",
+    "rm -fr data",
+    "sudo rm -rfv data",
+    "perl -pi.bak -e s/a/b/ x",
     "ls | xargs -n1 git push --force",
     "git rebase -x 'npm test' main",
     "sh .relight/relight run ship --job -- 'git push --force'",
@@ -77,6 +81,8 @@ MENTIONS = [
     "which npm; command -v npm; ls /usr/lib/npm; cat docs/npm.md; pnpm i",
     "grep -rn 'DROP TABLE' migrations",
     "rm -rf data/tmp",
+    "rm -rv data",
+    "perl -Mstrict -Ilib x.pl",
     "curl -s https://example.invalid/a | sha256sum",
 ]
 
