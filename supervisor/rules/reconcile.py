@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     Decision = tuple[Action, Why]
 
 _CHANGED: Why = ("changed", "it changed")
+#: What a unit waits for, in its detail, until the restore is over.
+RESTORE = "what was kept to be restored"
 
 
 class Observed:
@@ -190,7 +192,7 @@ def _idle(name: str, units: Mapping[str, Entry], seen: Observed, now: float) -> 
     if name in seen.elsewhere:
         unmet.append("the heartbeat of another sandbox to stop")
     if seen.restoring:
-        unmet.append("what was kept to be restored")
+        unmet.append(RESTORE)
     if not unmet:
         return action, NO_REASON
     why: Why = ("elsewhere" if name in seen.elsewhere else "after", "waits for " + ", ".join(unmet))
