@@ -141,13 +141,6 @@ def redact(text: str) -> str:
     return text
 
 
-def redact_words(command: list[str]) -> list[str]:
-    """A command's arguments, each judged by itself and by those around it."""
-    alone = [redact(word) for word in command]
-    together = redact(" ".join(word.replace(" ", "\0") for word in alone)).split(" ")
-    return [word.replace("\0", " ") for word in together]
-
-
 def looks_secret(name: str, value: str) -> bool:
     """Whether an environment variable should be kept out of files and output."""
     if not value or value.lower() in _PLAIN_VALUES:

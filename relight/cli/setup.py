@@ -34,7 +34,7 @@ def init_command() -> None:
     for line in lines:
         print(runnable(line))
     print(f"relight is on the mount. After a restart, run: {project.command()} boot")
-    advice = "`relight run NAME -- COMMAND` keeps a service; `relight connect claude` wires an agent."
+    advice = "`relight keep` keeps installs and servers; `relight connect claude` wires an agent."
     print(f"Next: {runnable(advice)}")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from relight.state.redact import looks_secret, redact, redact_words
+from relight.state.redact import looks_secret, redact
 
 RANDOM = "qW3eR5tY7uI9oP1aS2dF4gH6jK8lZ0xC"
 
@@ -109,5 +109,5 @@ def test_settings_about_secrets_are_none(name):
     assert not looks_secret(name, "plain")
 
 
-def test_arguments_are_judged_with_their_neighbours():
-    assert redact_words(["redis-cli", "-a", "open sesame", "a b"]) == ["redis-cli", "-a", "[redacted]", "a b"]
+def test_a_quoted_argument_is_masked_whole():
+    assert redact("redis-cli -a 'open sesame' 'a b'") == "redis-cli -a '[redacted]' 'a b'"
