@@ -1,4 +1,7 @@
-"""A command line as its steps, and which of them its exit code speaks for."""
+"""A command line as its steps, and which of them its exit code speaks for.
+
+Hooks pass every command through here, so it compiles no pattern, unlike the validators' more exact reader.
+"""
 
 from __future__ import annotations
 
