@@ -10,6 +10,7 @@ from relight.state.plan import load_plan
 from relight.supervisor import rules
 from relight.supervisor.host import proc
 from relight.supervisor.life import launch, view, wakeup
+from relight.supervisor.rules.reconcile import RESTORE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,8 +103,10 @@ class Waiter:
 
     def _is_on_its_way(self, name: str, run: Run) -> bool:
         entry = self.plan["units"].get(name)
-        if not rules.has_processes(run) or not self.seen.is_watched:
+        if not self.seen.is_watched:
             return False
+        if not rules.has_processes(run):
+            return run["phase"] == "waiting" and RESTORE in run["detail"]
         if entry is None or not (self.plan["active"] and entry["wanted"]) or run["phase"] == "stopping":
             return True
         if self.has_failed(run):
