@@ -35,10 +35,12 @@ def boot(
     wait: float | None = None,
     resumed: Resumed | None = None,
     door: str = "command",
+    for_agent: bool = True,
 ) -> dict[str, Any]:
     """Trouble is reported in the context, not raised. A caller that has already resumed passes the result.
 
-    `context_only` starts nothing: no service, and no git.
+    `context_only` starts nothing: no service, and no git. Without `for_agent`, what is told only once
+    stays untold.
     """
     _check(budget)
     resuming = None if resumed or context_only else ensure.begin(project, resident=resident)
@@ -54,7 +56,8 @@ def boot(
             conversations.put_back(project, resumed["life_id"])  # The next command may be a client's resume.
     resumed = resumed or ensure.observe(project, brief=False)
     context = compiler.compile(_notices(project, resumed, broken), budget, query, client, door=door)
-    compiler.delivered(context)
+    if for_agent:
+        compiler.delivered(context)
     # On a far mount a hook leaves BOOT.md to the supervisor, which refreshes it soon after its start.
     if not (resident and files.is_frugal() and resumed["status"]["supervisor"]["state"] == "alive"):
         _keep(project, context)

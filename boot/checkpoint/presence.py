@@ -28,6 +28,8 @@ def is_live(other: Record, own: Record | None) -> bool:
     process = other.get("process")
     if not process or other["fired"]["event"] == "SessionEnd" or not proc.is_alive(*process):
         return False
+    if other["client"] == "framework":  # One program holds many at once, and says when each ends.
+        return True
     if own is None:
         return process[0] not in proc.ancestors()
     # A client that begins another conversation, as at /clear, does not always say that it left this one.

@@ -6,6 +6,17 @@ Hooks pass every command through here, so it compiles no pattern, unlike the val
 from __future__ import annotations
 
 _WRAPPERS = ("time", "timeout", "env", "sudo", "command", "exec", "nice", "then", "do", "else", "{", "}")
+_RUNNERS = (
+    ("python", "-m"),
+    ("uv", "run"),
+    ("poetry", "run"),
+    ("pipenv", "run"),
+    ("bundle", "exec"),
+    ("pnpm", "exec"),
+    ("npx",),
+    ("bunx",),
+)
+_INSTALLED_IN = ("venv/bin", "node_modules/.bin")
 _JOINTS = ("&&", "||", "|&", "|", ";", "\n", "&")
 
 
@@ -87,4 +98,17 @@ def _bare(words: list[str]) -> list[str]:
             is_target = False
         elif bare or not (word in _WRAPPERS or "=" in word or word.rstrip("smh").isdigit()):
             bare.append(word)
-    return bare
+    return _without_runner(bare)
+
+
+def _without_runner(words: list[str]) -> list[str]:
+    """`uv run pytest`, `python3 -m pytest` and `.venv/bin/pytest` are all `pytest`."""
+    folder, _, program = "".join(words[:1]).rpartition("/")
+    if folder.endswith(_INSTALLED_IN):
+        words = [program, *words[1:]]
+    name = program.rstrip("0123456789.")
+    for runner in _RUNNERS:
+        rest = words[len(runner) :]
+        if (name, *words[1 : len(runner)]) == runner and rest and not rest[0].startswith("-"):
+            return _without_runner(rest)
+    return words

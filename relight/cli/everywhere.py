@@ -10,6 +10,8 @@ import click
 
 from relight.boot.every_project import Answer, run_everywhere
 from relight.output import print_json
+from relight.supervisor.life.findings import assess, verdict
+from relight.supervisor.shapes import Status
 
 all_option = click.option(
     "--all", "top", metavar="DIR", help="Every project in and under this folder; exit 1 if one is not well."
@@ -18,17 +20,15 @@ all_option = click.option(
 
 def boot_all(top: str, as_json: bool) -> NoReturn:
     # `boot` exits 0 whatever it finds, so the verdict is that of `status`.
-    answers = run_everywhere(top, ["boot", "--json"], ["status", "--json"])
+    answers = run_everywhere(top, ["boot", "--json", "--no-agent"], ["status", "--json"])
     rows = [_row(booted, "boot") for booted, _ in answers]
     for row, (_, status) in zip(rows, answers, strict=True):
         row["ok"] &= status.code == 0
     if as_json:
         print_json({"projects": rows})
-    for row in () if as_json else rows:
-        services = row["boot"]["services"] if row["boot"] else {}
-        outcomes = ", ".join(f"{name} {outcome}" for name, outcome in services.items())
-        hint = "" if row["ok"] or row["error"] else " (not well: see its `status`)"
-        click.echo(f"{row['path']}: {row['error'] or outcomes or 'no services'}{hint}")
+    else:
+        for row, (_, status) in zip(rows, answers, strict=True):
+            click.echo(f"{row['path']}: {row['error'] or _outcome(row, _row(status, 'status')['status'])}")
     sys.exit(0 if all(row["ok"] for row in rows) else 1)
 
 
@@ -39,6 +39,13 @@ def status_all(top: str, as_json: bool) -> NoReturn:
     else:
         click.echo("\n\n".join(f"== {each.root}\n{each.output or each.complaint}" for each in answers))
     sys.exit(0 if all(answer.code == 0 for answer in answers) else 1)
+
+
+def _outcome(row: dict[str, Any], status: Status | None) -> str:
+    """A warning leaves a project well, but a damaged plan must not pass for one without services."""
+    outcomes = ", ".join(f"{name} {outcome}" for name, outcome in row["boot"]["services"].items())
+    trouble = verdict(status)["headline"] if status and assess(status) else "" if row["ok"] else "not well"
+    return (outcomes or "no services") + (f" ({trouble}: see its `status`)" if trouble else "")
 
 
 def _row(answer: Answer, key: str) -> dict[str, Any]:

@@ -16,6 +16,8 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
         project = find_project(folder)
         mirror.use(project, unasked=True)
         sequence.refresh(project)
+    elif arguments == ["--json", "--no-agent"]:  # One project of `boot --all`.
+        show(find_project(folder), as_json=True, for_agent=False)
     elif arguments in ([], ["--json"]):
         show(find_project(folder), as_json=bool(arguments))
     else:
@@ -23,9 +25,11 @@ def main(folder: str | None, arguments: list[str]) -> int | None:
     return 0
 
 
-def show(project: Project, *, as_json: bool, budget: int | None = None, query: str = "") -> None:
+def show(
+    project: Project, *, as_json: bool, budget: int | None = None, query: str = "", for_agent: bool = True
+) -> None:
     mirror.use(project, unasked=False)
-    result = sequence.boot(project, budget=budget, query=query, client=current_client())
+    result = sequence.boot(project, budget=budget, query=query, client=current_client(), for_agent=for_agent)
     if as_json:
         print_json(sequence.public(result))
     else:

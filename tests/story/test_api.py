@@ -99,3 +99,28 @@ def test_conversations_in_threads_beside_an_event_loop_get_what_hooks_give(box):
     box.write("relight.toml", RULES)
     box("init")
     box.run([sys.executable, "-c", LOOP], timeout=300)
+
+
+CARELESS = """
+import uuid, pytest
+from relight import api
+
+first = api.Conversation(uuid.uuid4())
+first.prompt("Port the exporter to Rust.")
+with pytest.raises(api.BadInput):
+    first.prompt([{"type": "text", "text": "And test it."}])
+assert first.before_tool("shell", command=["git", "push", "--force"], paths=None).denied
+first.after_tool("shell", None, ok=False, command="pytest tests/ -x")
+first.after_tool("shell", {"code": 2}, ok=False, command="make lint")
+first.after_tool("shell", b"12 passed", ok=True, command="uv run python3 -m pytest tests/ -q | tail")
+assert "Someone else's work" in api.Conversation().start().text
+first.end()
+after = api.Conversation().start().text
+assert "Someone else's" not in after and "make lint" in after and "`pytest" not in after, after
+"""
+
+
+def test_a_loop_reports_what_it_has_and_its_open_conversations_are_not_taken_over(box):
+    box.write("relight.toml", RULES)
+    box("init")
+    box.run([sys.executable, "-c", CARELESS], timeout=300)

@@ -39,3 +39,13 @@ def test_one_launcher_brings_back_every_project_and_a_broken_one_holds_up_no_oth
 def test_a_folder_without_projects_is_named(box):
     assert "holds no project" in box("status", "--all", ".", code=2).stderr
     assert "cannot be searched" in box("boot", "--all", "nowhere", code=2).stderr
+
+
+def test_boot_all_names_a_warning_and_leaves_a_lost_note_for_the_agent(box):
+    box("init")
+    box("run", "export", "--job", "--", "false", code=None)
+    box("wait", "export", code=None)
+    box("note", "Seed the database first")
+    box.write("notebook/FIELD_NOTES.md", "")
+    assert "export has failed" in box("boot", "--all", ".").stdout
+    assert "has lost" in box("boot").stdout
