@@ -17,6 +17,7 @@ from relight.state.errors import RelightError, explain
 from relight.state.plan import load_plan
 from relight.state.project import Project
 from relight.state.times import DAY
+from relight.state.worktrees import twins_of
 from relight.supervisor.life import agents, conversation_watch, keep_state
 
 if TYPE_CHECKING:
@@ -76,10 +77,12 @@ def forget(project: Project) -> None:
 def _save_client(
     shelf: Shelf, client: Client, driven: set[str], saved: dict[str, float], watch: ConversationWatch
 ) -> None:
-    root, kept = shelf.project.root, shelf.conversations(client.name)
+    roots, kept = [shelf.project.root, *twins_of(shelf.project.root)], shelf.conversations(client.name)
     # Each stamp is taken before its file is read, so that no change falls between the two.
-    watch["stamps"] |= {path: conversation_watch.stamp(path) for path in client.places(root)}
-    for found in _recent(client.conversations(root)):
+    watch["stamps"] |= {
+        path: conversation_watch.stamp(path) for root in roots for path in client.places(root)
+    }
+    for found in _recent([one for root in roots for one in client.conversations(root)]):
         if found.id in driven:
             continue  # Its driver keeps it, and alone knows its key.
         written = found.written

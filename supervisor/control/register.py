@@ -103,6 +103,12 @@ def _enter(
     dropped = edit.before["units"].get(name, {}).keys() - spec.keys()
     if dropped:
         change.warnings.append(f"the entry was replaced, and no longer has {', '.join(sorted(dropped))}")
+    old_cwd = edit.before["units"].get(name, spec).get("cwd", ".")
+    if old_cwd != spec.get("cwd", "."):
+        change.warnings.append(
+            f"this replaced the {name} that ran in {os.path.normpath(project.path(old_cwd))}."
+            " To have both, give each a name of its own"
+        )
     if must_not_change and spec != plan["units"][name]["spec"]:
         raise BadInput(f"the job {name} is running", fix=f"stop it first with `relight down {name}`")
     for needed in with_needs(declared, [name])[1:]:
@@ -149,14 +155,14 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
     kept = change.plan["environments"][entry["environment"]]
     is_prepared = bool(spec.get("after") or spec.get("before"))
     try:
-        spawn.Launch(project, spec, spec["command"], kept, {})
+        launch = spawn.Launch(project, spec, spec["command"], kept, {})
     except (spawn.CannotStart, BadInput) as error:
         if is_prepared:
             return []  # What runs first may create it.
         if isinstance(error, BadInput):
             raise
         raise BadInput(f"{name} cannot start: {error}", fix=_likely_fix(spec["command"])) from None
-    warnings = []
+    warnings = list(foresight.missing_resume_script(spec, launch.cwd))
     if kept["secrets"]:
         warnings.append(
             f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them "
