@@ -55,6 +55,17 @@ def worktree_of(folder: str, stop_at: str = "/") -> Worktree | None:
     return None
 
 
+def twins_of(root: str) -> list[str]:
+    """This folder of a main checkout, in each linked worktree that lies outside it."""
+    from relight.state import files, git
+
+    if not (main := git.work_tree(root)):
+        return []
+    folder = f"{main}/.git/worktrees"
+    tops = (_linked(f"{folder}/{name}", "gitdir").removesuffix("/.git") for name in files.list_folder(folder))
+    return [top + root.removeprefix(main) for top in tops if top and not top.startswith(root + "/")]
+
+
 def _linked(folder: str, name: str) -> str:
     """The real path that one of git's link files holds, or ""."""
     link = _line(f"{folder}/{name}").removeprefix("gitdir:").strip()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,13 @@ def unignored_env_files(project: Project, specs: Iterable[Spec]) -> Iterator[str
         )
         if git.work_tree(folder) and git.GitCall(folder, *listing).output():
             yield project.relative(path)
+
+
+def missing_resume_script(spec: Spec, cwd: str) -> Iterator[str]:
+    """A slip there would first show after a restart. Only a plain path is judged; the rest is the shell's."""
+    script = re.match(r"[\w.-]*/[\w./-]+(?= |$)", shell_line(spec.get("resume", "")))
+    if script and not os.access(os.path.join(cwd, script[0]), os.X_OK):
+        yield f"its `resume` runs {script[0]}, which is missing or not executable"
 
 
 def keys_with_secrets(entry: Mapping[str, object]) -> list[str]:

@@ -72,6 +72,10 @@ def connect(project: Project, wiring: Wiring, *, remove: bool = False, dry_run: 
         report.notices = _notices(wiring)
         if problem := hooks_off(project, wiring.client):
             report.notices.insert(0, f"Warning: {problem}. Take that setting out.")
+    if project.worktree:
+        report.notices.insert(
+            0, f"These are the files of {project.root}. Commit them there, and merge that into this worktree."
+        )
     return report
 
 
