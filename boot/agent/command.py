@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from relight.state.shapes import Command
 
 _OWN_LOOP = "give the command that continues it, with --resume COMMAND"
+_FURNISHING = ("-w", "--worktree", "-f", "--file", "-i", "--image")
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
 
 
@@ -29,6 +30,11 @@ class Invocation(NamedTuple):
 
     def again(self) -> list[Option]:
         return [option for option in self.options if name_of(option) not in self.client.opening]
+
+    def anew(self) -> list[Option]:
+        """For a conversation that replaces the first: it needs the same worktree and attachments."""
+        dropped = set(self.client.opening).difference(_FURNISHING)
+        return [option for option in self.options if name_of(option) not in dropped]
 
 
 def words_of(command: Command, *, cwd: str = "", env: Mapping[str, str] | None = None) -> list[str]:

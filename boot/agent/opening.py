@@ -26,15 +26,13 @@ def resume_arguments(books: Books, invocation: Invocation, client: Client, note:
     status["conversation"], record["is_lost"] = "", False
     if not record["calls"] and (conversation or not is_lost):
         # It was cut off before it did anything, so nothing is lost.
-        return client.arguments(
-            invocation.again() if is_lost else invocation.options, f"{task}\n\n{note}", ""
-        )
+        return client.arguments(invocation.anew() if is_lost else invocation.options, f"{task}\n\n{note}", "")
     if conversation or is_lost:
         status["fresh_starts"] += 1
         books.tell(
             "trouble", f"conversation {conversation or '(unknown)'} cannot be resumed; a new one begins"
         )
-    return client.arguments(invocation.again(), messages.anew(task, note, _context(books)), "")
+    return client.arguments(invocation.anew(), messages.anew(task, note, _context(books)), "")
 
 
 def _context(books: Books) -> str:

@@ -158,6 +158,11 @@ def test_a_resume_keeps_the_wrapper_and_the_flags(typed, resumed):
     assert again == resumed.replace("STREAM", " ".join(client.stream))
 
 
+def test_a_new_conversation_keeps_the_worktree_but_not_the_choice_of_the_old_one():
+    found = command.understand(["claude", "-p", TASK, "-w", "port", "--session-id", "7"], True)
+    assert (found.again(), found.anew()) == ([["-p"]], [["-p"], ["-w", "port"]])
+
+
 def test_a_task_may_look_like_options_or_shell_and_checking_it_runs_nothing(tmp_path):
     task = "- [ ] don't `rm` it; a | b"
     assert command.understand(["claude", "-p", task], True).task == task
