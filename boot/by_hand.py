@@ -73,8 +73,14 @@ def _came_back(listed: list[Return], now: list[Sighting]) -> list[Line]:
 
     pids = {one["pid"] for one in now}
     back = [item for item in listed if item["outcome"] in ("back", "slow") and item["server"]["pid"] in pids]
-    due = [label(item["server"]) for item in listed if item["outcome"] == "due"]
+    due: list[str] = []
     found: list[Line] = []
+    for one in [item["server"] for item in listed if item["outcome"] == "due"]:
+        if unkept := [path for path, has_content in one.get("data", {}).items() if has_content]:
+            text = f"{label(one)} had data in {', '.join(unkept)}, which was not on the mount."
+            found.append((f"{text} It is started again only if that comes back.", [], True))
+        else:
+            due.append(label(one))
     if back:
         servers = [f"{label(item['server'])} as PID {item['server']['pid']}" for item in back]
         text = f"Started by hand, and running again; do not start them twice: {_some(servers)}."

@@ -24,6 +24,15 @@ _BY_LINE = re.compile(
     r"~/\.\w*(rc|profile|env|login|aliases|gitconfig)|.*/(\.?npmrc|pip\.conf|\.env(\.\w+)?|\w+\.env|git/config)"
     r"|/etc/(environment|profile|bash\.bashrc|gitconfig|profile\.d/.*)"
 )
+#: A line, with those that belong to it: the rest of a key, of a quoted value, or after a backslash.
+_STATEMENT = re.compile(
+    r"""(?x)(?=[\s\S])
+    (?: .*-----BEGIN\ [A-Z ]*PRIVATE\ KEY [\s\S]*? (?:-----END\ |\Z)
+      | [ \t]*(?:export\ )?\w+=(?:"(?:[^"\\]|\\[\s\S])*+"|'[^']*+')
+    )? (?:.*\\\r?\n)*+ .*\n?"""
+)
+_SECTION = re.compile(r"""\s*\[[\w.-]+( ".*")?\]\s*$""")
+_OPENS_BLOCK = re.compile(r"(^|[\s;)])(then|else|do|\{)\s*$")
 _LONG_WORD = re.compile(r"[\w.-]{20,}")
 #: Only so much of a file is searched.
 SEARCHED = 1 << 20
@@ -41,9 +50,16 @@ def goes_by_line(short: str) -> bool:
 def split_lines(data: bytes) -> tuple[bytes, bytes]:
     """The lines of a settings file that hold no secret, and those that do."""
     plain, secret = bytearray(), bytearray()
-    for line in data.splitlines(keepends=True):
-        text = line.decode("latin-1")
-        (plain if redact(text) == text else secret).extend(line)
+    before, is_in_secret_section = "", False
+    for text in _STATEMENT.findall(data.decode("latin-1")):
+        is_secret = any(redact(part) != part for part in {text, *text.splitlines(keepends=True)})
+        if _SECTION.match(text):
+            is_in_secret_section = is_secret  # Without their heading, its keys would join the one above.
+        if is_secret or is_in_secret_section:
+            secret.extend(text.encode("latin-1"))
+            text = ":\n" if _OPENS_BLOCK.search(before) else ""  # A shell refuses an empty block.
+        plain.extend(text.encode("latin-1"))
+        before = text if text.strip()[:1] not in ("", "#") else before
     return bytes(plain), bytes(secret)
 
 

@@ -13,6 +13,7 @@ _ROOTS = {
     "/": 0,
     "/etc": 6,
     "/tmp": 3,
+    "/var": 0,
     "/var/tmp": 0,
     "/usr/local": 3,
     "/usr/bin": 0,
@@ -62,6 +63,7 @@ DATA_SIGNS = frozenset(("PG_VERSION", "ibdata1", "WiredTiger", "appendonlydir"))
 _IGNORED = re.compile(
     r"""(?x)
       /(proc|sys|dev|run|mnt|media|usr|var|boot|nix|snap|bin|sbin|lib\w*|lost\+found|\.dockerenv)
+    | /var/(backups|cache|crash|db|lock|log|mail|run|spool)
     | /var/lib/(dpkg|apt|apk|rpm|dnf|pacman|snapd|flatpak|docker|container(d|s)|kubelet|systemd|cloud)
     | /etc/(hosts|hostname|resolv\.conf|mtab|machine-id|ld\.so\.cache|alternatives|\.pwd\.lock|\.updated
         |(passwd|group|g?shadow|sub[ug]id)(-|\+|\.lock)?|ssh/ssh_host_.*|ssl/.*/ssl-cert-snakeoil\..*)
@@ -75,7 +77,8 @@ _IGNORED = re.compile(
 )
 #: Folders that hold many things, and so are never an item themselves.
 _SHARED = re.compile(
-    r"""(?x) /(etc|tmp|opt|srv|home|usr|var(/\w+)?) | ~(/bin|/\.config|/\.cache|/\.local)?
+    r"""(?x) /(etc|tmp|opt|srv|home|usr|var(/(lib|local|opt|spool|tmp|www))?)
+    | ~(/bin|/\.config|/\.cache|/\.local)?
     | /var/lib/(gems|postgresql|mysql|redis|mongodb)
     | (/usr|/usr/local|~/\.local)(/(s?bin|lib|share|etc|include|src|lib/python[\d.]*))?
     | .*/(site-packages|dist-packages|lib/node_modules) | /etc/(\w+\.d|apt(/.*)?|default)

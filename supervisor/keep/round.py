@@ -15,7 +15,7 @@ from relight.supervisor.keep.disk import Disk, is_wiped_by_restart
 from relight.supervisor.keep.restore import Restore
 from relight.supervisor.keep.save import DEFAULT_LIMIT, Save
 from relight.supervisor.keep.walk import MOST_FILES, Walk, lstat
-from relight.supervisor.life import keep_state
+from relight.supervisor.life import keep_state, lives
 from relight.supervisor.life.by_hand import revive
 
 if TYPE_CHECKING:
@@ -77,10 +77,14 @@ class Round:
         if self.is_needed:
             began = time.monotonic()
             earlier = account.before(project, life["number"], is_keeping=bool(settings))
-            missing = [item for item in earlier["items"] if not account.is_there(item)] if earlier else []
+            known, has_survived = earlier["items"] if earlier else [], self._has_disk_survived()
+            missing: list[Item] = []
+            present: list[Item] = []
+            for item in known:
+                (present if has_survived or account.is_there(item) else missing).append(item)
             failures = self._restore() if settings else None
-            if missing or settings:  # Otherwise the look that follows writes all there is to tell.
-                self._settle_account(missing, failures, time.monotonic() - began)
+            if known or settings:  # Otherwise the look that follows writes all there is to tell.
+                self._settle_account(missing, present, failures, time.monotonic() - began)
         self.progress["reviving"] = bool(settings and settings["servers"] and self.is_needed)
         keep_state.write(project, self.progress)  # The supervisor starts its units from here on.
         if self.progress["reviving"]:
@@ -136,6 +140,13 @@ class Round:
             if self.look(take_over=True):
                 break
         return told
+
+    def _has_disk_survived(self) -> bool:
+        """As in a drill. What differs from the last look was then changed by the agent, and is not lost."""
+        restart = self._life["restart"]
+        previous = lives.load(self._project, restart["previous"]) if restart else None
+        is_marked = bool(self.disk.marks) and all(self.disk.marks.values())
+        return previous is not None and is_marked and self.disk.mark["born"] < previous["started"]
 
     def _restore(self) -> dict[str, Risk] | None:
         """Why items are not back, by key; None if nothing was to be restored."""
@@ -198,14 +209,16 @@ class Round:
             os.replace(error.file, f"{error.file}.damaged")
             raise RelightError(f"{error.file} and its spare are damaged, so the store starts anew") from None
 
-    def _settle_account(self, missing: list[Item], failures: dict[str, Risk] | None, seconds: float) -> None:
+    def _settle_account(
+        self, missing: list[Item], present: list[Item], failures: dict[str, Risk] | None, seconds: float
+    ) -> None:
         self.summary["back"], self.summary["lost"], self.summary["seconds"] = [], [], round(seconds, 2)
         for item in missing:
             risk = item["risk"] or (failures or {}).get(items.key(item), "")
             if not risk and (failures is None or item["kind"] == "path") and not account.is_there(item):
                 risk = "failed" if self._settings else "off"
             self.summary["lost" if risk else "back"].append(item | {"risk": risk})
-        self.summary["items"] = self.summary["back"]
+        self.summary["items"] = self.summary["back"] + present  # The life may end before its first look.
         self._write_summary()
         back = account.in_words(self.summary["back"])
         said = [f"Restored in {seconds:.1f} s: {back}"] if back else []

@@ -35,6 +35,7 @@ class Save:
         self._before = index["contents"]["entries"] if index else {}
         self._items: dict[str, Item] = {}
         self._entries: dict[str, dict[str, Entry]] = {}
+        self._withheld: set[str] = set()
         self._writer = store.Writer(project)
         #: A file changed while it was read, so another look is due.
         self.is_unsettled = False
@@ -126,7 +127,11 @@ class Save:
                 return "root"
         if entries:
             self._items[key], self._entries[key] = item, entries
-        return "" if entries else item["risk"] or "open"
+            return ""
+        if not item["risk"] and self._withheld.issuperset(self._found.members[key]):
+            item["minor"] = True  # Each of its files is named by itself.
+            return "credential"
+        return item["risk"] or "open"
 
     def _copy_file(self, path: str, info: os.stat_result, item: Item) -> Entry | None:
         if not stat.S_ISREG(info.st_mode):
@@ -153,6 +158,7 @@ class Save:
         return credentials.holds_one(short, head)
 
     def _withhold(self, path: str, info: os.stat_result, item: Item) -> None:
+        self._withheld.add(path)
         if path == item["name"]:
             item["risk"] = "credential"
         else:

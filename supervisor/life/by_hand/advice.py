@@ -73,6 +73,8 @@ def offer(project: Project, one: Sighting, taken: Collection[str]) -> str:
     present = os.environ.get("PATH", "").split(":")
     folders = [folder for folder in variables.pop("PATH", "").split(":") if folder not in present]
     prefix = f'PATH={quote(":".join(folders))}:"$PATH" ' if any(folders) else ""
+    if os.path.isabs(one["cwd"]) and not os.path.isdir(one["cwd"]):
+        prefix = f"mkdir -p {quote(one['cwd'])} && {prefix}"
     differing = {key: value for key, value in variables.items() if os.environ.get(key) != value}
     for pair in (differing if len(differing) <= _FEW_VARIABLES else one["env"]).items():
         words += ["-e", "=".join(pair)]

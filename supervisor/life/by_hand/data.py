@@ -19,8 +19,9 @@ _NOT_DATA = (
     r"(?i)/(dev/(?!shm)|proc/|sys/|run/|var/cache/|usr/(?!local/var)|etc/).*|.*(\.(log|out|err|pid|lock|tmp|sock)(\.\d+)?|-(wal|shm|journal))"
     r"|.*/(logs?|\.cache|__pycache__|node_modules|hsperfdata_\w+|\.npm|\.gradle)(/.*)?"
 )
+_ONE_FILE_OR_OUTPUT = r".*\.((db|sqlite3?|duckdb)([-.]\w+)?|out|err|pid)|.*/\D[^/]*\.log"
 _SETTING = r"(?i)(?:^| )[\w.-]*(?:data|db|stor|upload)[\w.-]*[= ](?:\w+:///)?(/[^\s?:]+)"
-_SHARED = ("/", "/var", "/var/lib", "/opt", "/srv", "/home", *mounts.SCRATCH)
+_SHARED = ("/", "/var", "/var/lib", "/var/spool", "/opt", "/srv", "/home", *mounts.SCRATCH)
 _LIMIT = 8
 
 
@@ -31,13 +32,22 @@ def at_risk(project: Project, pids: Sequence[int], recipe: Recipe) -> dict[str, 
     for path in sorted(set(_candidates(project, pids, recipe, shared)) - shared):
         is_new = not any(mounts.is_inside(path, outer) for outer in found) and len(found) < _LIMIT
         if is_new and not re.fullmatch(_NOT_DATA, path) and os.path.exists(path) and is_wiped(project, path):
-            found[path] = bool(_names_in(path) if os.path.isdir(path) else os.path.getsize(path))
+            has_content = bool(_names_in(path) if os.path.isdir(path) else os.path.getsize(path))
+            # An empty file with no extension is a lock, and would be made again as a folder.
+            if has_content or os.path.isdir(path) or os.path.splitext(path)[1]:
+                found[path] = has_content
     return found
 
 
 def _candidates(project: Project, pids: Sequence[int], recipe: Recipe, shared: set[str]) -> Iterator[str]:
-    for pid in pids:
-        yield from activity.written_files(pid)
+    written = {path for pid in pids for path in activity.written_files(pid)}
+    yield from written
+    # A store of several files, such as LevelDB, goes on to make others: only its folder holds them all.
+    parts = [path for path in written if not re.fullmatch(_ONE_FILE_OR_OUTPUT, path)]
+    folders = [os.path.dirname(path) for path in parts]
+    for path, folder in zip(parts, folders, strict=True):
+        if not re.fullmatch(_NOT_DATA, path) and (folders.count(folder) > 1 or folder in recipe["command"]):
+            yield folder
     # Redis holds no file open, and an application may open its database for each request.
     for folder in {proc.working_directory(pid) or "/" for pid in pids}:
         if mounts.is_inside(folder, project.root):
@@ -45,6 +55,8 @@ def _candidates(project: Project, pids: Sequence[int], recipe: Recipe, shared: s
         names = _names_in(folder)
         databases = [name for name in names if re.fullmatch(_DATABASE, name)]
         is_own = folder != project.path(recipe["cwd"]) and folder not in shared
+        # Redis replaces its file at each save, and would replace a link to it.
+        is_own |= bool(databases) and databases == names and folder not in shared
         if "PG_VERSION" in names or (is_own and (databases or not names or folder.startswith("/var/lib/"))):
             yield folder
         elif folder not in shared or "redis" in " ".join(recipe["command"]):

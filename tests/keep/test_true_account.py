@@ -1,0 +1,54 @@
+"""What the agent is told is what happened, and the commands that it is offered work."""
+
+import re
+
+from support import need_programs, wait_for
+from support.played import RELIGHT
+
+QUEUE = """
+import os, socket, sys
+held = [open(os.path.join(sys.argv[1], name), "ab", 0) for name in ("lock", "binlog.1")]
+held[1].write(b"job")
+listener = socket.create_server(("127.0.0.1", 8020))
+while True: listener.accept()
+"""
+AWAIT_PORT = "until (: > /dev/tcp/127.0.0.1/8020) 2>/dev/null; do sleep 0.1; done"
+
+
+def test_a_drill_loses_nothing_and_a_restart_right_after_it_is_told_in_full(stage):
+    agent = stage.restart()
+    agent.must("mkdir -p /var/shop ~/.config/shop; echo 1 | tee /var/shop/count /tmp/draft")
+    agent.must("echo api_key=a1b2c3d4e5f6 > ~/.config/shop/settings")
+    assert "was writing" not in agent.must(f"{RELIGHT} keep")
+    stage.life.sh(f"echo 22 > /tmp/draft; {RELIGHT} drill --yes", code=None)
+    assert "Lost" not in stage.await_restored()
+    agent = stage.restart()
+    context = stage.await_restored()
+    assert re.search("Restored: .*/var/shop", context)
+    assert "only when it is named: /root/.config/shop/settings." in context
+    assert agent.must("cat /var/shop/count") == "1\n"
+
+
+def test_a_store_of_several_files_is_kept_by_its_folder(stage):
+    (stage.folder / "jobs.py").write_text(QUEUE)
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} keep; mkdir -p /var/spool/jobs")
+    agent.must(f"python3 jobs.py /var/spool/jobs >/dev/null 2>&1 & {AWAIT_PORT}")
+    wait_for(lambda: agent.must("true") or agent.hints_about_data())
+    [hint] = agent.hints_about_data()
+    assert hint.endswith("keep /var/spool/jobs")
+    agent.must(hint)
+    assert agent.must("cat /var/spool/jobs/binlog.1") == "jobjob"
+
+
+def test_a_server_without_its_data_is_not_promised_and_its_long_offer_works(stage):
+    need_programs("redis-server")
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} keep; mkdir -p /var/spool/cart")
+    start = f"redis-server --port 8020 --daemonize yes --syslog-ident {'shop.' * 150}"
+    agent.must(f"cd /var/spool/cart; {start}; {AWAIT_PORT}; redis-cli -p 8020 save")
+    assert "keep /var/spool/cart`" in agent.must(f"{RELIGHT} keep")
+    agent = stage.restart()
+    assert "being started again" not in agent.heard
+    [offer] = re.findall("without that data: `(.*)`", stage.await_restored())
+    agent.must(f"{offer} && {AWAIT_PORT}")
