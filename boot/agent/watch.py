@@ -29,6 +29,8 @@ _TIME_TO_EXIT, _TIME_TO_STOP = 30.0, 5.0
 _KEPT_CALLS = 12
 _LONGEST_LINE = 64 << 20
 _CLOCK_TIME = r"\d+:\d\d(:\d\d[.,\d]*)?|\d{10,}"
+_CHATTER = r"(?i)warning\b|- |\s+at |reading additional input|yolo mode|ripgrep"
+_GRAVE = r"(?i)error|fatal|not found|must |missing|not logged"
 _ID = r"[\w-]{8,100}"
 
 
@@ -162,7 +164,7 @@ class Watch:
                 self._take(happening)
         elif text and self._client:
             # Its last line may be advice, or the end of a stack.
-            if not self._complaint or re.search(r"(?i)error|fatal|not found|must |missing|not logged", text):
+            if not re.match(_CHATTER, text) and (not self._complaint or re.search(_GRAVE, text)):
                 self._complaint = text.strip()
         elif text:
             self._complaint = self._status["activity"] = self._books.fit(text)

@@ -121,11 +121,13 @@ def test_what_cannot_be_resumed_is_refused_before_it_runs(box, arguments, words)
 
 def test_run_tells_that_hooks_are_off_and_an_exit_code_of_0_is_no_finish(box):
     box("init")
-    box.write("wrapper", "#!/bin/sh\n").chmod(0o755)
+    box.write("wrapper", "#!/bin/sh\necho WARNING: no error; echo Not here; echo - To go on, ask\n").chmod(
+        0o755
+    )
     options = ["--agent", "--client", "claude", "--max-tries", "1"]
     assert "under `--bare`" in box("run", "night", *options, "--", "./wrapper", "--bare", "-p", TASK).stderr
     box("wait", "night", code=1)
-    assert "exited with code 0" in night(box)["detail"]
+    assert "exited with code 0; Not here" in night(box)["detail"]
 
 
 @pytest.mark.parametrize(
