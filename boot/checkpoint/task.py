@@ -131,7 +131,8 @@ def _note_rules(checkpoint: Checkpoint, said: list[str]) -> None:
             age = checkpoint["count"] - rule["number"]
             shared = len(subject & _subject(rule["text"]))
             # "Scratch that" names nothing, and means what was said just before.
-            is_blind = reverses and len(subject) < 2 and (age <= 1 or "rule" in text.lower())
+            may_be_meant = rule["number"] == rules[-1]["number"] or "last rule" not in text.lower()
+            is_blind = reverses and len(subject) < 2 and (age <= 1 or "rule" in text.lower()) and may_be_meant
             is_about = age and (shared > 1 or 0 < shared == len(_subject(rule["text"])))
             if text != rule["text"] and (is_blind or is_about or (reverses and shared)):
                 _amend(rule, text)

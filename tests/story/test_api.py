@@ -114,9 +114,12 @@ first.after_tool("shell", None, ok=False, command="pytest tests/ -x")
 first.after_tool("shell", {"code": 2}, ok=False, command="make lint")
 first.after_tool("shell", b"12 passed", ok=True, command="uv run python3 -m pytest tests/ -q | tail")
 assert "Someone else's work" in api.Conversation().start().text
+for words in ("Never edit the lockfile.", "Go on.", "Always squash merges.", "Forget that last rule."):
+    first.prompt(words)
 first.end()
 after = api.Conversation().start().text
 assert "Someone else's" not in after and "make lint" in after and "`pytest" not in after, after
+assert 'Standing instruction: "Never edit' in after and 'merges.", and later "Forget' in after, after
 """
 
 

@@ -60,7 +60,7 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
             message = f"Restored to {document.file}, and kept what was added since:{listed}{more}"
         else:
             hint = f"`relight restore --list {document.file}` lists its earlier versions."
-            return change.done(f"Nothing is missing from {document.file}. {hint}")
+            return change.done(f"Nothing is missing from the latest loss in {document.file}, if any. {hint}")
     return change.done(f"{message}\n`relight undo` reverts this.")
 
 

@@ -104,7 +104,9 @@ _SECTIONS = (
     (
         "blocked",
         _section(
-            r"(?<!non )(?<!no )blockers?|blocked|blocking issues?|waiting (?:on|for)|on hold|impediments?"
+            # In "Fix blocked uploads" the word describes a bug, not the work.
+            r"^blocked|blocked(?=$| (?:by|on|until|for|or|and|items?|tasks?|work|issues?|pending|deferred)\b)"
+            r"|(?<!non )(?<!no )blockers?|blocking issues?|waiting (?:on|for)|on hold|impediments?"
             r"|stuck|blockiert|blockaden|bloqueos?|bloquead\w+|bloqueios?|bloquants?|blocages?|bloccat\w"
             r"|блокеры",
             r"blocking|bloques?",
