@@ -109,6 +109,14 @@ def test_a_job_that_is_started_from_a_worktree_runs_there(box):
     assert (tree / "ran").exists()
 
 
+def test_what_a_worktree_changes_for_the_whole_project_is_said(box):
+    box("run", "web", "--", "sleep", "600")
+    tree = add_worktree(box, "../w")
+    assert f"the web that ran in {box.root}." in box("run", "web", "--", "sleep", "600", cwd=tree).stderr
+    assert "replaced" not in box("run", "web", "--", "sleep", "601", cwd=tree).stderr
+    assert f"These are the files of {box.root}." in box("connect", "codex", cwd=tree).stderr
+
+
 @pytest.mark.parametrize("command", ["init", "up"])
 def test_init_or_up_makes_a_worktree_a_project_of_its_own(box, command):
     box("init")
@@ -175,3 +183,15 @@ def test_a_server_that_is_started_by_hand_in_a_worktree_is_the_projects(box, pla
     box.run(["sh", "-c", line], cwd=tree)
     agent.send("PostToolUse", **call)
     wait_for(lambda: "http.server" in json.dumps(box.json("status")["unmanaged"]))
+
+
+def test_a_conversation_in_a_worktree_outside_the_project_is_kept(box):
+    box.write("relight.toml", "[keep]\nconversations = true\n")
+    tree = add_worktree(box, "../w")
+    for name, folder in (("ours-0001", tree / "src"), ("other-001", f"{tree}-old")):
+        path = box.home / ".claude/projects" / re.sub(r"\W|_", "-", str(folder)) / f"{name}.jsonl"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps({"cwd": str(folder)}) + "\n")
+    box("up")
+    wait_for(lambda: box.json("status")["keep"]["state"] == "current")
+    assert [path.name for path in box.root.glob(".relight/transcripts/claude/*")] == ["ours-0001"]
