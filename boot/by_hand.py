@@ -36,11 +36,14 @@ def lines(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
         return not (_is_among(one, registered) or any(returns.is_same(one, other) for other in others))
 
     troubled = [item for item in listed if item["outcome"] in ("held", "failed", "present")]
+    lost = [one.copy() for one in before if is_missing(one, accounted)]
+    for one in lost if status["keep"]["state"] == "restoring" else ():
+        one["kept_data"] = []  # It is on its way back.
     shown = {process["pid"] for process in status["unmanaged"]}
     return [
         *_came_back(listed, now),
         *_not_back(project, [item for item in troubled if is_missing(item["server"], now)], taken),
-        *_lost(project, [one for one in before if is_missing(one, accounted)], taken),
+        *_lost(project, lost, taken),
         *_running(project, [one for one in now if one["pid"] in shown]),
     ]
 

@@ -21,8 +21,8 @@ _LOGIN = re.compile(
 )
 #: Settings that are whole without one of their lines.
 _BY_LINE = re.compile(
-    r"~/\.\w*(rc|profile|env|login|aliases|gitconfig)|.*/(\.?npmrc|pip\.conf|\.env(\.\w+)?|\w+\.env|git/config)"
-    r"|/etc/(environment|profile|bash\.bashrc|gitconfig|profile\.d/.*)"
+    r"~/\.\w*(rc|profile|env|login|aliases|gitconfig)|.*/(\.?npmrc|pip\.conf|\.env(\.\w+)?|\w+\.env)"
+    r"|.*/\.?git/config|/etc/(environment|profile|bash\.bashrc|gitconfig|profile\.d/.*)"
 )
 #: A line, with those that belong to it: the rest of a key, of a quoted value, or after a backslash.
 _STATEMENT = re.compile(

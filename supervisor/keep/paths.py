@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import stat
+from contextlib import closing
 from urllib.parse import quote
 
 from relight.state import files
@@ -16,6 +17,14 @@ from relight.supervisor.keep.disk import Disk, device, homes
 from relight.supervisor.keep.walk import lstat
 
 _THE_SYSTEMS = ("/etc", "/home", "/opt", "/tmp", "/usr", "/usr/local", "/var", "/var/lib", "/var/tmp")
+_THE_PLATFORMS = (
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/shadow",
+    "/etc/gshadow",
+    "/etc/hosts",
+    "/etc/resolv.conf",
+)
 _NEVER_BELOW = ("/bin", "/dev", "/lib", "/proc", "/sbin", "/sys", "/usr/bin", "/usr/lib", "/usr/sbin")
 
 
@@ -49,7 +58,7 @@ def check(project: Project, path: str) -> None:
         raise BadInput("does not exist", file=path, fix="create it first")
     if not (stat.S_ISDIR(info.st_mode) or stat.S_ISREG(info.st_mode)):
         raise BadInput("is neither a file nor a folder", file=path, fix="name what it leads to")
-    is_the_systems = path in (*_THE_SYSTEMS, *homes()) or any(
+    is_the_systems = path in (*_THE_SYSTEMS, *_THE_PLATFORMS, *homes()) or any(
         mounts.is_inside(path, top) for top in _NEVER_BELOW
     )
     if is_the_systems or any(mounts.is_inside(point, path) for point in (*mounts.points(), project.root)):
@@ -66,6 +75,8 @@ def move_in(project: Project, disk: Disk, path: str) -> None:
         raise RelightError(f"PID {users[0]} writes to {path}; stop it, and run `relight keep {path}`")
     shelter.make(project)
     copy = copy_of(project, path)
+    _fold_in_journal(path)
+    _fold_in_journal(copy)  # An earlier copy's would be taken for the new one's.
     part = f"{copy}.part"
     _delete(part)
     try:
@@ -124,6 +135,7 @@ def move_out(project: Project, path: str) -> None:
         return
     if users := open_files.users_of(copy) + open_files.users_of(path):
         raise RelightError(f"PID {users[0]} writes to {path}; stop it, and try again")
+    _fold_in_journal(copy)
     part = f"{path}.relight-part"
     _delete(part)
     system.run(["cp", "-a", "--", copy, part])
@@ -133,6 +145,20 @@ def move_out(project: Project, path: str) -> None:
     os.rename(part, path)
     _delete(copy)
     _delete(f"{copy}.old")
+
+
+def _fold_in_journal(path: str) -> None:
+    """SQLite's latest commits may lie in a file beside the database, which would be left behind."""
+    if not os.path.isfile(path) or not any(os.path.exists(path + end) for end in ("-wal", "-journal")):
+        return
+    import sqlite3
+
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except sqlite3.Error as error:
+        problem = f"cannot be moved without its journal ({error})"
+        raise BadInput(problem, file=path, fix="keep the folder that holds both") from None
 
 
 def _link(project: Project, disk: Disk, path: str) -> None:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from relight.supervisor.keep.credentials import split_lines
+from relight.supervisor.keep.credentials import goes_by_line, split_lines
 
 KEY = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\nkqhkiG9w0BAQEF\n-----END PRIVATE KEY-----"
 
@@ -29,3 +29,7 @@ def test_a_section_goes_with_its_heading():
     user, core = b"[user]\r\n\tname = Ada\r\n", b"[core]\n\tpager = cat\n"
     url = b'[url "https://x:hunter22@example.org/"]\n\tinsteadOf = https://example.org/\n'
     assert split_lines(user + url + core) == (user + core, url)
+
+
+def test_a_clones_settings_are_read_by_line():
+    assert goes_by_line("/tmp/shop/.git/config") and goes_by_line("~/.config/git/config")

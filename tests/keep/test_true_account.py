@@ -52,3 +52,38 @@ def test_a_server_without_its_data_is_not_promised_and_its_long_offer_works(stag
     assert "being started again" not in agent.heard
     [offer] = re.findall("without that data: `(.*)`", stage.await_restored())
     agent.must(f"{offer} && {AWAIT_PORT}")
+
+
+def test_a_sqlite_file_moves_with_the_commits_in_its_journal(stage):
+    (stage.folder / "add.py").write_text(
+        "import os, sqlite3\n"
+        "d = sqlite3.connect('/tmp/shop.db', isolation_level=None)\n"
+        "d.executescript('pragma journal_mode=wal; create table if not exists t(a)')\n"
+        "d.execute('insert into t values(1)')\n"
+        "print(d.execute('select count(*) from t').fetchone()[0], flush=True)\n"
+        "os._exit(0)\n"
+    )
+    agent = stage.restart()
+    agent.must("python3 add.py; test -s /tmp/shop.db-wal")
+    assert "would take" not in agent.must(f"{RELIGHT} keep /tmp/shop.db")
+    assert agent.must("python3 add.py") == "2\n"
+    agent.must(f"{RELIGHT} keep --remove /tmp/shop.db")
+    assert agent.must("python3 add.py") == "3\n"
+
+
+def test_a_folder_is_not_moved_from_under_a_server_that_cannot_be_started_again(stage):
+    need_programs("redis-server")
+    agent = stage.restart()
+    start = "redis-server --port 8020 --dir /srv/cart --requirepass hunter22 --daemonize yes"
+    agent.must(f"mkdir /srv/cart; {start}; {AWAIT_PORT}")
+    code, said = agent.run(f"{RELIGHT} keep /srv/cart")
+    assert code and "stop PID" in said
+    agent.must("redis-cli -p 8020 -a hunter22 save; test -s /srv/cart/dump.rdb -a ! -L /srv/cart")
+
+
+def test_a_servers_temporary_folder_is_named_and_the_platforms_files_are_refused(stage):
+    agent = stage.restart()
+    agent.must(f"cd $(mktemp -d); touch page; python3 -m http.server 8020 >/dev/null 2>&1 & {AWAIT_PORT}")
+    assert "keeps data in /tmp/tmp." in agent.must(f"{RELIGHT} keep")
+    code, said = agent.run(f"{RELIGHT} keep /etc/passwd")
+    assert code == 2 and "belongs to the system" in said

@@ -20,6 +20,7 @@ _NOT_DATA = (
     r"|.*/(logs?|\.cache|__pycache__|node_modules|hsperfdata_\w+|\.npm|\.gradle)(/.*)?"
 )
 _ONE_FILE_OR_OUTPUT = r".*\.((db|sqlite3?|duckdb)([-.]\w+)?|out|err|pid)|.*/\D[^/]*\.log"
+_BY_MKTEMP = r"/(var/)?tmp/tmp\.?\w{6,10}"
 _SETTING = r"(?i)(?:^| )[\w.-]*(?:data|db|stor|upload)[\w.-]*[= ](?:\w+:///)?(/[^\s?:]+)"
 _SHARED = ("/", "/var", "/var/lib", "/var/spool", "/opt", "/srv", "/home", *mounts.SCRATCH)
 _LIMIT = 8
@@ -57,7 +58,9 @@ def _candidates(project: Project, pids: Sequence[int], recipe: Recipe, shared: s
         is_own = folder != project.path(recipe["cwd"]) and folder not in shared
         # Redis replaces its file at each save, and would replace a link to it.
         is_own |= bool(databases) and databases == names and folder not in shared
-        if "PG_VERSION" in names or (is_own and (databases or not names or folder.startswith("/var/lib/"))):
+        if re.fullmatch(_BY_MKTEMP, folder):
+            yield folder  # Keeping passes over these, so the server would have nowhere to start.
+        elif "PG_VERSION" in names or (is_own and (databases or not names or folder.startswith("/var/lib/"))):
             yield folder
         elif folder not in shared or "redis" in " ".join(recipe["command"]):
             yield from (os.path.join(folder, name) for name in databases)

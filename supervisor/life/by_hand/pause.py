@@ -29,10 +29,13 @@ def paused(project: Project, life: Life, path: str) -> Iterator[None]:
     runs, tracker = view.from_inside(project, life).runs, unmanaged.Tracker(project, life)
     tracker.settle(runs)
     users = [one for one in tracker.watch["noted"] if one["is_server"] and _uses(one, path)]
+    for one in [one for one in users if not one["recipe"]["is_whole"]]:
+        # It may hold no file open, and would go on in a folder that is no longer there.
+        raise RelightError(f"{advice.label(one)} uses {path}; stop PID {one['pid']}, and try again")
     stopped: list[tuple[Return, dict[str, str]]] = []
     earlier = returns.so_far(project, life)
     try:
-        for one in reversed([one for one in users if one["recipe"]["is_whole"]]):
+        for one in reversed(users):
             secrets = proc.environment(one["pid"])
             item: Return = {"server": one, "outcome": "due", "detail": "", "log": ""}
             # Should the sandbox die now, the next life must not take it for one that the agent stopped.
