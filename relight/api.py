@@ -67,7 +67,7 @@ def init(project: Folder = None) -> str:
 
 def run(
     name: str,
-    command: str | Sequence[str],
+    command: str | Sequence[str | os.PathLike[str]],
     *,
     kind: Literal["service", "step", "job"] = "service",
     project: Folder = None,
@@ -75,7 +75,8 @@ def run(
     **keys: Any,
 ) -> Outcome:
     """Write the entry into relight.toml and start it. `keys` are its further keys, such as `ready`."""
-    values = {"command": command if isinstance(command, str) else list(command), **keys}
+    words = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in command]
+    values = {"command": command if isinstance(command, str) else words, **keys}
     return commands.run(find_project(project), name, kind, values, wait=timeout)
 
 

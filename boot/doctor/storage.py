@@ -76,7 +76,7 @@ def abilities(project: Project) -> Findings:
 def speed(project: Project) -> Findings:
     trip = statistics.median(far.latency(project.root) for _ in range(_LATENCY_SAMPLES))
     if trip < _NOTICEABLE_TRIP:
-        yield "ok", f"a round trip to the mount takes {trip * 1000:.2f} ms, which a hook does not notice", ""
+        yield "ok", "a round trip to the mount takes under 2 ms, which a hook hardly notices", ""
         return
     text = (
         f"a round trip to the mount takes {trip * 1000:.0f} ms: hooks add about "

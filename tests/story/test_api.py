@@ -32,6 +32,7 @@ def test_the_public_names_stay():
 
 
 NOTEBOOK = """
+from pathlib import Path
 from relight import api
 
 api.init()
@@ -45,7 +46,7 @@ assert "Sand the planks" in api.recall("primer")["results"][0]["text"]
 api.handover("The fence is done", pending="Buy a hinge")
 assert "- [ ] Buy a hinge" in api.boot()["context"]
 api.run("good", "echo one; echo two", kind="job")
-api.run("bad", "exit 3", kind="job")
+api.run("bad", [Path("/bin/false")], kind="job")
 assert api.wait("good") and not api.wait("bad") and api.logs("good")[-2:] == ["one", "two"]
 assert api.kept()["state"] == "off"
 api.down()
