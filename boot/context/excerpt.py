@@ -8,7 +8,7 @@ from itertools import pairwise
 from relight.state.text import clip
 
 _CLAUSE_START = re.compile(
-    r"(?<=[.!?;])(?<!\b[ei]\.[ge]\.)[*_)]{0,2} +|(?<=[。；！])|(?<= [—–→]) "
+    r"(?<=[.!?;])(?<!\b[ei]\.[ge]\.)[*_)]{0,2} +|(?<=[。；！])|(?<= [—–]) "
     r"|(?<=,) (?=so |but |unless |until )"
 )
 _ASKS = re.compile(
@@ -22,8 +22,8 @@ _EXPLAINS = re.compile(r"(?i)\b(?:only|if|when|once|before|because|otherwise|dec
 _OPENS_WITH_ITS_CASE = re.compile(
     r"\W*(?:When|Whenever|If|For|After|Before|While|Once|To|In|On) [^.]{1,200},"
 )
-_UNSPLIT = re.compile(r"`[^`]*`|^\*\*[^*]{1,200}(?=[^*]\*\*)")
-_LONGEST_READ, _LONGEST_CLAUSE = 30_000, 200
+_UNSPLIT = re.compile(r"`[^`]*`|\([^()]{1,80}\)|^\*\*[^*]{1,200}(?=[^*]\*\*)")
+_LONGEST_READ, _CLAUSE, _LONGEST_CLAUSE, _AFTER_ASK = 30_000, 120, 200, 70
 
 
 def excerpt(text: str, limit: int, *, is_task: bool = False) -> str:
@@ -41,10 +41,10 @@ def excerpt(text: str, limit: int, *, is_task: bool = False) -> str:
         n: 0 if _ASKS.search(clause) else 1 if _EXPLAINS.search(clause) else 2 if n == len(others) else 3
         for n, clause in enumerate(others, 1)
     }
-    kept = {0: clip(first, max(limit, _LONGEST_CLAUSE) if is_rule else limit)}
+    kept = {0: _clipped(first, limit)}
     size = len(kept[0])
     for place, n in enumerate(sorted(worth, key=worth.__getitem__)):
-        clause = clip(clauses[n], max(limit // 2, _LONGEST_CLAUSE))
+        clause = _clipped(clauses[n], max(limit // 2, _CLAUSE))
         is_sure = (place == 0 and not is_rule) or (worth[n] == 0 and size < limit * 7 // 5)
         if not is_sure and size + len(clause) > limit:
             break
@@ -55,8 +55,14 @@ def excerpt(text: str, limit: int, *, is_task: bool = False) -> str:
     return joined
 
 
+def _clipped(clause: str, limit: int) -> str:
+    """It may run over, where what it asks for comes late."""
+    ask = _OPENS_WITH_ITS_CASE.match(clause) or _ASKS.search(clause)
+    return clip(clause, max(limit, min(ask.end() + _AFTER_ASK, _LONGEST_CLAUSE) if ask else 0))
+
+
 def _clauses(text: str) -> list[str]:
-    """Neither code nor a headline in bold is split."""
+    """Code, a short aside in brackets and a headline in bold are not split."""
     prose = _UNSPLIT.sub(lambda span: "x" * len(span[0]), text)
     starts = [0, *(match.end() for match in _CLAUSE_START.finditer(prose)), len(text)]
     return [clause for start, end in pairwise(starts) if (clause := text[start:end].strip())] or [text]

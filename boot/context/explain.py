@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from relight.boot.context.compiler import Context
+from relight.boot.context.fit import form_ranks
 from relight.boot.context.pieces import FULL, ItemPiece
 from relight.state.text import clip
 
@@ -18,7 +19,7 @@ def explain(context: Context) -> list[dict[str, Any]]:
     for piece in items:
         item = piece.item if isinstance(piece, ItemPiece) else None
         given = "out" if piece.form < 0 else "full" if piece.form == FULL else "cut"
-        wanted = piece.ranks[min(piece.form + 1, len(piece.ranks) - 1)]
+        wanted = form_ranks(piece)[: piece.form + 2][-1]
         reason = {
             "full": "",
             "cut": f"; no room for more of it at rank {wanted:.0f}",

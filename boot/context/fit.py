@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from relight.boot.context import ranks
-from relight.boot.context.pieces import STUB, STUB_BYTES, ItemPiece, Piece
+from relight.boot.context.pieces import MIDDLE, MIDDLE_BYTES, STUB, STUB_BYTES, ItemPiece, Piece
 
 # When this many stubs in a row find no room, the context is full.
 _PATIENCE = 8
 _LONG = 2000  # characters
+_LENGTH_COSTS, _HALF_THAT_COST = 15, 600  # points of rank at most; characters
 
 
 def fit(pieces: list[Piece], room: int, longest: int) -> None:
@@ -17,14 +18,13 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
     story must not stand where a rule could not.
     """
     for piece in pieces:
-        if isinstance(piece, ItemPiece) and _is_long(piece):
-            piece.cut_to(STUB_BYTES)  # An earlier try may have widened it.
+        if isinstance(piece, ItemPiece):
+            piece.middle_bytes = MIDDLE_BYTES  # An earlier try may have widened it.
         piece.form, piece.size = -1, 0
     steps = sorted(
         (-rank, position, form)
         for position, piece in enumerate(pieces)
-        # Most items are short enough to have one form only.
-        for form, rank in enumerate(piece.ranks if piece.may_be_cut() else piece.ranks[:1])
+        for form, rank in enumerate(form_ranks(piece))
     )
     floor, misses = float("-inf"), 0
     for negative_rank, position, form in steps:
@@ -41,19 +41,31 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
     _widen([piece for piece in pieces if isinstance(piece, ItemPiece) and _is_long(piece)], room, longest)
 
 
+def form_ranks(piece: Piece) -> tuple[float, ...]:
+    """The rank of each form. One long text must not take the room of many other items."""
+    if not isinstance(piece, ItemPiece) or not piece.ranks:
+        return tuple(piece.ranks)
+    (stub, more), length = piece.ranks, len(piece.text)
+    if length <= STUB_BYTES and piece.text.isascii():  # Most items have one form only.
+        return (stub,)
+    cost = _LENGTH_COSTS * length / (length + _HALF_THAT_COST) if more < ranks.KEPT - 1 else 0
+    return stub, more, more - cost
+
+
 def _is_long(piece: ItemPiece) -> bool:
-    return piece.form == STUB and len(piece.text) > _LONG and piece.item.shape != "code"
+    return piece.form in (STUB, MIDDLE) and len(piece.text) > _LONG and piece.item.shape != "code"
 
 
 def _widen(pieces: list[ItemPiece], room: int, longest: int) -> None:
     """Share the room that is left among the items that were too long to be given whole."""
     for number, piece in enumerate(pieces):
-        piece.cut_to(min(piece.size + room // (len(pieces) - number), longest) * 4 // 5)
-        size = len(piece.line(STUB)[0].encode()) + 1
+        piece.middle_bytes = min(piece.size + room // (len(pieces) - number), longest) * 4 // 5
+        text, form = piece.line(MIDDLE)
+        size = len(text.encode()) + 1
         if piece.size < size <= min(piece.size + room, longest):
-            piece.size, room = size, room + piece.size - size
+            piece.form, piece.size, room = form, size, room + piece.size - size
         else:
-            piece.cut_to(STUB_BYTES)
+            piece.middle_bytes = MIDDLE_BYTES
 
 
 def _grow(piece: Piece, form: int, room: int) -> int | None:

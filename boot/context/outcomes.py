@@ -52,8 +52,12 @@ def _is_unsettled(piece: ItemPiece) -> bool:
 
 
 def _is_settled(piece: ItemPiece) -> bool:
-    return piece.item.status in ("done", "cancelled") or (
-        piece.item.status not in WITHDRAWN and bool(_SETTLED.search(piece.item.text, 0, 2 * _SUBJECT))
+    item = piece.item
+    if item.status in ("done", "cancelled"):
+        return True
+    # Finished work that names a loose end has no status, and one of these roles.
+    return item.status not in WITHDRAWN and (
+        item.role in ("work", "caution") or bool(_SETTLED.search(item.text, 0, 2 * _SUBJECT))
     )
 
 

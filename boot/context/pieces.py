@@ -1,4 +1,4 @@
-"""What is offered to the context: pieces of text, whole or as a stub, with a rank for each form."""
+"""What is offered to the context: pieces of text, whole or cut, with a rank for each form."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from relight.state.notebook.document import Item
 
 PARTS = ("frame", "digest", "active", "stubs", "recent")
-STUB, FULL = 0, 1
-STUB_BYTES = 110
+STUB, MIDDLE, FULL = 0, 1, 2
+STUB_BYTES, MIDDLE_BYTES = 110, 320
 _SLACK = 45  # a cut that saves less than this does not pay for its id
 _DEEPEST = 8
 _BOXES = {
@@ -41,14 +41,13 @@ class Piece:
         file: str = "",
     ) -> None:
         self.part, self.order, self.text, self.above = part, order, text, above
-        self.ranks = ranks  # of each form; none for a heading that comes only with what is under it
+        self.ranks = (
+            ranks  # the shortest form's first; none for a heading that comes only with what is under it
+        )
         self.file = file  # where to read it, if it is to be counted when left out
         self.form = -1  # the one that is given; -1 if none
         self.size = 0  # of that form, in bytes
         self.why = ""
-
-    def may_be_cut(self) -> bool:
-        return False
 
     def line(self, form: int) -> tuple[str, int]:
         """The text in this form, and the longest form that reads the same."""
@@ -66,17 +65,15 @@ class Forms(Piece):
         super().__init__(above.part, order, texts[-1], ranks, above)
         self._texts = texts
 
-    def may_be_cut(self) -> bool:
-        return True
-
     def line(self, form: int) -> tuple[str, int]:
-        return self._texts[form], len(self._texts) - 1 if self._texts[form] == self.text else form
+        text = self._texts[min(form, len(self._texts) - 1)]
+        return text, max(len(self._texts) - 1, FULL) if text == self.text else form
 
 
 class ItemPiece(Piece):
-    """An item of the notebook. Its stub ends in the id that `relight show` takes."""
+    """An item of the notebook. When it is cut, it ends in the id that `relight show` takes."""
 
-    __slots__ = ("_stub", "depth", "item")
+    __slots__ = ("_cuts", "depth", "item", "middle_bytes")
 
     def __init__(self, item: Item, order: tuple[int, ...], above: Piece) -> None:
         super().__init__(above.part, order, item.text, above=above)
@@ -85,19 +82,16 @@ class ItemPiece(Piece):
         nests_in = "heading" if item.shape == "heading" else "item"
         if isinstance(above, ItemPiece) and above.item.shape == nests_in:
             self.depth = min(above.depth + 1, _DEEPEST)
-        self._stub: str | None = None
-
-    def may_be_cut(self) -> bool:
-        return len(self.text) > STUB_BYTES or not self.text.isascii()
+        self.middle_bytes = MIDDLE_BYTES
+        self._cuts: dict[int, str] = {}
 
     def line(self, form: int) -> tuple[str, int]:
         item, text = self.item, self.item.text
-        if form == STUB:
-            if self._stub is None:
-                self.cut_to(STUB_BYTES)
-            text, form = (f"{self._stub} [{item.id}]", STUB) if self._stub else (text, FULL)
+        if form < FULL:
+            cut = self._cut(STUB_BYTES if form == STUB else self.middle_bytes)
+            text, form = (f"{cut} [{item.id}]", form) if cut else (text, FULL)
         if item.shape == "code":
-            return "  " * self.depth * (form == STUB) + text, form
+            return "  " * self.depth * (form < FULL) + text, form
         # A detail of open work is no task of its own.
         box = "" if item.role == "detail" and item.status == "open" else _BOXES.get(item.status, "")
         if item.status == "superseded" and item.age and item.role in ("work", "later", "detail"):
@@ -110,15 +104,16 @@ class ItemPiece(Piece):
         escape = "\\" if text.startswith(("#", "```", "~~~")) and not marker + box else ""
         return f"{'  ' * self.depth}{marker}{box}{escape}{text}", form
 
-    def cut_to(self, limit: int) -> None:
-        """Make its stub about so many bytes long. It has none if that would save too little."""
+    def _cut(self, limit: int) -> str:
+        """About so many bytes of its text, or "" if that would save too little."""
         text, size = self.text, len(self.text.encode())
         if size <= limit + _SLACK:
-            self._stub = ""
-        elif self.item.shape == "code":
-            self._stub = f"(code, {text.count(chr(10)) - 1} lines)"
-        else:
+            return ""
+        if self.item.shape == "code":
+            return f"(code, {text.count(chr(10)) - 1} lines)"
+        if limit not in self._cuts:
             from relight.boot.context.excerpt import excerpt
 
             short = excerpt(text, limit * len(text) // size, is_task=self.item.status in UNFINISHED)
-            self._stub = short if len(short.encode()) + _SLACK < size else ""
+            self._cuts[limit] = short if len(short.encode()) + _SLACK < size else ""
+        return self._cuts[limit]

@@ -21,7 +21,7 @@ CLOSE = 4.0  # ranks this near count as equal
 OLDEST = 20  # a log's entries sink no further than the one with so many after it
 MANUAL_KINDS = ("identity", "rules", "manual", "truth")
 
-# Class -> the ranks of an item's stub and full text; and how much of the stub's rank the
+# Class -> the ranks of an item's stub and of more of it; and how much of the stub's rank the
 # class loses as its items add up, so that one long list does not push out all of the next.
 _CLASSES: dict[str, tuple[float, float, float]] = {
     "pinned": (100, 92, 2),
@@ -29,6 +29,7 @@ _CLASSES: dict[str, tuple[float, float, float]] = {
     "work": (97, 82, 4),
     "constraint": (97, 82, 4),
     "objective": (97, 66, 14),
+    "focus": (95, 66, 10),
     "idle work": (94, 50, 4),
     "lesson": (90, 74, 4),
     "later": (88, 64, 8),
@@ -51,12 +52,12 @@ _CLASSES: dict[str, tuple[float, float, float]] = {
     "withdrawn": (16, 6, 4),
     "repeat": (5, 3, 1),
 }
-OWN_PLACE = ("pinned", "blocker", "work", "idle work", "constraint", "objective", "lesson", "later")
+OWN_PLACE = ("pinned", "blocker", "work", "idle work", "constraint", "objective", "focus", "lesson", "later")
 _WORK = ("blocker", "work", "later", "detail", "loose end")
 # Lying idle does not weaken these: an old rule is still the rule.
 _LASTING = ("pinned", "blocker", "work", "later", "constraint", "objective", "lesson", "manual", "title")
 # With these roles a heading names a section; with the others it is a task, a rule or a decision itself.
-_OF_SECTIONS = ("reference", "narrative", "summary", "history", "objective", "file", "dependency")
+_OF_SECTIONS = ("reference", "narrative", "summary", "history", "objective", "focus", "file", "dependency")
 _BARE_TITLES = ("current state", "handover", "field notes", "memory")
 _TIER_FACTORS = {"active": 1.0, "soft": 0.75, "hard": 0.4}
 # So many bytes of the decisions, and of the newest handover, pass any number of lessons.

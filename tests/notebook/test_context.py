@@ -130,13 +130,13 @@ def test_a_warning_deep_in_a_paragraph_survives_the_cut(book):
 def test_a_cut_paragraph_keeps_its_subject_and_each_telling_sentence(book):
     filler = "The import ran for a long while and then it ended as it should. " * 9
     text = "On the ledger {0}. {1}Exports must not leave the EU. {1}Refunds are still untested. {1}\n\n"
-    book.put("state", "".join(text.format(n, filler) for n in range(30)))
+    book.put("state", "".join(text.format(n, filler) for n in range(70)))
     excerpt = (
         r"On the ledger \d+\. … Exports must not leave the EU\. … Refunds are still untested\. \[\w{6}\]"
     )
     context = book.context()
-    assert context.count("Refunds are still untested") == 30
-    assert len(re.findall(excerpt, context)) > 20
+    assert context.count("Refunds are still untested") == 70
+    assert len(re.findall(excerpt, context)) > 50
 
 
 def test_of_too_many_lessons_both_ends_and_the_stressed_get_in(book):
@@ -392,10 +392,26 @@ def test_the_budget_always_holds_and_no_fence_is_left_open(book, state, notes, b
 def test_what_a_paragraph_asks_for_is_the_last_part_to_go(book, ask):
     story = "The import ran for a long while and then it ended as it was meant to. " * 8
     after = "" if ask.startswith("Stop") else story
-    book.put("notes", "".join(f"- The ledger import {n} hangs. {story}{ask} {after}\n" for n in range(40)))
+    book.put("notes", "".join(f"- The ledger import {n} hangs. {story}{ask} {after}\n" for n in range(80)))
     context = book.context()
     assert len(re.findall(rf"The ledger import \d+ hangs\. … {ask}", context)) > 20
-    assert context.count(ask) == 40
+    assert context.count(ask) == 80
+
+
+def test_long_rules_are_cut_before_other_items_are_left_out(book):
+    story = "The import ran for a long while and then it ended as it was meant to. " * 25
+    rules = "".join(f"- Never drop table t{n}. It feeds report {n}. {story}\n" for n in range(6))
+    book.put("state", f"## Constraints\n{rules}## Risks\n{lines(60, 'risk')}")
+    context = book.context()
+    assert context.count("risk number") == 60
+    assert context.count("It feeds report") == 6
+
+
+def test_a_stub_is_not_cut_inside_brackets_or_at_an_arrow(book):
+    story = "The import ran for a long while and then it ended as it was meant to. " * 8
+    tasks = (f"- [ ] Split store{n}.ts (approx. 900 lines; old) → three slices. {story}\n" for n in range(40))
+    book.put("state", "".join(tasks))
+    assert book.context().count("(approx. 900 lines; old) → three slices.") == 40
 
 
 def test_a_paragraph_longer_than_the_budget_gets_the_room_that_is_left(book):
@@ -410,6 +426,7 @@ def test_a_paragraph_longer_than_the_budget_gets_the_room_that_is_left(book):
     ("deferred", "resolved"),
     [
         ("DEF-7 waits for a quieter week", "DEF-7 came for free with the new parser"),
+        ("DEF-7 waits for a quieter week", "DEF-7 came for free; its page is not yet written"),
         ("Ranking search results by date", "Search results now have their ranking by date"),
     ],
 )
@@ -418,7 +435,8 @@ def test_a_deferral_is_not_given_without_what_resolved_it(book, deferred, resolv
     book.put("state", f"## Deferred\n- {deferred}\n## Done\n{done}")
     book.put("notes", lines(300, "lesson"))
     context = book.context()
-    assert deferred in context and f"[x] {resolved}" in context and "did number" not in context
+    box = "-" if "not yet" in resolved else "[x]"
+    assert deferred in context and f"{box} {resolved}" in context and "did number" not in context
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -181,9 +181,10 @@ def _struck_status(text: str, box: str) -> str:
 
 
 def _headline_status(text: str) -> str:
-    """Of "**Phase 2 (deferred):** rank by date"."""
+    """Of "**Phase 2 (deferred):** rank by date", or "**Search — merged (PR 40):** by date"."""
     headline = _HEADLINE.match(text)
-    return _trailing_status(headline[1] or headline[2], "") if headline else ""
+    title = headline[1] or headline[2] if headline else ""
+    return _trailing_status(title, "") or _trailing_status(title.rpartition(" (")[0], "")
 
 
 def _trailing_status(text: str, box: str) -> str:

@@ -1,7 +1,8 @@
 """Give each block of a file its status and its role, from its own marks and from the headings above it.
 
-Roles: work, later (work for some day), detail (of work), loose end, objective, constraint, decision, lesson
-(its rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative, reference.
+Roles: work, later (work for some day), detail (of work), loose end, objective, focus, constraint, decision,
+lesson (its rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative,
+reference.
 """
 
 from __future__ import annotations
@@ -52,8 +53,11 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
         box = _clean(item)
         stated, name = _own_status(items, item, box)
         names.append(name)
-        if item.shape == "heading" and not stated and boxes[index] == {"done"} and is_task(item, scope):
-            stated = "done"
+        if not stated and boxes[index] == {"done"}:
+            if item.shape == "heading" and is_task(item, scope):
+                stated = "done"
+            elif item.shape == "item" and scope.section == "pending":
+                stated = "info"  # Its steps are ticked, but they may not be all of it.
         if item.shape in (*HEADINGS, "label"):
             scope = read_heading(items, index, scope, stated, is_entry=bool(entry and entry.index == index))
         else:

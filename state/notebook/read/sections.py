@@ -21,6 +21,7 @@ MEANING = {
     "cancelled": ("cancelled", "history"),
     "failed": ("failed", "problem"),
     "objectives": ("info", "objective"),
+    "focus": ("info", "focus"),  # It lists what was just done as often as what is to do.
     "constraints": ("info", "constraint"),
     "decisions": ("info", "decision"),
     "dependencies": ("info", "dependency"),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN, Item
 from relight.state.notebook.read import marks
 from relight.state.notebook.read.sections import MEANING, Scope
-from relight.state.notebook.read.tone import ORDERS, Tone, tone_of
+from relight.state.notebook.read.tone import ORDERS, Tone, names_open_work, tone_of
 from relight.state.notebook.read.vocabulary import plain, section_of
 
 _FIELD = re.compile(r"priority|tasks?|plan|scope|purpose|active|bugs|missing|next review|requirements|policy")
@@ -45,7 +45,7 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
     ):
         item.status, item.role, stated = "done", "history", "done"
     elif is_assumed_open and not scope.in_task and marks.PAST_TENSE.match(item.text):
-        item.status, item.role = "info", "summary"  # "Current focus" often lists what has been done.
+        item.status, item.role = "info", "summary"  # "In progress" often lists what has been done.
     if item.status in UNFINISHED:
         _settle_unfinished(item, scope, tone, bool(stated))
     else:
@@ -53,6 +53,9 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
     if item.status == "info" and item.paths and not item.verified and item.role == "file":
         item.verified = "?" if _SAYS_VERIFIED.search(item.text) else ""
     inherited = item.status if stated or scope.status else ""
+    is_marked = boxed or marks.tagged_status(item.text)
+    if item.status == "done" and not is_marked and names_open_work(item.text):
+        item.status = "info"  # Part of it is finished and part is not, so neither mark is true.
     return replace(scope, status=inherited, in_task=item.status in UNFINISHED)
 
 
@@ -88,7 +91,7 @@ def _settle_other(item: Item, scope: Scope, tone: Tone) -> None:
     elif tone.name == "work" and scope.section != "lessons":
         item.role = "work"
         item.status = "open" if item.status == "info" else item.status
-    elif item.role in ("constraint", "decision", "lesson", "objective"):
+    elif item.role in ("constraint", "decision", "lesson", "objective", "focus"):
         item.doubt = scope.doubt
     elif item.status == "done" and tone.name == "constraint":  # The work is over; the order stands.
         item.role = "constraint"

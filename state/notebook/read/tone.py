@@ -85,7 +85,7 @@ _TONES = (
         r"|debe|doit)|NOT|ONLY|NO)\b|必ず|一律|반드시",
     ),
 )
-_PATTERNS = tuple((name, re.compile(pattern)) for name, pattern in _TONES)
+_PATTERNS = {name: re.compile(pattern) for name, pattern in _TONES}
 
 
 class Tone(NamedTuple):
@@ -96,10 +96,17 @@ class Tone(NamedTuple):
 @lru_cache(maxsize=CACHED_TEXTS)
 def tone_of(text: str) -> Tone:
     prose = _without_code(text)
-    for name, pattern in _PATTERNS:
+    for name, pattern in _PATTERNS.items():
         if match := pattern.search(prose):
             return Tone(name, match.end() - 1)
     return Tone("", 0)
+
+
+def names_open_work(text: str) -> bool:
+    """Whatever else it holds."""
+    return bool(tone_of(text).name) and any(
+        _PATTERNS[name].search(_without_code(text)) for name in ("work", "loose end")
+    )
 
 
 def _without_code(text: str) -> str:

@@ -121,20 +121,26 @@ _SECTIONS = (
             r"|picking up|resume (?:here|point)|to resume|start here|loose ends"
             r"|(?:how|where) to (?:resume|continue|pick up)|como (?:retomar|continuar)"
             r"|(?:this|work|task) queue|on the bench|working on|under ?way"
-            r"|(?:current|active) (?:work|focus|tasks?|sprint|phase)"
             r"|(?:open|known|active|current) (?:\w+ )?(?:issues?|bugs?|questions?|items?|tasks?"
-            r"|work|problems?|threads?|points?|gaps?|loops?|defects?|prs?)|open (?:\w+ )?decisions?"
+            r"|work(?! focus)|problems?|threads?|points?|gaps?|loops?|defects?|prs?)|open (?:\w+ )?decisions?"
             r"|still (?:open|needed|broken)|(?:s|is) broken|offene?\w?|nachste\w?|in arbeit|ausstehend\w*"
             r"|aufgaben|pendientes?|proxim\w+|siguientes?|por hacer|en curso|en progreso|pendente\w?"
-            r"|pendencias|em andamento|a fazer|a faire|prochaines?|en cours|prossim\w|da fare|in corso"
+            r"|pendencias|em andamento|a fazer|a faire|prochaines?|prossim\w|da fare|in corso"
+            r"|(?<!session )en cours"
             r"|volgende stappen|следующие|в работе|осталось|задачи|viec can lam|tiep theo"
             r"|наступні|do zrobienia|nastepne kroki|yap[ıi]lacak\w*|sonraki|selanjutnya|att gora|nasta steg"
             r"|פתוח\w*|הבאים|משימות|التالية|المتبقية?",
-            r"open|tasks?|task list|now|doing|active|focus|plan|priorit(?:y|ies)|urgent|bugs|questions"
+            r"open|tasks?|task list|now|doing|active|plan|priorit(?:y|ies)|urgent|bugs|questions"
             r"|to (?:verify|check|decide|investigate|fix|build|test)|manual steps|known failures"
             r"|missing|gaps|(?:high|medium|low|top) priority|p[0-3]|queue|left|not working|broken",
             "次に|次の|次回|今後|残り|残タスク|残課題|課題|進行中|作業中|やること|待办|下一步|进行中|待完成"
             "|已知问题|遗留|待辦|다음|할 일|남은|잔여|진행 중|진행중",
+        ),
+    ),
+    (
+        "focus",
+        _section(
+            r"(?:current|active) (?:\w+ )?(?:focus|sprint|phase)|aktuelle phase|session en cours", "focus"
         ),
     ),
     (
