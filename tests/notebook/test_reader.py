@@ -62,6 +62,8 @@ def item(text, kind="state"):
         ("## Current work\n- widget", "open"),
         # No sign of a status, or signs of both.
         ("## Current focus\n- The widget's lid", "info"),
+        ("## Future work\n| Item | Status |\n|---|---|\n| widget | Bolted on |", "info"),
+        ("## Future work\n| Item | Status |\n|---|---|\n| widget | - |", "open"),
         ("# Backlog\n## Current work focus\nWidget readiness complete.", "info"),
         ("## Next\n1. Widget\n   - [x] lid\n   - [x] hinge", "info"),
         ("## Done\n- The widget is in. Never oil it. Its lid is not yet tested.", "info"),

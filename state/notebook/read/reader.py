@@ -51,7 +51,7 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
                 scope = replace(scope, section="")
         item.age, item.touched = scope.age, -int(scope.entry.behind) if scope.entry else 0
         box = _clean(item)
-        stated, name = _own_status(items, item, box)
+        stated, name = _own_status(items, item, box, scope)
         names.append(name)
         if not stated and boxes[index] == {"done"}:
             if item.shape == "heading" and is_task(item, scope):
@@ -111,7 +111,7 @@ def _clean(item: Item) -> str:
     return box
 
 
-def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
+def _own_status(items: list[Item], item: Item, box: str, scope: Scope) -> tuple[str, str]:
     """The status that it states, and its text without that, so that its id outlives a change of status."""
     if item.shape in ("code", "comment", "columns"):
         return "", item.text
@@ -122,7 +122,10 @@ def _own_status(items: list[Item], item: Item, box: str) -> tuple[str, str]:
         return marks.stated_status(item.text, box), name
     row = cells(name)
     column = status_column(items[item.parent].text, row)
-    status = marks.cell_status(row.pop(column)) if column is not None else ""
+    cell = row.pop(column) if column is not None else ""
+    # A status in unknown words may be any, whatever the heading says.
+    is_unknown = bool(plain(cell)) and scope.section in ("pending", "later")
+    status = marks.cell_status(cell) or ("info" if is_unknown else "")
     struck = next((marks.stated_status(cell, "") for cell in row[:2] if cell.startswith("~~")), "")
     return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
 
