@@ -148,6 +148,21 @@ def append(path: str, data: bytes, *, durable: bool = False) -> None:
         write_atomic(path, before + joint + data, durable=durable)
 
 
+def make_folders(path: str, mode: int = 0o777) -> None:
+    """For a path in .relight/. A project that was renamed meanwhile must not appear again at its old path."""
+    path = path.rstrip("/")
+    try:
+        os.mkdir(path, mode)
+    except FileExistsError:
+        pass
+    except FileNotFoundError:
+        above, name = os.path.split(path)
+        if name == ".relight" or not above:
+            raise
+        make_folders(above)
+        make_folders(path, mode)
+
+
 def remove(path: str) -> None:
     try:
         os.unlink(path)

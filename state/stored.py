@@ -93,7 +93,7 @@ def _in_its_folder(path: str, write: Callable[[], None]) -> None:
     try:
         write()
     except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        files.make_folders(os.path.dirname(path))
         write()
 
 

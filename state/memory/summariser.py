@@ -62,7 +62,7 @@ def summarise(project: Project, config: Config) -> list[str]:
         unread.mark_read()
         files.remove(failure_file(project))
     except RelightError as error:
-        os.makedirs(os.path.dirname(failure_file(project)), exist_ok=True)
+        files.make_folders(os.path.dirname(failure_file(project)))
         files.write_atomic(failure_file(project), str(error).encode(), durable=False)
         raise
     finally:

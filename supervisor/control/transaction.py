@@ -17,7 +17,7 @@ from relight.state.redact import redact
 from relight.supervisor.control import apply, foresight
 from relight.supervisor.control.wait import Waiter, is_work_left
 from relight.supervisor.host import conditions
-from relight.supervisor.life import launch, lives, logs, plan_copy, view, wakeup
+from relight.supervisor.life import identity, launch, lives, logs, plan_copy, view, wakeup
 from relight.supervisor.life.status import report, summary
 from relight.supervisor.runtime import install
 
@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
 class Change:
     def __init__(self, project: Project, *, resident: bool = False) -> None:
         self.project = project
+        self._folder = identity.folder_of(project)
         self.plan = empty_plan()
         self.seen = view.look(project)
         self.units: dict[str, UnitStatus] = {}  # as they were before the change
@@ -72,6 +73,8 @@ class Change:
             if installs:
                 install.install(self.project)
             self._hand_secrets()
+            if identity.folder_of(self.project) != self._folder:
+                raise RelightError(identity.moved_notice(self.project))
             save_plan(self.project, self.plan)
             if self.seen.here and self.seen.life:
                 plan_copy.keep(self.project, self.seen.life, self.plan)

@@ -108,7 +108,7 @@ class Upkeep:
         self._footing.show_life()
         for path, fd in self._runtime_files.items():
             if not os.path.exists(path):
-                os.makedirs(os.path.dirname(path), exist_ok=True)
+                files.make_folders(os.path.dirname(path))
                 files.write_atomic(path, os.pread(fd, os.fstat(fd).st_size, 0))
         for name, job in runner.seen.jobs.items():
             found = jobs.latest(self._project, name)

@@ -81,6 +81,10 @@ def original(project: Project, recorded: list[Life]) -> str | None:
     return None
 
 
+def moved_notice(project: Project) -> str:
+    return f"{project.root} was moved or replaced while this command ran\n  fix: run it again in the project"
+
+
 def copy_notice(original: str) -> str:
     return (
         f"this folder is a copy of {original}, so nothing is resumed here\n"

@@ -73,7 +73,7 @@ def claim(project: Project, name: str, attempt: Attempt) -> bool:
     memory = JobMemory(project)
     if restore(project, name, memory):
         return False
-    os.makedirs(folder(project, name), exist_ok=True)
+    files.make_folders(folder(project, name))
     claimed = os.path.dirname(attempt_file(project, name, attempt["number"], "attempt.json"))
     try:
         os.mkdir(claimed)
@@ -131,7 +131,7 @@ def save(project: Project, name: str, job: Job) -> None:
     """Write an attempt and its end again."""
     number = job["attempt"]["number"]
     if not job["cut_off"]:  # First, or a kill in between would leave a finished job to be resumed.
-        os.makedirs(attempt_file(project, name, number, ""), exist_ok=True)
+        files.make_folders(attempt_file(project, name, number, ""))
         save_end(project, name, number, job["exit_code"])
     _save_attempt(project, name, job["attempt"])
 

@@ -39,7 +39,7 @@ def start_supervisor(project: Project, life: Life) -> bool:
         elif seen.state in ("alive", "stale"):
             return False
         if life["folder"] != identity.folder_of(project) and lives.enter(project)[0]["id"] != life["id"]:
-            raise RelightError(f"{project.root} was replaced while this command ran")
+            raise RelightError(identity.moved_notice(project))
         refuse_tracked_state(project)
         if Project.launched_from is None:
             try:

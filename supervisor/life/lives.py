@@ -87,7 +87,7 @@ def renumber(project: Project, life: Life, *evidence: str) -> None:
 
 def publish(project: Project, life: Life) -> None:
     project.make_state_dir()
-    os.makedirs(project.state("heartbeats"), exist_ok=True)
+    files.make_folders(project.state("heartbeats"))
     path = records.life_file(project, life["number"], "life.json")
     found = load(project, life["number"])
     if found and found["id"] != life["id"]:
@@ -172,6 +172,8 @@ def _leave_original(project: Project, original: str, inherited: list[Life], take
 
 
 def _begin(project: Project, earlier: list[Life], take_copy: bool) -> Life:
+    if not any(map(files.exists, (project.config_file, project.state("plan.json")))):
+        raise RelightError(identity.moved_notice(project))
     now, noted, life_id = fingerprint.read_fingerprint(), _noted(project), files.random_id()
     evidence = "another sandbox is alive on this mount" if earlier else "the first life"
     if original := identity.original(project, earlier):
@@ -219,7 +221,7 @@ def _begin(project: Project, earlier: list[Life], take_copy: bool) -> Life:
 
 def _claim_number(project: Project, life: Life) -> None:
     project.make_state_dir()
-    os.makedirs(project.state("lives"), exist_ok=True)
+    files.make_folders(project.state("lives"))
     while True:
         try:
             return os.mkdir(project.state("lives", str(life["number"])))

@@ -131,7 +131,7 @@ def open_directly(project: Project, name: str, mark: bytes, *, on_mount: bool) -
     for path in log_files(project, name)[0 if on_mount else 1 :]:
         try:
             if not os.path.exists(path):
-                os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+                files.make_folders(os.path.dirname(path), 0o700)
                 # Some mounts take appends only to a file that they have just created.
                 os.close(os.open(path, _APPEND, 0o666))
             files.remove(path + TIMES)

@@ -96,7 +96,7 @@ def repair(project: Project) -> list[str]:
         tried |= untried
         for path in untried:
             if copy := read_whole(os.path.join(local_base(), "code", os.path.basename(path))):
-                os.makedirs(folder(project), exist_ok=True)
+                files.make_folders(folder(project))
                 files.write_atomic(path, copy)
     return [f"{project.relative(path)} is missing or damaged; {REPAIR}" for path in broken]
 
@@ -125,7 +125,7 @@ def install(project: Project, *, check_libraries: bool = False) -> None:
 
     with Writing(project, "runtime"):
         old_files = files_in_use(project)
-        os.makedirs(folder(project), exist_ok=True)
+        files.make_folders(folder(project))
         code, source = packing.pack_relight(sources)
         libraries = packing.pack_libraries(extras)
         for archive in {code, source, *libraries.values()}:
@@ -139,7 +139,7 @@ def install(project: Project, *, check_libraries: bool = False) -> None:
         script = sources[_OWN + "start.py"] + end.encode()
         start = f"relight-{files.digest(script)}.py"
         _place(project, start, script)
-        os.makedirs(os.path.dirname(_importer(project)), exist_ok=True)
+        files.make_folders(os.path.dirname(_importer(project)))
         files.write_atomic(_importer(project), sources[_OWN + "importer.py"])
         files.write_atomic(project.launcher, _launcher(sources, key, start).encode(), mode=0o777)
         # The version before stays, for the processes that are still running it.

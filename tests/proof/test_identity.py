@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -340,3 +341,27 @@ def test_a_user_who_is_shut_out_is_told_the_cause_and_the_fix(shared):
     assert "belongs to root" in reply["hookSpecificOutput"]["additionalContext"]
     assert fix in reply["hookSpecificOutput"]["additionalContext"]
     assert fix in shared.as_user(*relight, "ensure", code=1).stderr
+
+
+@pytest.mark.parametrize("is_path_taken", [False, True])
+def test_a_command_that_a_rename_overtakes_starts_no_project_at_the_old_path(box, is_path_taken):
+    box.write("relight.toml", "")
+    program = f"""
+import os
+from relight import api
+from relight.supervisor.runtime import install
+
+def rename_first(project, install=install.install):
+    os.rename(project.root, project.root + "-moved")
+    if {is_path_taken}:
+        os.mkdir(project.root)
+    install(project)
+
+install.install = rename_first
+try:
+    api.run("web", "sleep 1000")
+except (api.RelightError, OSError):
+    print("refused")
+"""
+    assert box.run([sys.executable, "-c", program]).stdout == "refused\n"
+    assert box.root.exists() == is_path_taken and not (box.root / ".relight/plan.json").exists()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import os
 import time
 import zlib
 from typing import NamedTuple
@@ -53,7 +52,7 @@ class History:
             return
         if not known:
             self._project.make_state_dir()
-            os.makedirs(self._folder, exist_ok=True)
+            files.make_folders(self._folder)
         serial = max(time.time_ns(), known[-1].serial + 1 if known else 0)
         version = Version(serial, digest, origin, f"{self._folder}/{serial}-{digest}-{origin}.gz")
         packed = gzip.compress(data, 1)
