@@ -126,6 +126,7 @@ class Run(TypedDict):
     crashed: NotRequired[bool]  # while stopping: nobody asked for this end
     known: NotRequired[list[list[int]]]  # PID and ticks of members that may carry no mark
     by_hand: NotRequired[bool]
+    agent: NotRequired[Literal["client", "loop"]]
     resuming: NotRequired[bool]
     attempt: NotRequired[int]
     wrapped: NotRequired[bool]  # a shell around it writes its exit code

@@ -9,6 +9,7 @@ import os
 import time
 from typing import TYPE_CHECKING
 
+from relight.boot import by_hand
 from relight.boot.agent import command, conversations, home, messages, opening, verdict
 from relight.boot.agent.books import Books, Superseded
 from relight.boot.agent.client import Client
@@ -27,6 +28,7 @@ from relight.supervisor.rules import KILLED
 
 if TYPE_CHECKING:
     from relight.state.shapes import Command, Plan
+    from relight.supervisor.shapes import AgentCall
 
 NOTE_VARIABLE = "RELIGHT_RESUME_NOTE"
 _LOOK_EVERY = 0.5
@@ -113,7 +115,7 @@ class Driver:
         books.shelf.hide(home.known_keys(launch.env, []))
         if "resume" in self._spec:
             books.whole_task(shell_line(self._spec["command"]))
-            launch.env |= {NOTE_VARIABLE: messages.resume(self._cause, [], self._down)} if is_resume else {}
+            launch.env |= {NOTE_VARIABLE: self._note([])} if is_resume else {}
             argv, watch = launch.argv, Watch(books, self._inbox, None)
         else:
             invocation = self._invocation(launch)
@@ -149,8 +151,13 @@ class Driver:
         books.attempt("keep its settings", lambda: home.keep_settings(books.shelf, client))
         if not is_resume:
             return client.arguments(invocation.options, invocation.task, "")
-        note = messages.resume(self._cause, record["calls"], self._down)
+        note = self._note(record["calls"])
         return opening.resume_arguments(books, invocation, client, note)
+
+    def _note(self, calls: list[AgentCall]) -> str:
+        """It names the servers that run, also without hooks, so that the agent starts none of them twice."""
+        servers = by_hand.lines(self._project, load_plan(self._project), ensure.observe(self._project))
+        return messages.resume(self._cause, calls, self._down, [text for text, _, _ in servers])
 
     def _judge(self, watch: Watch, *, is_resume: bool) -> None:
         record, client = self._record, self._client

@@ -21,7 +21,7 @@ def after_failure(cause: str) -> str:
     return f"Your run ended early ({cause}). A command that you had started may still be running."
 
 
-def resume(cause: str, calls: list[AgentCall], down: list[str]) -> str:
+def resume(cause: str, calls: list[AgentCall], down: list[str], by_hand: list[str]) -> str:
     lines = [cause]
     if ended := [call for call in calls if call["outcome"] != "unknown"][-_ENDED_SHOWN:]:
         told = "; ".join(f"`{call['text']}` ({call['outcome']})" for call in ended)
@@ -31,6 +31,7 @@ def resume(cause: str, calls: list[AgentCall], down: list[str]) -> str:
     else:
         lines.append("If a command began in the last instant, it was cut off and its outcome is unknown.")
     lines.append("Nothing was run again. Check what such a command did before you repeat it.")
+    lines += by_hand
     if down:
         lines.append(f"These should be running, but are not: {', '.join(down)}.")
     lines.append("Then go on with the task from where you were. If it is complete, say so.")

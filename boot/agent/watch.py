@@ -17,6 +17,9 @@ from relight.boot.agent.inbox import Inbox
 from relight.boot.agent.transcript import Transcript, parse
 from relight.state import files
 from relight.state.times import span
+from relight.supervisor.host import activity
+from relight.supervisor.life import lives
+from relight.supervisor.life.by_hand.calls import witness
 from relight.supervisor.rules import KILLED
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ _EAGER_FOR, _EAGER_PAUSE, _PAUSE = 2.0, 0.02, 0.25
 _RECORD_EVERY, _THOROUGH_EVERY = 0.5, 10.0
 _TIME_TO_EXIT, _TIME_TO_STOP = 30.0, 5.0
 _KEPT_CALLS = 12
+_EVENT_DELAY = 5.0  # A command may run this long before its event is read.
 _LONGEST_LINE = 64 << 20
 _CLOCK_TIME = r"\d+:\d\d(:\d\d[.,\d]*)?|\d{10,}"
 _CHATTER = r"(?i)warning\b|- |\s+at |reading additional input|yolo mode|ripgrep"
@@ -44,7 +48,10 @@ class Watch:
         self._record, self._status = books.record, books.status
         self._transcript: Transcript | None = None
         self._unread: dict[int, bytes] = {}
-        self._open_calls: set[str] = set()
+        #: The text of each, and the earliest that it can have begun.
+        self._open_calls: dict[str, tuple[str, int]] = {}
+        self._born = self._last_end = activity.ticks_now()
+        self._life = lives.current(books.project)
         self._heard = self._stirred = self._recorded = self._looked = time.monotonic()
         self._is_urgent = self._is_dirty = self._has_called = False
         self._signalled: float | None = None
@@ -203,7 +210,7 @@ class Watch:
             self._words, self._status["activity"] = text, self._books.fit(text)
         elif kind == "call":
             self._call(identity, text)
-            self._open_calls.add(identity)
+            self._open_calls[identity] = text, self._last_end
             self._record["is_at_work"] = not self.has_progressed
         elif kind == "succeeded" or kind == "failed" or kind == "ended":
             if text or identity in self._open_calls:
@@ -211,10 +218,17 @@ class Watch:
                 call["outcome"] = kind
                 if kind == "failed":
                     self._say(f"failed: {call['text']}")
-            self._open_calls.discard(identity)
+            self._witness(*self._open_calls.pop(identity, (text, self._last_end)))
             self._status["steps"] += 1
             self._record["idle_tries"] = self._record["faults"] = 0
             self._record["is_at_work"], self.has_progressed, self._is_urgent = False, True, True
+
+    def _witness(self, line: str, since: int) -> None:
+        """Only a call that has ended counts as starting a server: one that was cut off is never run again."""
+        books, life, self._last_end = self._books, self._life, activity.ticks_now()
+        since = max(self._born, since - activity.ticks(_EVENT_DELAY))
+        if life and line:
+            books.attempt("note its commands", lambda: witness(books.project, life, books.name, line, since))
 
     def _call(self, identity: str, text: str) -> AgentCall:
         """Its entry among the latest calls. Those of the last try stay until the model has heard of them."""

@@ -66,7 +66,10 @@ def adopt(project: Project, pid: int, name: str) -> Outcome:
     change = Change(project)
     with change.editing(f"adopt {pid} {name}", installs=True):
         if membership.is_marked(pid) or any(unit["pid"] == pid for unit in change.units.values()):
-            raise BadInput(f"process {pid} already belongs to a service", fix="see `relight status`")
+            raise BadInput(
+                f"process {pid} already belongs to a service or job",
+                fix="see `relight status`; if an agent's job started it, stop it and use `relight run`",
+            )
         if name in change.units and change.units[name]["state"] != "stopped":
             raise BadInput(
                 f"{name} is in use", fix=f"choose another name, or run `relight down {name}` first"

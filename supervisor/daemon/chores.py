@@ -88,7 +88,8 @@ class Chores:
             and conversation_watch.state(self._project) != "current"
         ):
             self._commands.ask("conversations")
-        if self._tracker.is_worth_a_look() and self._footing.has_mount():
+        # A shutdown ends an agent's servers with its job, and they must not read as stopped on purpose.
+        if not self._runner.is_ending and self._tracker.is_worth_a_look() and self._footing.has_mount():
             self._tracker.look(self._runner.runs)
         self._notebook.sleep_if_due()
 

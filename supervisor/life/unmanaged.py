@@ -171,7 +171,7 @@ class Tracker:
             pid for run in runs.values() for pid in (run["pid"], *(m[0] for m in run.get("known", ())))
         }
         looking = search.Search(self._project, self._life, self.watch, typed, callers)
-        found = looking.run(managed)
+        found = looking.run(managed, {name: run for name, run in runs.items() if "agent" in run})
         if found["noted"]:
             keep = load_plan(self._project)["settings"].get("keep")
             for one in found["noted"]:

@@ -79,6 +79,8 @@ def new_run(entry: Entry, previous: Run | None) -> Run:
         "stop_group": spec.get("stop_group", True),
         "daemon": is_daemon(spec),
     }
+    if spec.get("agent"):
+        run["agent"] = "loop" if "resume" in spec else "client"
     if previous and goes_on and "loop" in previous:
         run["loop"] = previous["loop"]
     return run

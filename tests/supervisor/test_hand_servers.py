@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -190,3 +191,43 @@ def test_a_drill_does_not_forget_them(stage):
     stage.restart()
     stage.await_restored()
     assert stage.ask(8001)
+
+
+LOOP = """
+import os, subprocess, sys, time
+# An MCP server and a helper, which the loop starts at every try.
+subprocess.Popen(["nohup", "python3", "app.py", "8002"], stdin=subprocess.PIPE)
+subprocess.Popen(["python3", "app.py", "8003"])
+if sys.argv[1:]:
+    answer = subprocess.run(["python3", "ask.py", "8001"], capture_output=True)
+    with open("notes", "a") as notes:
+        print(os.environ["RELIGHT_RESUME_NOTE"], f"asked: {answer.returncode}", file=notes)
+else:
+    os.system("nohup python3 app.py 8001 >/dev/null 2>&1 &")
+print('at work', flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("keeps", [True, False])
+def test_an_agents_server_is_back_once_before_it_resumes_or_is_named_as_lost(stage, keeps):
+    (stage.folder / "loop.py").write_text(LOOP)
+    (notes := stage.folder / "notes").touch()
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} keep" if keeps else "true")
+    stage.life.sh(f"{RELIGHT} run night --agent --resume 'python3 loop.py on' -- python3 loop.py")
+    wait_for(lambda: all(map(stage.ask, (8001, 8002, 8003))))
+    wait_for(lambda: "8001" in "".join(map(Path.read_text, stage.folder.glob(".relight/**/unmanaged.json"))))
+    stage.await_kept(keeps)
+    assert [one["command"][-1] for one in stage.status()["unmanaged"]] == ["8001"]
+    stage.restart()
+    stage.life.sh(f"{RELIGHT} boot")
+    note = wait_for(notes.read_text, 60)
+    assert "app.py 8002" not in note and "app.py 8003" not in note
+    if not keeps:
+        assert "port 8001 that was started by hand died" in note and "asked: 1" in note
+        return
+    assert "do not start them twice: `python3 app.py 8001`" in note and "asked: 0" in note
+    stage.life.sh("kill $(pgrep -f '^python3 loop.py')")
+    wait_for(lambda: notes.read_text().count("asked: 0") == 2, 60)
+    assert stage.count("python3 app.py 8001") == 1

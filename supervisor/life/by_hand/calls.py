@@ -28,6 +28,27 @@ def ended(project: Project, life: Life, line: str) -> None:
     _append(project, life, {"ended": activity.ticks_now(), "id": files.digest(line)})
 
 
+def witness(project: Project, life: Life, job: str, line: str, since: int) -> None:
+    """For an agent's driver, which needs no hooks: this call has ended. Its folder is not known."""
+    if len(line) <= _LONGEST_LINE:
+        call = {"line": redact(line), "began": since, "ended": activity.ticks_now()}
+        _append(project, life, call, f"calls-of-{job}.jsonl")
+
+
+def witnessed(project: Project, life: Life, job: str) -> list[Call]:
+    path = records.local_file(project, life, f"calls-of-{job}.jsonl")
+    return [
+        {
+            "line": one["line"],
+            "cwd": "/",
+            "began": one["began"],
+            "ended": one["ended"],
+            "in_background": False,
+        }
+        for one in stored.read_records(path + ".1")[0] + stored.read_records(path)[0]
+    ]
+
+
 def recent(project: Project, life: Life) -> tuple[list[Call], set[int]]:
     """Oldest first; and the PIDs above the hooks, which are the client and what runs it."""
     path = records.local_file(project, life, "calls.jsonl")
@@ -51,8 +72,8 @@ def recent(project: Project, life: Life) -> tuple[list[Call], set[int]]:
     return calls, callers
 
 
-def _append(project: Project, life: Life, record: dict[str, object]) -> None:
-    path = records.local_file(project, life, "calls.jsonl")
+def _append(project: Project, life: Life, record: dict[str, object], name: str = "calls.jsonl") -> None:
+    path = records.local_file(project, life, name)
     stored.append_records(path, record)
     if os.path.getsize(path) > _READ_BYTES:
         os.replace(path, path + ".1")

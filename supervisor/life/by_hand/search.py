@@ -1,13 +1,15 @@
 """One look at the sandbox: which trees of processes did this project's agent start?
 
 A tree is the agent's if a command that it typed started it, or if it began in the project. The platform's
-processes, the client's own (MCP and language servers) and other projects' are strangers.
+processes, the client's own (MCP and language servers) and other projects' are strangers. So are the
+processes of units, except for the servers that the agent of an `--agent` job has started.
 """
 
 from __future__ import annotations
 
 import os
 import re
+import signal
 import time
 
 from relight.state import environment, files
@@ -15,15 +17,17 @@ from relight.state.project import CONFIG_NAME, find_project, local_base, shell_l
 from relight.supervisor.host import activity, membership, mounts, proc
 from relight.supervisor.life import identity
 from relight.supervisor.life.by_hand import data, recipe, tmux
+from relight.supervisor.life.by_hand.calls import witnessed
 from relight.supervisor.life.by_hand.typed import SHELLS
+from relight.supervisor.rules import trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
+    from collections.abc import Collection, Mapping, Sequence
 
     from relight.state.project import Project
     from relight.supervisor.life.by_hand.shapes import Call, Sighting, Watch
-    from relight.supervisor.shapes import Life
+    from relight.supervisor.shapes import Life, Run
 
 # Patterns over a program's name.
 _TOOLS = (
@@ -59,16 +63,20 @@ class Search:
         recently = activity.ticks_now() - activity.ticks(_SETTLED)
         self._is_unsettled = any(call["began"] > recently and recipe.may_outlast(call) for call in calls)
 
-    def run(self, managed: Collection[int | None]) -> Watch:
-        pids = set(proc.pids())
-        self._strangers &= pids
+    def run(self, managed: Collection[int | None], agents: Mapping[str, Run]) -> Watch:
+        pids, leads = set(proc.pids()), dict.fromkeys(agents, membership.NO_LEADS)
+        members = membership.find_members(self._life["id"], leads) if agents else {}
+        in_jobs = {member.pid for name in agents for member in members.get(name, ())}
+        self._strangers &= pids - in_jobs
         table = {pid: found for pid in pids - self._strangers if (found := proc.look(pid))}
         for process in table.values():
             self._children.setdefault(process.parent, []).append(process)
         pending = [process for process in table.values() if process.parent not in table]
         for process in pending:
-            if process.pid not in managed and self._visit(process):
+            if process.pid not in managed and process.pid not in in_jobs and self._visit(process):
                 pending += self._children.get(process.pid, ())
+        for name, run in agents.items():
+            self._search_job(name, run, members.get(name, []))
         noted = sorted(self._found, key=lambda found: (found["ticks"], found["pid"]))[:_LIMIT]
         _name_apart(noted)
         return {
@@ -84,9 +92,7 @@ class Search:
     def _visit(self, process: proc.Process) -> bool:
         """Note the process if it is the top of one of the agent's trees. Returns whether to look below it."""
         pid = process.pid
-        earlier = self._earlier.get((pid, process.ticks))
-        if earlier and "recipe" in earlier and not earlier.get("is_provisional"):
-            self._note(earlier.copy(), process)
+        if self._note_again(process):
             return False
         words = proc.command_line(pid)
         if pid == 1 or pid in self._callers or not words or _is(_TERMINALS, words[0]) or _is_tool(words):
@@ -105,6 +111,56 @@ class Search:
             return False
         return self._consider(process, is_script=is_script)
 
+    def _search_job(self, name: str, run: Run, members: list[proc.Process]) -> None:
+        """The client and its helpers wear the job's mark too, so a server needs proof of who started it."""
+        typed = recipe.Typed(witnessed(self._project, self._life, name))
+        pending = [(branch[0], branch[0].pid != run["pid"]) for branch in trees.branches(members)]
+        for process, is_orphan in pending:
+            words = proc.command_line(process.pid)
+            if not words or self._note_again(process):
+                continue
+            if not self._listens(process):
+                self._is_unsettled |= proc.age(process) < _SETTLED
+                continue
+            if not (_is(_CARRIERS, words[0]) or _is(_TERMINALS, words[0]) or _is_tool(words)):
+                if activity.reads_from_pipe(process.pid):
+                    continue  # An MCP or language server, with all that it has started.
+                if self._take_from_job(process, run, typed, is_orphan=is_orphan):
+                    continue
+            below = self._children.get(process.pid, ())
+            pending += [(child, is_orphan and not _is_tool(words)) for child in below]
+
+    def _take_from_job(
+        self, process: proc.Process, run: Run, typed: recipe.Typed, *, is_orphan: bool
+    ) -> bool:
+        shells, above = _ancestry(process)
+        parent = proc.look(process.parent)
+        # A job's own chain is a shell, the driver and the client. A stop makes orphans of its helpers.
+        if run["phase"] == "stopping" or (parent and run["pid"] in (process.pid, parent.pid, parent.parent)):
+            return False
+        if any(_is_tool(proc.command_line(member.pid)) for member in self._tree(process)):
+            return False  # A launcher of the client.
+        subject = recipe.Subject(process, self._listens(process))
+        if run["agent"] == "loop":
+            is_nohup = all(proc.ignores(process.pid, number) for number in (signal.SIGHUP, signal.SIGINT))
+            is_agents = is_orphan or (is_nohup and not proc.ignores(run["pid"] or 0, signal.SIGHUP))
+        else:
+            starters = [subject, *map(recipe.Subject, shells)]
+            is_agents = any(_was_typed(typed, one, is_orphan=is_orphan) for one in starters)
+            self._is_unsettled |= not is_agents  # Its call may yet end.
+        if not is_agents or self._is_in_other_project(subject):
+            return False
+        is_orphan &= not shells and not (above and _is(_TERMINALS, above.name))
+        self._take(subject, self._typed.match(subject, is_orphan=is_orphan), is_orphan=is_orphan)
+        return True
+
+    def _note_again(self, process: proc.Process) -> bool:
+        earlier = self._earlier.get((process.pid, process.ticks))
+        if not earlier or "recipe" not in earlier or earlier.get("is_provisional"):
+            return False
+        self._note(earlier.copy(), process)
+        return True
+
     def _consider(self, process: proc.Process, *, is_script: bool) -> bool:
         age, listens = proc.age(process), self._listens(process)
         shells, above = _ancestry(process)
@@ -120,6 +176,14 @@ class Search:
         if age < _TOO_YOUNG_IN_FOREGROUND and _is_in_foreground([process, *shells], match, above):
             self._is_unsettled = True
             return False
+        self._take(subject, match, is_orphan=is_orphan, is_script=is_script)
+        return False
+
+    def _take(
+        self, subject: recipe.Subject, match: recipe.Match | None, *, is_orphan: bool, is_script: bool = False
+    ) -> None:
+        process = subject.process
+        shells, above = _ancestry(process)
         if match is None and subject.is_retitled and shells:
             match = recipe.Typed([_as_call(shells[0])]).match(subject, is_orphan=False)
         made = recipe.work_out(self._project, subject, match, is_orphan=is_orphan)
@@ -136,10 +200,9 @@ class Search:
             "env": {name: value for name, value in own.items() if name != "PATH"},
             "name": recipe.suggest_name(command if not made["daemon"] else [process.name, *command]),
             "recipe": made,
-            "is_provisional": is_script or (age < _TOO_YOUNG and not listens),
+            "is_provisional": is_script or (proc.age(process) < _TOO_YOUNG and not subject.listens),
         }
         self._note(sighting, process)
-        return False
 
     def _is_agents(
         self, subject: recipe.Subject, shells: list[proc.Process], above: proc.Process | None
@@ -231,6 +294,13 @@ def _ancestry(process: proc.Process) -> tuple[list[proc.Process], proc.Process |
         shells.append(above)
         above = proc.look(above.parent)
     return shells, above
+
+
+def _was_typed(typed: recipe.Typed, subject: recipe.Subject, *, is_orphan: bool) -> bool:
+    match = typed.match(subject, is_orphan=is_orphan) if subject.words else None
+    title = " ".join(subject.words).split()
+    # Any npm command fits npm's title, and a client starts helpers through npx.
+    return match is not None and (title[0] != "npm" or title[-1] in match.command.words)
 
 
 def _as_call(shell: proc.Process) -> Call:
