@@ -59,6 +59,12 @@ class ClaudeCode(Client):
         if kind in ("assistant", "user"):
             yield from _message(event)
         elif kind == "result":
+            # A resume first closes the background tasks that were cut off, in a turn without the model.
+            if (
+                event.get("num_turns") == 0
+                and mapping(event.get("origin")).get("kind") == "task-notification"
+            ):
+                return
             text = string(event.get("result")) or " ".join(map(str, event.get("errors") or [subtype]))
             is_success = subtype == "success" and not event.get("is_error")
             is_spent = subtype.startswith("error_max_")
