@@ -19,7 +19,7 @@ from relight.supervisor import rules
 from relight.supervisor.control import ensure, register
 from relight.supervisor.control.wait import Waiter
 from relight.supervisor.host import membership, proc, spawn
-from relight.supervisor.keep import account, store
+from relight.supervisor.keep import account, store, worker
 from relight.supervisor.keep.report import report
 from relight.supervisor.life import launch, view
 from relight.supervisor.life.findings import is_well
@@ -51,7 +51,8 @@ def drill(project: Project, progress: Progress | None = None) -> Drilled:
     install.install(project)
     would_lose, is_needed = _would_lose(project)
     # A restart takes $HOME too. The new one stays, because the services go on using it.
-    killed = _end_life(project, seen)
+    with worker.turn(project):  # A save that is under way would write into the next life.
+        killed = _end_life(project, seen)
     home = tempfile.mkdtemp(prefix="home-", dir=project.make_local())
     began = time.monotonic()
     booted = subprocess.run(

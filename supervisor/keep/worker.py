@@ -48,6 +48,8 @@ def turn(project: Project) -> Iterator[None]:
 
 def _one_round(project: Project, life: Life, watch: Callable[[str], None] | None) -> bool:
     with turn(project):
+        if (now := lives.current(project)) is None or now["id"] != life["id"]:
+            raise SystemExit(0)  # A drill has ended this life, and the next has a worker of its own.
         keeping = Round(project, life, keep_state.settings_of(load_plan(project)))
         keeping.bring_back()
         os.nice(max(0, 5 - os.nice(0)))

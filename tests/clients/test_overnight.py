@@ -44,7 +44,7 @@ def kill_at_random(box, client, steps, kills, pause=0.2):
             while time.monotonic() < deadline and len(night.stones()) < max(stone + 2, laid + 1):
                 time.sleep(0.005)
         conversations |= {night.record()["conversation"]} if night.stones() else set()
-    night.mason.trouble = lambda step: None
+    night.mason.trouble, earlier = lambda step: None, night.stones()
     with night.life():
         night.boot()
         agent = night.end()
@@ -52,7 +52,9 @@ def kill_at_random(box, client, steps, kills, pause=0.2):
     assert (box.root / f".relight/jobs/night/{kills + 1}").exists(), "every kill cut off an attempt"
     assert conversations == {agent["conversation"]} and agent["fresh_starts"] == 0
     last = night.mason.requests[-1]
-    assert TASK in last and "The sandbox restarted" in last and "stone 1 lies" in last
+    assert TASK in last and "The sandbox restarted" in last
+    # Not each one: a kill can take the result of the step that it cuts off.
+    assert any(f"stone {stone} lies" in last for stone in earlier)
     assert night.files_with_the_key() == []
     assert (agent["phase"], agent["note"], agent["task"]) == ("finished", "The path is laid.", TASK)
     asked = len(night.mason.requests)

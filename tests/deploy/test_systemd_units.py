@@ -60,7 +60,7 @@ def test_another_projects_units_are_never_overwritten(box):
 
 def test_what_is_missing_is_named(box):
     box.write("relight.toml", "")
-    assert "relight up" in render(box, box.root, code=2).stderr
+    assert f"relight -C {box.root} up" in render(box, box.root, code=2).stderr
     assert "cannot name a unit" in render(box, project_at(box, "one"), "--name", "../x", code=2).stderr
 
 

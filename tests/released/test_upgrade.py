@@ -71,9 +71,13 @@ def test_what_the_release_wired_still_works_and_is_not_rewritten(box, old):
         )
         assert "Paint the fence" in result["content"][0]["text"]
 
-    for client in HOOKS:
-        box("connect", client)
     assert {name: (box.root / name).read_bytes() for name in WIRED} == wired
+
+    # Codex trusts a hook by its text and position, so `connect` may only add to what it has.
+    box("connect", "codex")
+    before, after = (json.loads(text)["hooks"] for text in (wired[HOOKS["codex"]], box.read(HOOKS["codex"])))
+    assert {event: after[event][: len(groups)] for event, groups in before.items()} == before
+    assert len(after["SessionStart"]) == 3
 
 
 def test_the_live_supervisor_hands_over_and_no_service_notices(box, old):
