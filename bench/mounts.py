@@ -86,7 +86,8 @@ def main() -> None:
         rclone = everything(life)
     with living("bindfs", 0, times=10) as life:
         older = costs(life)
-    rows = [["", "Bar", "Trips, bindfs", "With 10 × the history", "Local disk, s", "bindfs, s", "rclone, s"]]
+    counts = ["Bar", "Trips, bindfs", "Trips with no delay and 10 × the history"]
+    rows = [["", *counts, "Local disk, s", "bindfs, s", "rclone, s"]]
     for call, peer in local.items():
         trips = [BARS.get(call), bindfs[call][0], older.get(call, [0])[0]]
         times = [f"{peer[1]:.2f}" if peer[1] else "", cell(bindfs[call], peer), cell(rclone[call], peer)]
