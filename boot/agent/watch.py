@@ -30,6 +30,7 @@ _EAGER_FOR, _EAGER_PAUSE, _PAUSE = 2.0, 0.02, 0.25
 _RECORD_EVERY, _THOROUGH_EVERY = 0.5, 10.0
 _TIME_TO_EXIT, _TIME_TO_STOP = 30.0, 5.0
 _KEPT_CALLS = 12
+_CALLS_UNTIL_HEARD = 5
 _EVENT_DELAY = 5.0  # A command may run this long before its event is read.
 _LONGEST_LINE = 64 << 20
 _CLOCK_TIME = r"\d+:\d\d(:\d\d[.,\d]*)?|\d{10,}"
@@ -48,12 +49,13 @@ class Watch:
         self._record, self._status = books.record, books.status
         self._transcript: Transcript | None = None
         self._unread: dict[int, bytes] = {}
+        self._calls_made = 0
         #: The text of each, and the earliest that it can have begun.
         self._open_calls: dict[str, tuple[str, int]] = {}
         self._born = self._last_end = activity.ticks_now()
         self._life = lives.current(books.project)
         self._heard = self._stirred = self._recorded = self._looked = time.monotonic()
-        self._is_urgent = self._is_dirty = self._has_called = False
+        self._is_urgent = self._is_dirty = False
         self._signalled: float | None = None
         self._words = self._complaint = ""
 
@@ -231,13 +233,19 @@ class Watch:
             books.attempt("note its commands", lambda: witness(books.project, life, books.name, line, since))
 
     def _call(self, identity: str, text: str) -> AgentCall:
-        """Its entry among the latest calls. Those of the last try stay until the model has heard of them."""
+        """Its entry among the latest calls.
+
+        Those that earlier tries had cut off stay for a few calls more: the next kill may come before the
+        client has written the message that names them into its transcript.
+        """
         calls = self._record["calls"]
-        if not self._has_called:
-            calls[:] = [call | {"id": ""} for call in calls if call["outcome"] != "unknown"]
-            self._has_called = True
-        if known := next((call for call in calls if call["id"] == identity), None):
+        if not self._calls_made:
+            calls[:] = [call | {"id": ""} for call in calls[-3 * _KEPT_CALLS :]]
+        elif known := next((call for call in calls if call["id"] == identity), None):
             return known
+        self._calls_made += 1
+        if self._calls_made == _CALLS_UNTIL_HEARD:
+            calls[:] = [call for call in calls if call["id"] or call["outcome"] != "unknown"]
         self._say(f"> {text}")
         self._status["activity"], self._is_urgent = self._books.fit(text), True
         ended = [call for call in calls if call["outcome"] != "unknown"]
