@@ -22,16 +22,15 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
     lines: list[Line] = [
         (project.runnable(f"Keeping: {text}."), [], True) for text in (now["trouble"] if now else ())
     ]
-    if earlier is None:
-        return lines or None
     if now:
         back, lost = (
             now["back"],
             [item for item in now["lost"] if item["risk"] == "newer" or not account.is_there(item)],
         )
     else:
-        missing = [item for item in earlier["items"] if not account.is_there(item)]
-        back = [item for item in earlier["items"] if not item["risk"]] if state == "restoring" else []
+        known = earlier["items"] if earlier else []
+        missing = [item for item in known if not account.is_there(item)]
+        back = [item for item in known if not item["risk"]] if state == "restoring" else []
         lost = [item for item in missing if item not in back]
     if words := account.in_words(back):
         wait = f" `{project.command()} keep` waits for it; install nothing meanwhile."
@@ -40,7 +39,9 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
         )
     for risk, group in account.by_reason(lost).items():
         lines.append((_loss(project, risk or "off", group), [], resumed["restarted"]))
-    return lines or [("No install or file that relight had seen outside the mount is missing.", [], False)]
+    if lines or earlier is None:
+        return lines or None
+    return [("No install or file that relight had seen outside the mount is missing.", [], False)]
 
 
 def _loss(project: Project, risk: str, group: list[Item]) -> str:

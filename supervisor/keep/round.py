@@ -76,13 +76,13 @@ class Round:
             return
         if self.is_needed:
             began = time.monotonic()
-            earlier = account.before(project, life["number"], is_keeping=bool(settings))
-            known, has_survived = earlier["items"] if earlier else [], self._has_disk_survived()
+            index = self._index_to_restore() if settings else None
+            known, has_survived = self._known(index), self._has_disk_survived()
             missing: list[Item] = []
             present: list[Item] = []
             for item in known:
                 (present if has_survived or account.is_there(item) else missing).append(item)
-            failures = self._restore() if settings else None
+            failures = self._restore(index) if settings else None
             if known or settings:  # Otherwise the look that follows writes all there is to tell.
                 self._settle_account(missing, present, failures, time.monotonic() - began)
         self.progress["reviving"] = bool(settings and settings["servers"] and self.is_needed)
@@ -133,7 +133,7 @@ class Round:
         index = self._index() if self.is_needed else None
         if index and self.disk.mark["store"] != index["id"]:
             self.disk.mark["restored_from"] = 0.0  # The restore never finished, and work has gone on since.
-            self._restore()
+            self._restore(index)
         told, self.progress["restore_trouble"] = self.progress["restore_trouble"], []
         for _ in range(_MOST_LOOKS):
             debian.await_turn()
@@ -148,14 +148,26 @@ class Round:
         is_marked = bool(self.disk.marks) and all(self.disk.marks.values())
         return previous is not None and is_marked and self.disk.mark["born"] < previous["started"]
 
-    def _restore(self) -> dict[str, Risk] | None:
-        """Why items are not back, by key; None if nothing was to be restored."""
-        project, disk, trouble = self._project, self.disk, self.progress["restore_trouble"]
-        index, failures = None, None
+    def _known(self, index: Index | None) -> list[Item]:
+        """The last account, and all that is kept: a kill or a `git clean` can leave the account behind."""
+        project, settings = self._project, self._settings
+        earlier = account.before(project, self._life["number"], is_keeping=bool(settings))
+        moved = [path for path in self.paths if os.path.lexists(paths.copy_of(project, path))]
+        known = [items.new_item("path", path, {}) for path in moved]
+        known += index["contents"]["items"].values() if index and settings and settings["installs"] else ()
+        known += earlier["items"] if earlier else ()
+        return list({items.key(item): item for item in known}.values())
+
+    def _index_to_restore(self) -> Index | None:
         try:
-            index = self._index()
+            return self._index()
         except (OSError, RelightError) as error:
-            trouble.append(explain(error))
+            self.progress["restore_trouble"].append(explain(error))
+            return None
+
+    def _restore(self, index: Index | None) -> dict[str, Risk] | None:
+        """Why items are not back, by key; None if nothing was to be restored."""
+        project, disk, trouble, failures = self._project, self.disk, self.progress["restore_trouble"], None
         wiped = {number for number in disk.devices if not _is_up_to_date(disk.marks.get(number), index)}
         if not disk.mark["restored_from"]:
             disk.mark["restored_from"] = time.time() - _CLOCK_GRAIN

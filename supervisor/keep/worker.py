@@ -6,18 +6,13 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from relight.state import locks
-from relight.state.plan import load_plan
 from relight.state.project import Project
 from relight.supervisor.host import linux
 from relight.supervisor.keep import starting
 from relight.supervisor.keep.round import Round
-from relight.supervisor.life import keep_state, lives
-
-if TYPE_CHECKING:
-    from relight.supervisor.shapes import Life
+from relight.supervisor.life import keep_state, lives, plan_copy
 
 _PATIENCE = 3600.0
 _MOST_WATCHES = 4000
@@ -25,12 +20,9 @@ _MOST_WATCHES = 4000
 
 def work(project: Project, life_id: str, flags: list[str]) -> int:
     """Returns the process's exit code."""
-    life = lives.current(project)
-    if life is None or life["id"] != life_id:
-        return 0
     if "--linger" in flags:
-        return starting.linger(project, life_id, lambda: _one_round(project, life, None))
-    return 0 if _one_round(project, life, _watcher() if "--watch" in flags else None) else starting.AGAIN
+        return starting.linger(project, life_id, lambda: _one_round(project, life_id, None))
+    return 0 if _one_round(project, life_id, _watcher() if "--watch" in flags else None) else starting.AGAIN
 
 
 @contextmanager
@@ -46,11 +38,11 @@ def turn(project: Project) -> Iterator[None]:
         os.close(lock)
 
 
-def _one_round(project: Project, life: Life, watch: Callable[[str], None] | None) -> bool:
+def _one_round(project: Project, life_id: str, watch: Callable[[str], None] | None) -> bool:
     with turn(project):
-        if (now := lives.current(project)) is None or now["id"] != life["id"]:
+        if (life := lives.current(project)) is None or life["id"] != life_id:
             raise SystemExit(0)  # A drill has ended this life, and the next has a worker of its own.
-        keeping = Round(project, life, keep_state.settings_of(load_plan(project)))
+        keeping = Round(project, life, keep_state.settings_of(plan_copy.in_force(project, life)))
         keeping.bring_back()
         os.nice(max(0, 5 - os.nice(0)))
         return keeping.look(watch)

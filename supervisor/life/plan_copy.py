@@ -1,11 +1,11 @@
-"""A copy of the plan on local storage, for a `git clean` that comes while the supervisor is dead."""
+"""A copy of the plan on local storage, for the time from a `git clean` until the plan is written again."""
 
 from __future__ import annotations
 
 import os
 
 from relight.state import locks, stored
-from relight.state.plan import plan_file, save_plan
+from relight.state.plan import empty_plan, plan_file, save_plan
 from relight.supervisor.life import identity, records
 
 TYPE_CHECKING = False
@@ -20,6 +20,12 @@ def keep(project: Project, life: Life, plan: Plan) -> None:
         stored.save(records.local_file(project, life, "plan.json"), plan)
     except OSError:
         pass
+
+
+def in_force(project: Project, life: Life) -> Plan:
+    """For work in the background, which must not take a missing plan for one that wants nothing."""
+    plan: Plan | None = stored.load(plan_file(project))
+    return plan or stored.load_or_none(records.local_file(project, life, "plan.json")) or empty_plan()
 
 
 def restore(project: Project, life: Life) -> None:

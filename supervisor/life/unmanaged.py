@@ -160,7 +160,7 @@ class Tracker:
 
     def find(self, runs: Mapping[str, Run]) -> Watch:
         """Writes nothing."""
-        from relight.state.plan import load_plan
+        from relight.supervisor.life import plan_copy
         from relight.supervisor.life.by_hand import calls, search
 
         typed, callers = calls.recent(self._project, self._life)
@@ -173,7 +173,7 @@ class Tracker:
         looking = search.Search(self._project, self._life, self.watch, typed, callers)
         found = looking.run(managed, {name: run for name, run in runs.items() if "agent" in run})
         if found["noted"]:
-            keep = load_plan(self._project)["settings"].get("keep")
+            keep = plan_copy.in_force(self._project, self._life)["settings"].get("keep")
             for one in found["noted"]:
                 one["kept"] = bool(keep and keep["servers"])
             are_servers = all(one["is_server"] for one in found["noted"])

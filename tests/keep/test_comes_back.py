@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from relight.state import stored
 from support import need_programs, wait_for
 from support.installs import deb, npm, pip
 from support.played import RELIGHT, connect
@@ -64,11 +65,15 @@ def test_a_live_database_moves_onto_the_mount_and_outlives_git_clean(stage):
     agent.must(f"git init -q; {RELIGHT} keep; git add -f relight.toml .claude")
     agent.must("service redis-server start && until redis-cli set cart full; do sleep 0.1; done")
     owner = agent.must("stat -Lc %U:%a /var/lib/redis")
-    [hint] = agent.hints_about_data()
+    [hint] = wait_for(lambda: agent.hints_about_data() or agent.must("true"))  # A look may be under way.
     agent.must(hint)
-    stage.life.sh("git checkout relight.toml; git clean -fdx", code=None)
-    for name in ("plan.json", "lives/1/keep.json", "lives/1/unmanaged.json"):
-        wait_for((stage.folder / ".relight" / name).exists)
+    # A look that falls between the clean and the supervisor's repair finds no plan.
+    state, pid = stage.folder / ".relight", stage.status()["supervisor"]["pid"]
+    look = f"{RELIGHT} keeper {stored.load(str(state / 'lives/1/life.json'))['id']}"
+    stage.life.sh(f"kill -STOP {pid}; rm .relight/plan.json .relight/lives/1/keep.json; {look}", code=None)
+    assert '"kind":"path"' in (state / "lives/1/keep.json").read_text()
+    stage.life.sh(f"git checkout relight.toml; git clean -fdx; kill -CONT {pid}")
+    wait_for((state / "plan.json").exists)  # Not for the account: the store must do without.
 
     agent = stage.restart()
     assert "Restored: /var/lib/redis" in stage.await_restored()
