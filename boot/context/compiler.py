@@ -9,6 +9,7 @@ from relight.boot.context import omissions, paging, ranks
 from relight.boot.context.fit import fit
 from relight.boot.context.frame import Frame
 from relight.boot.context.offers import Offers
+from relight.boot.context.outcomes import raise_outcomes
 from relight.boot.context.pieces import FULL, PARTS, Forms, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
@@ -28,20 +29,20 @@ if TYPE_CHECKING:
     from relight.state.config import Config
     from relight.state.project import Project
 
-_MANUAL_REMARKS = {"truth": " (the source of truth: it wins over any note or memory)"}
 _MEMORY_HEADINGS = {"digest": "### Memory", "recent": "### Daily log and journal"}
 _SURE_FACTS = 5
 _PAGE_BREAK = 300  # bytes that it usually costs
 
 
 class Context:
-    def __init__(self, pages: list[str], budget: int, pieces: list[Piece]) -> None:
-        self.pages, self.budget, self.pieces = pages, budget, pieces
+    def __init__(self, pages: list[str], budget: int, pieces: list[Piece], counts: omissions.Counts) -> None:
+        self.pages, self.budget, self.pieces, self._counts = pages, budget, pieces, counts
         self.text = "\n".join(pages)
 
     def omitted(self) -> list[dict[str, object]]:
-        counts = omissions.count(self.pieces)
-        return [{"file": file, "items": items} for file, (items, _) in counts.items() if file != "status"]
+        return [
+            {"file": file, "items": items} for file, (items, _) in self._counts.items() if file != "status"
+        ]
 
     def left_out(self) -> int:
         """The number of the notebook's items that found no room."""
@@ -109,10 +110,7 @@ class Compiler:
         frame.add_reality(reality)
         frame.add_validators()
         documents = frame.without_loaded(self._documents, client)
-        remarks = {
-            each.file: _MANUAL_REMARKS[each.kind] for each in documents if each.kind in _MANUAL_REMARKS
-        }
-        offers.add_notebook([each for each in documents if each.has_content()], remarks, self._config, query)
+        offers.add_notebook([each for each in documents if each.has_content()], self._config, query, budget)
         for what, add in (("The automatic handover", self._add_checkpoint), ("Memory", self._add_memory)):
             try:
                 add(offers, frame, query)
@@ -121,7 +119,7 @@ class Compiler:
         frame.add_notices(self._trouble)
         keep = self._config.get("keep")
         frame.add_advice(on_services=not (self._confined or (keep and keep["servers"])))
-        return Context(self._fitted(offers.pieces, budget, door), budget, offers.pieces)
+        return self._fitted(offers.pieces, budget, door)
 
     def delivered(self, context: Context) -> None:
         """An agent is given this context, so what is told only once has been told."""
@@ -160,15 +158,13 @@ class Compiler:
                 rank = max(rank, ranks.KEPT - 0.5)
             offers.under(groups[line["part"]], f"- {text}", rank, line["file"]).why = "memory"
 
-    def _fitted(self, pieces: list[Piece], budget: int, door: str) -> list[str]:
+    def _fitted(self, pieces: list[Piece], budget: int, door: str) -> Context:
         """The account of what is left out needs room itself, and so do the headings that pages repeat."""
         sizes = paging.page_sizes(budget) if door == "hooks" else [budget]
         account = omissions.Account(self._project, self._documents, pieces, sum(sizes), door)
-        is_far_over = sum(len(piece.text) for piece in pieces if piece.ranks) > sum(sizes)
+        is_far_over = account.length > sum(sizes)
         reserved = len(account.footer().encode()) + _PAGE_BREAK * (len(sizes) - 1) if is_far_over else 0
-        if sum(len(piece.text) for piece in pieces) > sum(sizes) // 2:
-            from relight.boot.context.outcomes import raise_outcomes
-
+        if account.length > sum(sizes) // 3:
             raise_outcomes(pieces)
         while True:
             fit(pieces, sum(sizes) - reserved, longest=sizes[0] * 3 // 4 if len(sizes) > 1 else budget)
@@ -180,5 +176,5 @@ class Compiler:
             if overflow > 0 and len(sizes) > 1:
                 pages, overflow = paging.lay_out(pieces, footer, sizes)
             if overflow <= 0:
-                return pages
+                return Context(pages, budget, pieces, account.counts)
             reserved += min(overflow, _PAGE_BREAK + reserved)

@@ -17,15 +17,13 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
     Once an item's stub finds no room, no item of a clearly lower rank may take what is left: a short
     story must not stand where a rule could not.
     """
-    for piece in pieces:
-        if isinstance(piece, ItemPiece):
-            piece.middle_bytes = MIDDLE_BYTES  # An earlier try may have widened it.
-        piece.form, piece.size = -1, 0
-    steps = sorted(
-        (-rank, position, form)
-        for position, piece in enumerate(pieces)
-        for form, rank in enumerate(form_ranks(piece))
-    )
+    steps = []
+    for position, piece in enumerate(pieces):
+        if piece.form >= 0:  # from an earlier try
+            piece.form, piece.size, piece.middle_bytes = -1, 0, MIDDLE_BYTES
+        for form, rank in enumerate(form_ranks(piece)):
+            steps.append((-rank, position, form))
+    steps.sort()
     floor, misses = float("-inf"), 0
     for negative_rank, position, form in steps:
         piece = pieces[position]
@@ -38,7 +36,7 @@ def fit(pieces: list[Piece], room: int, longest: int) -> None:
             room -= cost
         elif form == STUB and isinstance(piece, ItemPiece):
             floor, misses = max(floor, -negative_rank - ranks.CLOSE), misses + 1
-    _widen([piece for piece in pieces if isinstance(piece, ItemPiece) and _is_long(piece)], room, longest)
+    _widen([piece for piece in pieces if STUB <= piece.form <= MIDDLE and _is_long(piece)], room, longest)
 
 
 def form_ranks(piece: Piece) -> tuple[float, ...]:
@@ -52,11 +50,11 @@ def form_ranks(piece: Piece) -> tuple[float, ...]:
     return stub, more, more - cost
 
 
-def _is_long(piece: ItemPiece) -> bool:
-    return piece.form in (STUB, MIDDLE) and len(piece.text) > _LONG and piece.item.shape != "code"
+def _is_long(piece: Piece) -> bool:
+    return len(piece.text) > _LONG and isinstance(piece, ItemPiece) and piece.item.shape != "code"
 
 
-def _widen(pieces: list[ItemPiece], room: int, longest: int) -> None:
+def _widen(pieces: list[Piece], room: int, longest: int) -> None:
     """Share the room that is left among the items that were too long to be given whole."""
     for number, piece in enumerate(pieces):
         piece.middle_bytes = min(piece.size + room // (len(pieces) - number), longest) * 4 // 5

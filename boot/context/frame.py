@@ -44,7 +44,8 @@ class Frame:
     def __init__(self, offers: Offers, project: Project, config: Config) -> None:
         self._offers, self._project, self._config = offers, project, config
         name = self.safe(project_name(project, config), 100)
-        title = offers.add("frame", (0,), f"# {name}{TITLE_END}", ranks.URGENT + 1)
+        title = offers.add("frame", (0,), f"# {name}{TITLE_END}")
+        title.ranks = (ranks.URGENT + 1,)
         self._urgent = offers.group("frame", "\n## Act on this first")
         self._standing = offers.group("frame", "\n## Where things stand")
         self._validators = offers.group("frame", "\n## Validators")

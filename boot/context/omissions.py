@@ -9,7 +9,7 @@ from relight.state.project import quote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
 
     from relight.boot.context.pieces import Piece
     from relight.state.notebook.document import Document
@@ -22,16 +22,6 @@ _READ_AT_ONCE = 80_000  # A larger notebook is offered in steps.
 _SPARE = 2_000  # The frame may have grown by the next call.
 
 
-def count(pieces: Iterable[Piece]) -> Counts:
-    counts: Counts = {}
-    for piece in pieces:
-        if piece.file and piece.form < 0:
-            entry = counts.setdefault(piece.file, [0, 0])
-            entry[0] += 1
-            entry[1] += isinstance(piece, ItemPiece) and piece.item.status in UNFINISHED
-    return counts
-
-
 class Account:
     """`door` is how the context was asked for, and so how the rest of it is."""
 
@@ -40,11 +30,21 @@ class Account:
     ) -> None:
         self._command, self._notebook = project.command(), [each.file for each in notebook]
         self._pieces, self._budget, self._door = pieces, budget, door
+        self.counts: Counts = {}  # as of the latest footer
+        self.length = sum([len(piece.text) for piece in pieces if piece.ranks])
+        self._call = ""
 
     def footer(self) -> str:
         """The fullest account that fits into its share of the budget."""
-        counts, command = count(self._pieces), self._command
-        is_cut = any(0 <= piece.form < FULL for piece in self._pieces)
+        counts = self.counts = {}
+        command, is_cut = self._command, False
+        for piece in self._pieces:
+            if piece.form >= 0:
+                is_cut |= piece.form < FULL
+            elif piece.file:
+                entry = counts.setdefault(piece.file, [0, 0])
+                entry[0] += 1
+                entry[1] += isinstance(piece, ItemPiece) and piece.item.status in UNFINISHED
         if not counts and not is_cut:
             return ""
         named = sorted(counts, key=lambda file: (file not in self._notebook, -counts[file][1]))
@@ -54,7 +54,7 @@ class Account:
             lines.append(f"- {others} of other files: `{command} boot --explain`")
         if is_cut:
             lines.append(f"- `{command} show ID` expands a line that ends in [ID].")
-        call = self._call_for_the_rest()
+        call = self._call = self._call or self._call_for_the_rest()
         if self._door in ("command", "tool"):
             lines.append(f"- {call}")
         total = _items(sum(items for items, _ in counts.values()))
@@ -70,14 +70,10 @@ class Account:
         return f"- {_items(items)}{f' ({unfinished} unfinished)' * bool(unfinished)}: `{how}`"
 
     def _call_for_the_rest(self) -> str:
-        whole = _SPARE
-        for piece in self._pieces:
-            whole += len(piece.line(FULL)[0].encode()) + 1
-            if whole > _READ_AT_ONCE:
-                what, budget = "More", max(3 * self._budget, PAGE * PAGES)
-                break
-        else:
-            what, budget = "The rest", whole - whole % 1000
+        what, budget = "More", max(3 * self._budget, PAGE * PAGES)
+        if self.length < _READ_AT_ONCE:
+            whole = _SPARE + sum(len(piece.line(FULL)[0].encode()) + 1 for piece in self._pieces)
+            what, budget = ("The rest", whole - whole % 1000) if whole <= _READ_AT_ONCE else (what, budget)
         if self._door == "tool":
             return f"{what}: call `boot` with budget={budget}"
         return f"{what}: `{self._command} boot --budget {budget}`"

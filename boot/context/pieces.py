@@ -29,25 +29,15 @@ _BOXES = {
 class Piece:
     """Lines that are given whole or not at all. A piece is never given without the one `above` it."""
 
-    __slots__ = ("above", "file", "form", "order", "part", "ranks", "size", "text", "why")
+    file = ""  # where to read it, if it is to be counted when left out
+    form = -1  # the one that is given; -1 if none
+    size = 0  # of that form, in bytes
+    why = ""
+    middle_bytes = MIDDLE_BYTES
+    ranks: Sequence[float] = ()  # the shortest form's first; none for a heading that only introduces others
 
-    def __init__(
-        self,
-        part: str,
-        order: tuple[int, ...],
-        text: str,
-        ranks: Sequence[float] = (),
-        above: Piece | None = None,
-        file: str = "",
-    ) -> None:
+    def __init__(self, part: str, order: tuple[int, ...], text: str, above: Piece | None) -> None:
         self.part, self.order, self.text, self.above = part, order, text, above
-        self.ranks = (
-            ranks  # the shortest form's first; none for a heading that comes only with what is under it
-        )
-        self.file = file  # where to read it, if it is to be counted when left out
-        self.form = -1  # the one that is given; -1 if none
-        self.size = 0  # of that form, in bytes
-        self.why = ""
 
     def line(self, form: int) -> tuple[str, int]:
         """The text in this form, and the longest form that reads the same."""
@@ -57,13 +47,11 @@ class Piece:
 class Forms(Piece):
     """A text that is written already in several lengths, the shortest first, with a rank for each."""
 
-    __slots__ = ("_texts",)
-
     def __init__(
         self, texts: Sequence[str], ranks: Sequence[float], order: tuple[int, ...], above: Piece
     ) -> None:
-        super().__init__(above.part, order, texts[-1], ranks, above)
-        self._texts = texts
+        super().__init__(above.part, order, texts[-1], above)
+        self._texts, self.ranks = texts, ranks
 
     def line(self, form: int) -> tuple[str, int]:
         text = self._texts[min(form, len(self._texts) - 1)]
@@ -73,17 +61,14 @@ class Forms(Piece):
 class ItemPiece(Piece):
     """An item of the notebook. When it is cut, it ends in the id that `relight show` takes."""
 
-    __slots__ = ("_cuts", "depth", "item", "middle_bytes")
+    depth = 0  # of a heading among headings, or of anything else in its list
 
     def __init__(self, item: Item, order: tuple[int, ...], above: Piece) -> None:
-        super().__init__(above.part, order, item.text, above=above)
-        self.item = item
-        self.depth = 0  # of a heading among headings, or of anything else in its list
+        self.part, self.order, self.text, self.above, self.item = above.part, order, item.text, above, item
+        self._cuts: dict[int, str] = {}
         nests_in = "heading" if item.shape == "heading" else "item"
         if isinstance(above, ItemPiece) and above.item.shape == nests_in:
             self.depth = min(above.depth + 1, _DEEPEST)
-        self.middle_bytes = MIDDLE_BYTES
-        self._cuts: dict[int, str] = {}
 
     def line(self, form: int) -> tuple[str, int]:
         item, text = self.item, self.item.text

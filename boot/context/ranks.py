@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from relight.state.notebook.document import UNFINISHED, WITHDRAWN
 
 TYPE_CHECKING = False
@@ -18,7 +16,6 @@ FRAME = 150.0
 ASKED = 99.0
 KEPT = 90.0  # from here up: the last to go
 CLOSE = 4.0  # ranks this near count as equal
-OLDEST = 20  # a log's entries sink no further than the one with so many after it
 MANUAL_KINDS = ("identity", "rules", "manual", "truth")
 
 # Class -> the ranks of an item's stub and of more of it; and how much of the stub's rank the
@@ -63,6 +60,8 @@ _TIER_FACTORS = {"active": 1.0, "soft": 0.75, "hard": 0.4}
 # So many bytes of the decisions, and of the newest handover, pass any number of lessons.
 _HEADS = {"decision": 800, "summary": 250, "problem": 250}
 _HALF_CROWDED_SECTION, _HALF_CROWDED_CLASS = 700, 2500  # bytes
+_STUB_COST = 130  # bytes
+_SURPLUS = 88  # a rank that about 2,300 bytes of lessons pass, and no work for later
 
 
 def class_of(item: Item, kind: str, has_children: bool) -> str:
@@ -98,9 +97,8 @@ def _class_of_lone_heading(item: Item) -> str:
     )
 
 
-@cache
-def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
-    """The class as time has left it, the part and the ranks. `age` counts the newer entries of its log."""
+def placed(kind: str, name: str, tier: str, age: int) -> tuple[str, str, Ranks, str]:
+    """The class as time has left it, its part and ranks, and why. `age` counts a log's newer entries."""
     name = "idle work" if name == "work" and (tier == "hard" or age > 2) else name
     stub, full, _ = _CLASSES[name]
     if name in ("constraint", "objective") and age:
@@ -113,7 +111,7 @@ def placed(name: str, kind: str, tier: str, age: int) -> tuple[str, str, Ranks]:
     part = _part_of(name, kind, is_inactive=tier != "active" or age > 1 or bool(age and kind == "handover"))
     if part == "stubs" and name != "idle work":
         full = min(full, 18)
-    return name, part, (stub * factor, full * factor)
+    return name, part, (stub * factor, full * factor), f"{name}, {tier}"
 
 
 def _part_of(name: str, kind: str, *, is_inactive: bool) -> str:
@@ -158,6 +156,15 @@ def crowd(name: str, kind: str, alike: list[ItemPiece]) -> None:
         full -= item.doubt + share
         if in_class < head and item.doubt <= 0 and piece.part != "stubs":
             stub, full = KEPT + 1 + (name == "decision"), KEPT - 1 if len(item.text) < head else full
-        piece.ranks = (stub, min(full, stub))
-        size = min(len(item.text), 130)
+        piece.ranks = (stub, full if full < stub else stub)
+        size = min(len(item.text), _STUB_COST)
         in_section[item.parent], in_class = before + size, in_class + size
+
+
+def hold_back_backlog(unfinished: list[ItemPiece], budget: int) -> None:
+    """Open work beyond half of the budget waits for the facts from git and the first lessons."""
+    room = budget // 2
+    for piece in sorted(unfinished, key=lambda piece: -piece.ranks[0]):
+        room -= min(len(piece.text), _STUB_COST) + len("- [ ] \n")
+        if room < 0 and piece.ranks[0] > _SURPLUS and piece.why.startswith(("work", "idle work")):
+            piece.ranks = (_SURPLUS + piece.ranks[0] / 1000, piece.ranks[1])

@@ -39,6 +39,7 @@ class Item:
         "pinned",
         "paths",  # the files that it names
         "verified",  # digest of its first path when that was verified; "?" if it only says so
+        "subject",  # of what is open, or may settle something: its opening's stems; a ticket's begins with #
     )
 
     def __init__(self, row: list[Any]) -> None:
@@ -59,15 +60,20 @@ class Item:
         self.pinned: bool
         self.paths: list[str]
         self.verified: str
+        self.subject: str
         (
             self.id, self.status, self.touched, self.line, self.end, self.shape, self.parent, self.marker,
             self.text, self.gist, self.role, self.age, self.doubt, self.number, self.pinned, self.paths,
-            self.verified,
+            self.verified, self.subject,
         ) = row  # fmt: skip
 
     @classmethod
     def new(cls, shape: str, line: int, end: int, text: str, parent: int = -1, marker: str = "") -> Item:
-        return cls(["", "info", 0, line, end, shape, parent, marker, text, "", "", 0, 0, None, False, [], ""])
+        unread: list[Any] = ["", "", 0, 0, None, False, [], "", ""]
+        return cls(["", "info", 0, line, end, shape, parent, marker, text, *unread])
+
+    def is_unsettled(self) -> bool:
+        return self.status in UNFINISHED or self.role in ("loose end", "later")
 
     def row(self) -> list[Any]:
         return [getattr(self, field) for field in self.__slots__]

@@ -6,7 +6,7 @@ import os
 import time
 
 from relight.state import files
-from relight.state.cache import Cache
+from relight.state.cache import Cache, settled_stamp
 from relight.state.errors import BadInput, explain
 from relight.state.notebook import copies
 from relight.state.notebook.document import FOLDER, MAX_BYTES, Document, Item
@@ -28,7 +28,18 @@ def load(project: Project, kind: str, path: str, *, remember: bool = True) -> Do
     """Never fails: a file that cannot be read has no items and a `problem`."""
     document = Document(project, kind, path)
     cache = parse_cache(project, document, remember=remember)
-    return fill(project, document, cache, lambda: files.read_bytes(path, MAX_BYTES))
+    # On a far mount a stat costs a fraction of a read. It comes first, so no later edit hides behind it.
+    stamp = settled_stamp(path) if files.mirror and cache.last else ""
+    seen_stamp, key, modified = cache.last.get("seen", ("", "", 0.0))
+    if stamp and stamp == seen_stamp and key.startswith(kind) and cache.get(key):
+        document.modified = modified
+        return _filled(document, cache.last)
+    fill(project, document, cache, lambda: files.read_bytes(path, MAX_BYTES))
+    # A hook has no time for the write, which could also undo another call's mark that a loss was told.
+    if stamp and not (project.gives_up_at or document.problem or document.lost):
+        key = f"{kind} {cache.last['key'].rpartition(' ')[2]}"
+        cache.put(key, cache.last | {"seen": [stamp, key, document.modified]})
+    return document
 
 
 def parse_cache(project: Project, document: Document, *, remember: bool = True) -> Cache:
@@ -67,6 +78,10 @@ def fill(project: Project, document: Document, cache: Cache, read: Callable[[], 
         )
         document.lost = bool(cache.last.get("rows")) and isinstance(error, BadInput)
         return document
+    return _filled(document, known)
+
+
+def _filled(document: Document, known: dict[str, Any]) -> Document:
     document.items = list(map(Item, known["rows"]))
     document.conflict, document.torn_line = known["conflict"], known["torn_line"]
     document.vanished = known["vanished"]

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 from relight.boot import sequence
 from relight.boot.context import paging
 from relight.boot.context.compiler import Compiler
+from relight.state import files
 from relight.state.config import current_config
+from relight.state.mirror import Mirror
+from relight.state.notebook.load import load
 from support import wait_for
 
 
@@ -452,3 +455,30 @@ def test_no_page_passes_its_size_and_all_that_was_chosen_is_on_one(book, monkeyp
         if piece.form >= 0 and piece.file:
             assert f"\n{piece.line(piece.form)[0]}\n" in context.text
     assert all(page.partition("\n")[0].endswith(paging.TITLE_END) for page in context.pages)
+
+
+def test_a_huge_backlog_leaves_room_for_git_and_the_first_lessons(book):
+    book.git("init", "-q", "-b", "trunk")
+    book.put("state", "## Blocked\n- The audit\n## Pending\n" + lines(600, "task"))
+    book.put("notes", lines(200, "Never do"))
+    context = book.context()
+    for words in ("[blocked] The audit", "Branch trunk", "Keep the notebook as you work", "task number 0 "):
+        assert words in context
+    assert context.count("task number") > 2 * context.count("Never do number") > 30
+
+
+def test_on_a_far_mount_an_unchanged_file_is_not_read(book, monkeypatch, tmp_path):
+    path = book.root / "notebook/CURRENT_STATE.md"
+
+    def texts(written):
+        if written:
+            book.put("state", written)
+            os.utime(path, (1.7e9, 1.7e9))
+        return [item.text for item in load(book.project, "state", str(path)).items]
+
+    monkeypatch.setattr(files, "mirror", Mirror(str(book.root), str(tmp_path / "local")))
+    assert texts("- Paint the gate\n") == texts("") == ["Paint the gate"]
+    read, plain_read = [], files.read_bytes
+    monkeypatch.setattr(files, "read_bytes", lambda name, *rest: read.append(name) or plain_read(name, *rest))
+    assert texts("") == ["Paint the gate"] and str(path) not in read
+    assert texts("- Paint the door\n") == ["Paint the door"]  # of the same size and time

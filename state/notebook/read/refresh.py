@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any
 
@@ -14,9 +15,15 @@ from relight.state.notebook.read.blocks import first_conflict
 from relight.state.notebook.read.reader import read_items
 from relight.state.project import Project
 from relight.state.text import clip
+from relight.state.words import stems
 
 _NAME_LENGTH = 200
 _UNTOLD_FOR = 3 * 86400  # for an agent that only reads BOOT.md, and has edited the file since
+_SETTLED = re.compile(
+    r"(?i)(?<!not )(?<!yet )(?<!be )\b(?:resolved|fixed|closed|shipped|landed|done|implemented|completed)\b"
+)
+_TICKET = re.compile(r"(?<![\w-])(?:#\d{2,}|[A-Z]{1,6}-?\d+[a-z]?(?:[.-]\d+)?)(?![\w-])")
+_SUBJECT = 160  # characters
 
 
 def reread(project: Project, document: Document, data: bytes, cache: Cache) -> dict[str, Any]:
@@ -49,6 +56,7 @@ def cache_entry(document: Document, items: list[Item], known: dict[str, Any]) ->
         # The reader gives each item's distance from the file's newest dated entry.
         first_sight = int(document.modified) + (0 if seen else item.touched)
         item.touched = seen.get((item.id, item.status), first_sight)
+        item.subject = _subject(item)
     present = {item.id for item in items}
     return {
         "rows": [item.row() for item in items],
@@ -60,6 +68,16 @@ def cache_entry(document: Document, items: list[Item], known: dict[str, Any]) ->
         "told": known.get("told", False) or time.time() - known.get("lost", 0.0) > _UNTOLD_FOR,
         "highest_number": max([known.get("highest_number", 0), *(item.number or 0 for item in items)]),
     }
+
+
+def _subject(item: Item) -> str:
+    # Finished work that names a loose end has no status, and one of these roles.
+    may_settle = item.status in ("done", "cancelled") or item.role in ("work", "caution")
+    is_matter = item.is_unsettled() or may_settle or _SETTLED.search(item.text, 0, 2 * _SUBJECT)
+    if not is_matter or item.shape == "code" or item.status == "superseded":
+        return ""
+    tickets = ["#" + ticket for ticket in _TICKET.findall(item.text[: _SUBJECT // 2])]
+    return " ".join(tickets + [word for word in stems(item.text[:_SUBJECT]) if not word.isdigit()])
 
 
 def _vanished(history: History, document: Document, text: str, items: list[Item]) -> list[list[str]]:
