@@ -7,7 +7,6 @@ import time
 
 from relight.boot import by_hand, kept
 from relight.state import times
-from relight.state.config import current_config
 from relight.state.errors import RelightError
 from relight.state.plan import empty_plan, load_plan, unapplied
 from relight.state.text import shorten
@@ -16,6 +15,7 @@ from relight.supervisor.life import logs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from relight.state.config import Config
     from relight.state.project import Project
     from relight.state.shapes import Plan
     from relight.supervisor.shapes import Restart, Resumed, UnitStatus
@@ -35,7 +35,8 @@ _HEADINGS = {
 }
 
 
-def describe(project: Project, resumed: Resumed) -> list[Line]:
+def describe(project: Project, resumed: Resumed, config: Config | None) -> list[Line]:
+    """`config` is None if relight.toml is broken."""
     status, relight = resumed["status"], project.command()
     try:
         plan = load_plan(project)
@@ -51,8 +52,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line]:
     if status["others"]:
         numbers = ", ".join(str(other["life"]["number"]) for other in status["others"])
         lines.append((f"Another sandbox is alive on this mount (life {numbers}).", [], False))
-    config, broken = current_config(project, remember=False)
-    if not broken and (names := unapplied(plan, config["units"])):
+    if config and (names := unapplied(plan, config["units"])):
         lines.append(
             (f"relight.toml and the plan differ on {_list(names)}; `{relight} up` applies it.", [], False)
         )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from relight.boot.context.compiler import Context
     from relight.boot.context.frame import Notice
+    from relight.state.config import Config
     from relight.state.project import Project
     from relight.supervisor.shapes import Resumed
 
@@ -34,17 +35,18 @@ def boot(
     resident: bool = False,
     wait: float | None = None,
     resumed: Resumed | None = None,
+    configured: tuple[Config, str | None] | None = None,
     door: str = "command",
     for_agent: bool = True,
 ) -> dict[str, Any]:
-    """Trouble is reported in the context, not raised. A caller that has already resumed passes the result.
+    """Trouble is reported in the context, not raised. A hook passes what it has resumed and read already.
 
     `context_only` starts nothing: no service, and no git. Without `for_agent`, what is told only once
     stays untold.
     """
     _check(budget)
     resuming = None if resumed or context_only else ensure.begin(project, resident=resident)
-    config, broken = current_config(project)
+    config, broken = configured or current_config(project)
     compiler = Compiler(project, config, conversation=conversation, confined=context_only)
     if resumed and files.mirror:
         resumed["status"] = ensure.observe(project, brief=False)["status"]
@@ -55,7 +57,7 @@ def boot(
 
             conversations.put_back(project, resumed["life_id"])  # The next command may be a client's resume.
     resumed = resumed or ensure.observe(project, brief=False)
-    context = compiler.compile(_notices(project, resumed, broken), budget, query, client, door=door)
+    context = compiler.compile(_notices(project, resumed, config, broken), budget, query, client, door=door)
     if for_agent:
         compiler.delivered(context)
     # On a far mount a hook leaves BOOT.md to the supervisor, which refreshes it soon after its start.
@@ -76,7 +78,8 @@ def preview(
     _check(budget)
     config, broken = current_config(project, remember=remember)
     compiler = Compiler(project, config, remember=remember)
-    return compiler.compile(_notices(project, ensure.observe(project, brief=False), broken), budget, query)
+    resumed = ensure.observe(project, brief=False)
+    return compiler.compile(_notices(project, resumed, config, broken), budget, query)
 
 
 def public(result: dict[str, Any]) -> dict[str, Any]:
@@ -95,10 +98,10 @@ def _check(budget: int | None) -> None:
         raise BadInput(f"the budget cannot be {budget}", fix="give a number of bytes, such as 9500")
 
 
-def _notices(project: Project, resumed: Resumed, broken: str | None) -> list[Notice]:
+def _notices(project: Project, resumed: Resumed, config: Config, broken: str | None) -> list[Notice]:
     notices: list[Notice] = []
     try:
-        notices += describe(project, resumed)
+        notices += describe(project, resumed, None if broken else config)
     except (RelightError, OSError) as error:
         notices.append((f"The state of the services cannot be read: {explain(error)}", (), True))
     if broken:

@@ -9,8 +9,6 @@ from __future__ import annotations
 import os
 import sys
 
-from relight.supervisor.runtime import start
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
@@ -18,30 +16,30 @@ if TYPE_CHECKING:
 _CONTENTS = ".contents"
 
 
-def prepare(folder: str, libraries: dict[str, str]) -> None:
-    """Called by the start script in `folder`, once relight's archive is first on the import path."""
-    archive = os.path.join(folder, os.path.basename(sys.path[0]))
+def prepare(archive: str, libraries: dict[str, str]) -> None:
+    """Called by the start script, once relight can be imported from a copy of this archive on the mount."""
+    folder = os.path.dirname(archive)
     if os.path.basename(archive).startswith("source-"):
         # Another Python than the one it was compiled for; unpacked, it is compiled only once.
         sys.path[0] = _unpacked(sys.path[0])
         for name in [name for name in sys.modules if name.partition(".")[0] == "relight"]:
             del sys.modules[name]
+        sys.meta_path.insert(0, _OwnSource(archive, sys.path[0]))
     from relight.state.project import Project
 
     Project.launched_from = os.path.dirname(os.path.dirname(folder))
-    sys.meta_path.insert(0, _OwnCode(archive, sys.path[0]))
     sys.meta_path.append(_Libraries(folder, libraries))
 
 
-class _OwnCode:
-    """Makes the local copy again if a cleaner takes it from under a process that still imports from it."""
+class _OwnSource:
+    """Unpacks the source again if a cleaner takes it from under a process that still imports from it."""
 
     def __init__(self, archive: str, copy: str) -> None:
         self._archive, self._copy = archive, copy
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name.startswith("relight.") and not os.access(self._copy, os.F_OK):
-            (start.local_copy if self._copy.endswith(".zip") else _unpacked)(self._archive)
+            _unpacked(self._archive)
 
 
 class _Libraries:
@@ -68,6 +66,7 @@ def _unpacked(archive: str) -> str:
     """A local folder with the archive's files. Any that is missing or changed is written again."""
     from relight.state import files
     from relight.state.project import local_base
+    from relight.supervisor.runtime import start
 
     base = local_base(create=True, executable=True)
     target = os.path.join(base, "unpacked", os.path.basename(archive).removesuffix(".zip"))

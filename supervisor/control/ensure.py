@@ -9,7 +9,6 @@ from relight.state import files
 from relight.state.errors import RelightError, explain
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
-from relight.supervisor.keep import starting
 from relight.supervisor.life import keep_state, lives, unmanaged, view
 from relight.supervisor.life.status import report
 
@@ -71,6 +70,8 @@ class Resumption:
             except (OSError, RelightError) as error:
                 self._trouble.append(explain(error))
         if is_idle and self._seen.here and self._seen.life and not self._seen.is_watched:
+            from relight.supervisor.keep import starting
+
             starting.nudge(self._project, self._seen.life["id"])
 
     def finish(

@@ -6,6 +6,7 @@ in one rename. So a call sees the old runtime or the new one, never a mixture.
 
 from __future__ import annotations
 
+import marshal
 import os
 import re
 import sys
@@ -21,10 +22,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 LAUNCHER_FORMAT = 1
-#: Follows the text of start.py. `script` is that whole text, as the launcher has read it.
-_START_END = """
-
-CODES = [{code!r}, {source!r}][sys.implementation.cache_tag != {tag!r} :]
+#: start.py is in it twice, as compiling takes a tenth of a hook's time. `script` is set by the launcher.
+_START = """import marshal, sys
+IS_COMPILED = sys.implementation.cache_tag == {tag!r}
+exec(marshal.loads({compiled!r}) if IS_COMPILED else {text!r})
+CODES = [{code!r}, {source!r}][not IS_COMPILED :]
 LIBRARIES = {libraries!r}
 if __name__ == "__main__":
     if load(os.path.abspath(sys.argv[0]), script, CODES, LIBRARIES):
@@ -43,7 +45,7 @@ def own_command(project: Project) -> list[str]:
     """The command line that runs relight for this project, from the mount if it is there."""
     if os.path.exists(project.launcher):
         return ["/bin/sh", project.launcher]
-    return [sys.executable, "-P", "-m", "relight", "-C", project.root]
+    return [*this_relight(), "-C", project.root]
 
 
 def this_relight() -> list[str]:
@@ -130,13 +132,15 @@ def install(project: Project, *, check_libraries: bool = False) -> None:
         libraries = packing.pack_libraries(extras)
         for archive in {code, source, *libraries.values()}:
             _place(project, os.path.basename(archive), files.read_bytes(archive) or b"")
-        end = _START_END.format(
+        text = sources[_OWN + "start.py"]
+        script = _START.format(
+            text=text,
+            compiled=marshal.dumps(compile(text, "start", "exec", dont_inherit=True), 2),
             code=os.path.basename(code),
             source=os.path.basename(source),
             tag=sys.implementation.cache_tag,
             libraries={module: os.path.basename(path) for module, path in libraries.items()},
-        )
-        script = sources[_OWN + "start.py"] + end.encode()
+        ).encode()
         start = f"relight-{files.digest(script)}.py"
         _place(project, start, script)
         files.make_folders(os.path.dirname(_importer(project)))

@@ -34,7 +34,7 @@ name = os.path.basename(sys.argv[0])
 for path in [f"{base}/relight-{os.geteuid()}/code/{name}" for base in ("/tmp", "/var/tmp", "/dev/shm")] + sys.argv[:1]:
     try:
         fd = os.open(path, os.O_NONBLOCK)
-        script = os.read(fd, 1 << 16)
+        script = os.read(fd, 1 << 18)
         os.close(fd)
     except OSError:
         continue

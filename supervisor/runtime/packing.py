@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 # PEP 552: a compiled module that is valid whatever time its source carries.
 _UNCHECKED = b"\x01\0\0\0" + bytes(8)
 _CACHED_VERSIONS = 8
+# Deflated in the compiled archive, which every life reads from the mount. The rest must load at full speed.
+_SELDOM_USED = tuple(
+    f"relight/{folder}/"
+    for folder in (
+        *("cli", "mcp", "panel", "boot/agent", "boot/doctor", "boot/clients/connect", "supervisor/keep"),
+        *("state/importing", "state/journal", "state/recall", "state/notebook/edit", "state/notebook/read"),
+    )
+)
 
 
 def own_files() -> dict[str, bytes]:
@@ -47,8 +55,8 @@ def pack_relight(sources: dict[str, bytes]) -> tuple[str, str]:
     """The compiled archive, which this Python imports in place, and the source, for any other."""
     name = f"{relight.__version__}-{_digest(sources)}"
     return (
-        _cached(f"relight-{name}-{sys.implementation.cache_tag}", lambda: _compiled(sources), deflate=False),
-        _cached(f"source-{name}", sources.items, deflate=True),
+        _cached(f"relight-{name}-{sys.implementation.cache_tag}", lambda: _compiled(sources), indexed=True),
+        _cached(f"source-{name}", sources.items),
     )
 
 
@@ -74,7 +82,7 @@ def pack_libraries(extras: list[str]) -> dict[str, str]:
         paths = {inside: path for member in members for inside, path in _files_of(member)}
         versions = sorted(f"{member.name} {member.version}" for member in members)
         key = files.digest(repr((versions, sorted(paths), sys.implementation.cache_tag)))
-        archive = _cached(f"{group}-{key}", lambda paths=paths: _library_files(paths), deflate=True)  # type: ignore[misc]
+        archive = _cached(f"{group}-{key}", lambda paths=paths: _library_files(paths))  # type: ignore[misc]
         for inside in paths:
             module = inside.partition("/")[0].partition(".")[0]
             if module.isidentifier() and module != "__pycache__":
@@ -86,7 +94,7 @@ def _digest(sources: dict[str, bytes]) -> str:
     return files.digest(marshal.dumps(sources, 2))
 
 
-def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, deflate: bool) -> str:
+def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, indexed: bool = False) -> str:
     """The path of an archive, NAME-DIGEST.zip. The digest of its content lets any reader check it."""
     cache = os.path.join(local_base(create=True), "archives")
     for other in files.list_folder(cache):
@@ -97,11 +105,16 @@ def _cached(name: str, members: Callable[[], Iterable[tuple[str, bytes]]], *, de
 
     os.makedirs(cache, exist_ok=True)
     scratch = os.path.join(cache, f".{files.random_id()}")
-    method = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
     try:
         with zipfile.ZipFile(scratch, "w") as archive:
+            index = {}
             for inside, data in members():
-                archive.writestr(zipfile.ZipInfo(inside), data, method, 1)
+                member, deflate = zipfile.ZipInfo(inside), not indexed or inside.startswith(_SELDOM_USED)
+                archive.writestr(member, data, zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED, 1)
+                index[inside] = (archive.start_dir - member.compress_size, member.compress_size, deflate)
+            if indexed:  # for start.CompiledArchive
+                packed = marshal.dumps(index, 2)
+                archive.comment = packed + len(packed).to_bytes(2)
         path = os.path.join(cache, f"{name}-{files.digest(files.read_bytes(scratch) or b'')}.zip")
         os.replace(scratch, path)
     finally:

@@ -1,12 +1,69 @@
-"""The start script: puts a local copy of relight's archive on the import path.
+"""The start script: makes relight importable from a local copy of its archive.
 
-`install` stores this file on the mount, followed by the names of one version's archives. It runs before
-relight can be imported and is compiled on every call, so it is short and stands alone.
+`install` stores this file on the mount, with the names of one version's archives. It runs before relight
+can be imported, so it stands alone.
 """
 
+import marshal
 import os
 import sys
 from _blake2 import blake2b
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+else:
+    ModuleSpec = type(sys.__spec__)  # importlib takes a millisecond to import.
+
+_PYC_HEADER = 16
+
+
+class CompiledArchive:
+    """Imports from the index in the archive's comment.
+
+    zipimport parses the whole directory and then loads each module twice: a quarter of a hook's time.
+    """
+
+    def __init__(self, archive: str, copy: str) -> None:
+        self._archive, self._copy = archive, copy
+        with open(copy, "rb", buffering=0) as file:
+            end = file.seek(-2, os.SEEK_END)
+            size = int.from_bytes(file.read(2))
+            self._index: dict[str, tuple[int, int, bool]] = marshal.loads(
+                os.pread(file.fileno(), size, end - size)
+            )
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        stem = name.replace(".", "/")
+        is_package = f"{stem}/__init__.pyc" in self._index
+        if not is_package and f"{stem}.pyc" not in self._index:
+            return None
+        origin = f"{self._copy}/{stem}{'/__init__' * is_package}.pyc"
+        spec = ModuleSpec(name, self, origin=origin)  # type: ignore[arg-type]
+        spec.has_location = True
+        spec.submodule_search_locations = [f"{self._copy}/{stem}"] if is_package else None
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        pass
+
+    def exec_module(self, module: "ModuleType") -> None:
+        exec(marshal.loads(self.get_data(str(module.__file__))[_PYC_HEADER:]), vars(module))
+
+    def get_data(self, path: str) -> bytes:
+        offset, size, is_deflated = self._index.get(path[len(self._copy) + 1 :], (0, 0, False))
+        if not offset:
+            raise FileNotFoundError(path)
+        try:
+            fd = os.open(self._copy, os.O_RDONLY)
+        except FileNotFoundError:  # A cleaner has taken it from under this process.
+            fd = os.open(local_copy(self._archive) or self._copy, os.O_RDONLY)
+        try:
+            data = os.pread(fd, size, offset)
+        finally:
+            os.close(fd)
+        return __import__("zlib").decompress(data, wbits=-15) if is_deflated else data
 
 
 def read_whole(path: str) -> bytes | None:
@@ -54,8 +111,11 @@ def load(start: str, script: bytes, codes: list[str], libraries: dict[str, str])
     local_copy(start, script)
     for name in codes:
         if copy := local_copy(f"{folder}/{name}"):
-            sys.path.insert(0, copy)
-            __import__("relight.mounted").mounted.prepare(folder, libraries)
+            if name.startswith("source-"):
+                sys.path.insert(0, copy)
+            else:
+                sys.meta_path.insert(0, CompiledArchive(f"{folder}/{name}", copy))
+            __import__("relight.mounted").mounted.prepare(f"{folder}/{name}", libraries)
             return True
     return False
 

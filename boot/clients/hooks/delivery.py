@@ -93,6 +93,7 @@ class Delivery:
             resident=True,
             wait=0,
             resumed=self._resumed,
+            configured=(self._call.config, self._call.config_problem),
             door="hooks" if in_pages else "hook",
         )["compiled"]
         return context
