@@ -10,6 +10,7 @@ scheduler. Exits 1 unless every count of violations is 0; the folder is then kep
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -46,6 +47,7 @@ def install(folder: Path) -> tuple[int, dict[str, str]]:
     That user is `nobody` if it can run this Python or its like, so that root is a second user.
     """
     shutil.copytree(Path(__file__).parents[1] / "relight", folder / "code/relight")
+    compileall.compile_dir(folder / "code", quiet=1)  # The user cannot write there.
     folder.chmod(0o755)
     libraries = {"PYTHONPATH": os.pathsep.join([str(folder / "code"), *site.getsitepackages()])}
     probe = f"import click, relight, sys; assert sys.version_info[:2] == {sys.version_info[:2]}"

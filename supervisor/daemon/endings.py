@@ -23,7 +23,7 @@ class Endings:
         self._footing, self._project, self._ledger = footing, footing.project, ledger
         #: Each job's last attempt.
         self.jobs: dict[str, Job] = {}
-        self._unsaved: dict[str, tuple[int, int | None]] = {}
+        self._unsaved: dict[str, Job] = {}
 
     def close(self, name: str, entry: Entry | None, stop: Stop) -> None:
         """Close a run of whose tree nothing is left."""
@@ -64,20 +64,28 @@ class Endings:
 
     def recall_end(self, name: str, run: Run) -> None:
         """Take up a job's end that an earlier supervisor saw, but died before the mount had it."""
-        job, code = self.jobs.get(name), run["exit_code"]
-        if job and job["cut_off"] and job["attempt"]["number"] == run.get("attempt") and code is not None:
+        code = run["exit_code"]
+        job = self._last_attempt(name, run) if "attempt" in run and code is not None else None
+        if job and job["cut_off"]:
             job["state"], job["exit_code"], job["cut_off"] = "failed" if code else "done", code, False
-            self._unsaved[name] = (run["attempt"], code)
+            self.jobs[name] = self._unsaved[name] = job
+            self.save_ends()
 
     def save_ends(self) -> None:
         """Write the ends that a wrapper could not. Called until the mount takes them."""
-        for name, (number, code) in list(self._unsaved.items()):
+        for name, job in list(self._unsaved.items()):
             try:
                 if self._footing.has_mount():
-                    jobs.save_end(self._project, name, number, code)
+                    self._save_end(name, job)
                     del self._unsaved[name]
             except OSError:
                 continue
+
+    def _save_end(self, name: str, job: Job) -> None:
+        try:
+            jobs.save_end(self._project, name, job["attempt"]["number"], job["exit_code"])
+        except FileNotFoundError:  # A `git clean` has taken the whole attempt.
+            jobs.save(self._project, name, job)
 
     def _put(self, name: str, ending: endings.Ending, **details: object) -> None:
         run, event = ending
@@ -95,17 +103,21 @@ class Endings:
             return ""
         return agents.in_words(agent) if agent["phase"] in ("finished", "gave-up") else ""
 
-    def _close_job(self, name: str, run: Run, left: endings.Leftovers) -> endings.Ending:
-        self.reread_job(name)
+    def _last_attempt(self, name: str, run: Run) -> Job | None:
+        """If it is this run's."""
         job = self.jobs.get(name)
         if job is None or job["attempt"]["number"] < run["attempt"]:
             job = jobs.recall(self._project, name)  # A `git clean` may have taken its claim.
-        if job is None or job["attempt"]["number"] != run["attempt"]:
+        return job if job and job["attempt"]["number"] == run["attempt"] else None
+
+    def _close_job(self, name: str, run: Run, left: endings.Leftovers) -> endings.Ending:
+        self.reread_job(name)
+        if (job := self._last_attempt(name, run)) is None:
             del run["attempt"]
             return rules.at_rest(run), None  # Its supervisor died before the claim, so it never ran.
         result = self.jobs[name] = endings.job_result(run, job)
         if job["cut_off"] and not result["cut_off"]:
-            self._unsaved[name] = (run["attempt"], result["exit_code"])
+            self._unsaved[name] = result
             self.save_ends()
         return endings.of_job(name, run, result, left)
 

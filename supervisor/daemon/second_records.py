@@ -35,8 +35,13 @@ class SecondRecords:
             name: (job["attempt"]["number"], job["cut_off"]) for name, job in self._runner.seen.jobs.items()
         }
         changed = [name for name in states if name in plan["units"] and states[name] != self._jobs.get(name)]
-        if not changed or not self._footing.has_mount() or not self._footing.has_plan():
+        if not changed or not self._footing.has_mount():
             return
+        if not self._footing.has_plan():
+            # .relight/ is being cleaned away. An end cannot wait for its repair: a restart may come first.
+            changed = [
+                name for name in changed if self._runner.seen.jobs[name]["state"] in ("done", "failed")
+            ]
         deadline = time.monotonic() + seconds
         try:
             memory = JobMemory(project)

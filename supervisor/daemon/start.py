@@ -58,9 +58,11 @@ class Starter:
         launch = self._prepare_driver(plan, name) if is_driven else self.prepare(plan, name, command)
         lock = None
         if is_main and spec["kind"] == "job":
+            from relight.supervisor.life.job_memory import end_file_in_git
+
             lock = self._claim(plan, name, run)
             end_file = jobs.attempt_file(self._project, name, run["attempt"], "end.json")
-            launch.record_exit(self.exit_file(name), end_file)
+            launch.record_exit(self.exit_file(name), end_file, end_file_in_git(self._project, name))
         elif run.get("wrapped"):
             launch.record_exit(self.exit_file(name))
         if is_main and ("ready" in spec or "health" in spec):

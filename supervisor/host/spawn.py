@@ -52,11 +52,11 @@ class Launch:
         self.program = self.argv[0] if "/" in self.argv[0] else program
         self._is_service = spec["kind"] == "service"
         self._conditions = kept.get("conditions")
-        self._exit_files: tuple[str, str] | None = None
+        self._exit_files: tuple[str, str, str] | None = None
 
-    def record_exit(self, local_file: str, mount_file: str = "") -> None:
+    def record_exit(self, local_file: str, mount_file: str = "", git_file: str = "") -> None:
         """Have the exit code written to these files, with or without a supervisor."""
-        self._exit_files = local_file, mount_file
+        self._exit_files = local_file, mount_file, git_file
 
     def start(self, mark: str, output: int, more: Mapping[int, int] | None = None) -> int:
         """Start it in a session of its own and return the PID. `more` maps its descriptors to ours."""

@@ -14,11 +14,12 @@ _PREPARATION = "RELIGHT_PREPARATION"
 
 # A signal that ends the recorder too leaves no exit code, which is how a shutdown reads as "interrupted".
 # The pause is for a shutdown that reaches the program first. The lock lies beside the file on the mount,
-# and tells where that folder is now if the project has moved.
-_RECORDER = """(shift 2; exec "$@" 9>&-); code=$? here=$1 mount=$2
+# and tells where that folder is now if the project has moved. The old path may then be another project's.
+_RECORDER = """(shift 3; exec "$@" 9>&-); code=$? here=$1 mount=$2 git=$3
 [ -z "$mount" ] || case $code in 137|143) sleep 0.5 9>&- 2>/dev/null;; esac
 [ -n "$mount" ] && now=$(readlink /proc/$$/fd/9 2>/dev/null) && [ -e "$now" ] && mount=${now%/*}/end.json
-for file in "$here" "$mount"; do
+[ "$mount" = "$2" ] || git=
+for file in "$here" "$mount" "$git"; do
   [ -z "$file" ] || { printf '{"format":1,"exit_code":%d}\\n' $code >"$file"; } 2>/dev/null
 done
 [ -z "$mount" ] || sync "$mount" 2>/dev/null
@@ -44,9 +45,9 @@ except OSError as error:
     sys.exit(127 if error.errno == 2 else 126)"""
 
 
-def recorded(argv: list[str], local_file: str, mount_file: str) -> list[str]:
+def recorded(argv: list[str], local_file: str, mount_file: str, git_file: str) -> list[str]:
     """Under a shell that writes the exit code, which a supervisor that is not the parent cannot learn."""
-    return ["/bin/sh", "-c", _RECORDER, "relight", local_file, mount_file, *argv]
+    return ["/bin/sh", "-c", _RECORDER, "relight", local_file, mount_file, git_file, *argv]
 
 
 def is_recorder(command_line: list[str]) -> bool:

@@ -15,7 +15,7 @@ from relight.supervisor.life import identity, lives
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
-    from relight.supervisor.shapes import Job
+    from relight.supervisor.shapes import Attempt, Job
 
 
 class JobMemory:
@@ -27,10 +27,19 @@ class JobMemory:
         self._places = [(project.state("jobs"), "")]
         if recorded := lives.recent(project):
             self._places.append((project.local("jobs"), identity.project_id(recorded[0])))
-        if (top := git.work_tree(project.root)) and (git_folder := _git_folder(top)):
-            inside = os.path.relpath(project.root, top)
-            inode = "" if top == project.root else str(identity.folder_of(project)[1])
-            self._places.append((os.path.join(git_folder, "relight", files.digest(inside)), inode))
+        if place := _place_in_git(project):
+            self._places.append(place)
+
+    def begin(self, name: str, attempt: Attempt) -> None:
+        self._remove(name, "end")
+        job: Job = {
+            "state": "interrupted",
+            "attempt": attempt,
+            "exit_code": None,
+            "ended": None,
+            "cut_off": True,
+        }
+        self.remember(name, job)
 
     def remember(self, name: str, job: Job) -> None:
         for folder, owner in self._places:
@@ -55,11 +64,21 @@ class JobMemory:
         return latest
 
     def forget(self, name: str) -> None:
+        self._remove(name, "json")
+        self._remove(name, "end")
+
+    def _remove(self, name: str, suffix: str) -> None:
         for folder, _ in self._places:
             try:
-                files.remove(_file(folder, name))
+                files.remove(_file(folder, name, suffix))
             except OSError:
                 continue
+
+
+def end_file_in_git(project: Project, name: str) -> str:
+    """Where the wrapper also writes the end, in case no supervisor sees it before a clean and a restart."""
+    place = _place_in_git(project)
+    return _file(place[0], name, "end") if place else ""
 
 
 def is_later(job: Job, other: Job) -> bool:
@@ -67,14 +86,26 @@ def is_later(job: Job, other: Job) -> bool:
     return (job["attempt"]["number"], not job["cut_off"]) > (other["attempt"]["number"], not other["cut_off"])
 
 
-def _file(folder: str, name: str) -> str:
-    return os.path.join(folder, f".{name}.json")  # No job's own folder begins with a dot.
+def _file(folder: str, name: str, suffix: str = "json") -> str:
+    return os.path.join(folder, f".{name}.{suffix}")  # No job's own folder begins with a dot.
 
 
 def _read(folder: str, owner: str, name: str) -> Job | None:
     document = stored.load_or_none(_file(folder, name))
     job: Job | None = document["job"] if document and document["of"] == owner else None
+    end_file = _file(folder, name, "end")
+    if job and job["cut_off"] and (ends := stored.read_records(end_file)[0]):
+        code = job["exit_code"] = ends[0]["exit_code"]
+        job["state"], job["cut_off"] = "failed" if code else "done", False
+        job["ended"] = os.stat(end_file).st_mtime
     return job
+
+
+def _place_in_git(project: Project) -> tuple[str, str] | None:
+    if not ((top := git.work_tree(project.root)) and (git_folder := _git_folder(top))):
+        return None
+    inode = "" if top == project.root else str(identity.folder_of(project)[1])
+    return os.path.join(git_folder, "relight", files.digest(os.path.relpath(project.root, top))), inode
 
 
 def _git_folder(top: str) -> str | None:

@@ -90,9 +90,7 @@ def claim(project: Project, name: str, attempt: Attempt) -> bool:
             os.unlink(os.path.join(claimed, part))
         os.rmdir(claimed)
         raise
-    memory.remember(
-        name, {"state": "interrupted", "attempt": attempt, "exit_code": None, "ended": None, "cut_off": True}
-    )
+    memory.begin(name, attempt)
     return True
 
 

@@ -170,6 +170,48 @@ def test_a_finished_job_stays_finished_after_git_clean_and_a_restart(box):
     wait_for(lambda: ran(box) == ["start", "start"])
 
 
+def test_an_end_that_only_a_killed_supervisor_saw_outlives_git_clean_and_a_restart(box):
+    declare(box, TRAIN, web="")
+    clean = commit_and_clean(box)
+    train(box, web="")
+    second_records = [
+        *box.root.glob(".git/relight/*/.train.json"),
+        Path(box.project.local("jobs/.train.json")),
+    ]
+    before_the_end = [path.read_bytes() for path in second_records]
+    finish(box)
+    await_state(box, "train", "done")
+    wait_for(
+        lambda: any(
+            b'"phase":"done"' in path.read_bytes() for path in box.root.glob(".relight/lives/*/record.json")
+        )
+    )
+    kill_supervisor(box)
+    for path, content in zip(second_records, before_the_end, strict=True):
+        path.write_bytes(content)
+    second_records[0].with_suffix(".end").unlink()
+    clean()
+    box("boot")
+    wait_for(lambda: second_records[0].read_bytes() != before_the_end[0])
+    box.close()
+    box("up")
+    assert unit(box, "train")["state"] == "done" and ran(box) == ["start"]
+
+
+def test_an_end_that_no_supervisor_saw_outlives_git_clean_and_a_restart(box):
+    declare(box, TRAIN, web='after = ["train"]')
+    clean = commit_and_clean(box)
+    train(box, web='after = ["train"]')
+    wrapper = wait_for(lambda: unit(box, "train")["pid"])
+    kill_supervisor(box)
+    clean()
+    finish(box)
+    wait_for(lambda: not is_running(wrapper))
+    box.close()
+    box("up")
+    assert unit(box, "train")["state"] == "done" and ran(box) == ["start"] and copies(box, "web")
+
+
 def test_a_removed_job_is_forgotten(box):
     declare(box, TRAIN)
     commit_and_clean(box)
