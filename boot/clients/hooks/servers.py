@@ -43,7 +43,8 @@ def observe(call: Call) -> list[str]:
 
 
 def _on_second_start(call: Call, line: str, cwd: str, returned: list[Sighting]) -> list[str]:
-    suspects = [one for one in returned if os.path.basename(one["command"][0]) in line]
+    is_indirect = any(sign in line for sign in ("make", "npm", "yarn", ".sh"))
+    suspects = [one for one in returned if is_indirect or os.path.basename(one["command"][0]) in line]
     if not suspects:
         return []
     from relight.supervisor.host import proc
