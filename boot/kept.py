@@ -38,7 +38,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
             (f"Restored: {words}.", [], False) if now else (f"Being restored: {words}.{wait}", [], True)
         )
     for risk, group in account.by_reason(lost).items():
-        lines.append((_loss(project, risk or "off", group), [], resumed["restarted"]))
+        lines.append((_loss(project, risk or "off", group), [], resumed["restarted"] and risk != "passing"))
     if lines or earlier is None:
         return lines or None
     return [("No install or file that relight had seen outside the mount is missing.", [], False)]

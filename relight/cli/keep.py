@@ -66,7 +66,7 @@ def _print(found: Report) -> None:
     for trouble in found["trouble"]:
         print(runnable(f"Trouble: {trouble}"))
     _print_group("Kept", found["kept"])
-    for risk, group in account.by_reason(found["at_risk"]).items():
+    for risk, group in account.by_reason(found["at_risk"] + found["passing"]).items():
         remedy = account.remedy(risk, group, " (`{}`)")
         _print_group(runnable(f"A restart would take these, because {account.REASONS[risk]}{remedy}"), group)
     for server in found["servers"]:

@@ -178,5 +178,6 @@ def _save(project: Project, life: Life, warnings: list[str]) -> Outcome:
     warnings += [
         row.advice + (f" `{row.fix}`" if row.fix else "") for row in servers if row.fate != "returns"
     ]
-    at_risk = [item for item in items if item["risk"] not in ("limit", "full", "failed", "skipped", "off")]
+    untold = ("limit", "full", "failed", "skipped", "off", "passing")
+    at_risk = [item for item in items if item["risk"] not in untold]
     return Outcome(not trouble, lines + trouble, warnings + account.warnings(at_risk))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _FORKED_WITHOUT_EXEC = 0x40
 _TCP_LISTEN, _UNIX_LISTEN = b"0A", b"00010000"
+_POOL = b"/pymp-"  # Python's multiprocessing talks to itself there.
 _HUP_OR_INT = 3
 _MAX_DESCRIPTORS = 512
 
@@ -48,7 +49,7 @@ class Listeners:
                     self._sockets[f"socket:[{int(row[9])}]"] = str(port), int(row[7])
             for line in proc.read("/proc/net/unix").splitlines():
                 row = line.split(None, 7)
-                if len(row) == 8 and row[3] == _UNIX_LISTEN and row[7][:1] == b"/":
+                if len(row) == 8 and row[3] == _UNIX_LISTEN and row[7][:1] == b"/" and _POOL not in row[7]:
                     self._sockets[f"socket:[{int(row[6])}]"] = os.fsdecode(row[7]), -1
         return self._sockets
 
@@ -75,6 +76,14 @@ def demand(pids: Iterable[int]) -> float:
         seconds += sum(map(int, fields[11:15])) / ticks(1)
         seconds += int(b"".join(proc.read(f"/proc/{pid}/schedstat").split()[1:2]) or 0) / 1e9
     return seconds
+
+
+def writes_before_nap(pid: int) -> int:
+    """How often its main thread has written, if that now waits for nothing but a timer; else 0."""
+    counts = (
+        proc.read(f"/proc/{pid}/task/{pid}/io") if b"nanosleep" in proc.read(f"/proc/{pid}/wchan") else b""
+    )
+    return int(b"".join(counts.partition(b"syscw:")[2].split()[:1]) or 0)
 
 
 def program(pid: int) -> str:

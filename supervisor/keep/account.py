@@ -23,6 +23,8 @@ REASONS = {
     "data": "a database's files are kept only when they are named",
     "open": "a program was writing it",
     "large": "it is too large to be kept unnamed",
+    "passing": "logs and scratch files are not kept",
+    "platform": "the platform writes this file anew",
     "limit": "the store is at its limit",
     "full": "the mount is full",
     "root": "it needs root",

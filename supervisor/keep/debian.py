@@ -134,9 +134,10 @@ def diversions() -> list[str]:
 
 
 def state_folders() -> set[str]:
-    """The folders in /var/lib that packages own."""
+    """What packages own in /var/lib, /usr/lib and /usr/share."""
     lists = (f"{_HOME}/info/{name}" for name in files.list_folder(f"{_HOME}/info") if name.endswith(".list"))
-    return {folder for path in lists for folder in re.findall(r"\n(/var/lib/[^/\n]+)", _text(path))}
+    pattern = re.compile(r"\n(/(?:var/lib|usr/share|usr/lib|lib)/[^/\n]+)")
+    return set(map(_real, {folder for path in lists for folder in pattern.findall(_text(path))}))
 
 
 def automatic(marks: str) -> set[str]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 LARGEST_FILE, LARGEST_FOLDER, FULLEST_FOLDER = 10 << 20, 50 << 20, 5000
 _NPM = re.compile(r"(.*/lib/node_modules)/((?:@[^/]+/)?[^/@.][^/]*)")
 _PASSING = re.compile(r".*(\.(log|pid|lock|sock|swp|tmp)|/nohup\.out)")
+_WORTH_NAMING = (".log", ".lock", ".tmp", ".out")
 _DATABASE_FILE = re.compile(r".*(\.(rdb|aof)|-(wal|shm|journal))")
 _APT_MARKS = "/var/lib/apt/extended_states"
 
@@ -75,6 +76,8 @@ class Found:
         self._take_pip()
         self._take_npm()
         self._take_rest()
+        for path in sorted(walk.scratch):
+            self.add(new_item("file", path, {}, risk="passing"), {})
         for path in walk.databases:
             self.add(new_item("data", path, _stats(_signs(path)), risk="data") | {"bytes": 0}, {})
         for path, info in walk.changed.items():
@@ -167,6 +170,8 @@ class Found:
                 risk = risk or ("open" if is_held(path) else "large" if info.st_size > LARGEST_FILE else "")
                 if is_passing := _PASSING.fullmatch(path) and (top == path or risk):
                     del members[path]
+                    if path.endswith(_WORTH_NAMING):
+                        self.add(new_item("file", path, {}, risk="passing"), {})
                 if risk and not is_passing:
                     self.add(new_item("file", path, {path: members.pop(path)}, risk=risk), {})
             if members:

@@ -18,7 +18,9 @@ _ROOTS = {
     "/usr/local": 3,
     "/usr/bin": 0,
     "/usr/sbin": 0,
+    "/usr/lib": 0,
     "/usr/lib/locale": 0,
+    "/usr/share": 0,
     "/usr/share/keyrings": 0,
     "/usr/share/nginx": 2,
     "/opt": 2,
@@ -63,11 +65,11 @@ DATA_SIGNS = frozenset(("PG_VERSION", "ibdata1", "WiredTiger", "appendonlydir"))
 _IGNORED = re.compile(
     r"""(?x)
       /(proc|sys|dev|run|mnt|media|usr|var|boot|nix|snap|bin|sbin|lib\w*|lost\+found|\.dockerenv)
-    | /var/(backups|cache|crash|db|lock|log|mail|run|spool)
+    | /usr/lib/(apk|sysimage|modules) | /var/(backups|cache|crash|db|lock|log|mail|run|spool)
     | /var/lib/(dpkg|apt|apk|rpm|dnf|pacman|snapd|flatpak|docker|container(d|s)|kubelet|systemd|cloud)
     | /etc/(hosts|hostname|resolv\.conf|mtab|machine-id|ld\.so\.cache|alternatives|\.pwd\.lock|\.updated
         |(passwd|group|g?shadow|sub[ug]id)(-|\+|\.lock)?|ssh/ssh_host_.*|ssl/.*/ssl-cert-snakeoil\..*)
-    | /(var/)?tmp/(relight-\d+|tmp\.?\w{6,10}|(pip|npm|uv|tmux|ssh|claude|systemd-private|pytest-of)-.*
+    | /(var/)?tmp/(relight-\d+|(pip|npm|uv|tmux|ssh|claude|systemd-private|pytest-of)-.*
         |(node|v8)-compile-cache.*|hsperfdata_.*|go-build\d+|playwright.*|\.(s\.PGSQL|X\d|\w+-unix).*)
     | ~/(\.cache|\.npm|\.m2/repository|\.gradle|\.cargo/(registry|git)|go/pkg|\.bun/install/cache
         |\.local/state|\.claude.*|\.codex|\.gemini|\.local/share/opencode
@@ -75,6 +77,7 @@ _IGNORED = re.compile(
     | .*/(__pycache__|\.relight|\.relight-keep|\.relight-disk-.*|.*\.dpkg-(new|tmp)|.*\.relight-part)
     """
 )
+BY_MKTEMP = re.compile(r"/(var/)?tmp/tmp\.?\w{6,10}")
 #: Folders that hold many things, and so are never an item themselves.
 _SHARED = re.compile(
     r"""(?x) /(etc|tmp|opt|srv|home|usr|var(/(lib|local|opt|spool|tmp|www))?)
@@ -106,7 +109,7 @@ class Places:
         return "~" + path[match.end() :] if match else path
 
     def is_ignored(self, path: str) -> bool:
-        return _IGNORED.fullmatch(self.short(path)) is not None
+        return bool(_IGNORED.fullmatch(self.short(path)) or BY_MKTEMP.fullmatch(path))
 
     def is_shared(self, folder: str) -> bool:
         return _SHARED.fullmatch(self.short(folder)) is not None

@@ -52,7 +52,8 @@ def report(project: Project, *, afresh: bool = False) -> Report:
         "state": keep_state.state(project, plan, seen.life, here=seen.here),
         "wiped": is_wiped,
         "kept": [item for item in found if not item["risk"]],
-        "at_risk": [item for item in found if item["risk"]],
+        "at_risk": [item for item in found if item["risk"] not in ("", "passing")],
+        "passing": [item for item in found if item["risk"] == "passing"],
         "servers": [
             {"name": row.name, "pid": row.pid, "fate": row.fate, "text": row.advice, "fix": row.fix}
             for row in by_hand.survey(project, afresh=afresh)

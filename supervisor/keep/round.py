@@ -28,6 +28,7 @@ Arguments = TypeVarTuple("Arguments")
 _MOST_ITEMS, _MOST_LOOKS = 3000, 3
 #: A file's ctime comes from a coarser clock than `time.time()`.
 _CLOCK_GRAIN = 0.02
+_HOSTS = "/etc/hosts"
 
 
 def survey(
@@ -36,9 +37,13 @@ def survey(
     """What has changed outside the mount. Whatever `settings` would not keep has its risk set."""
     named = [paths.resolve(path) for path in settings.get("paths", [])] if settings else []
     if watch:
-        for folder in ["/var/lib/dpkg", *map(os.path.dirname, named)]:
+        for folder in ["/var/lib/dpkg", _HOSTS, *map(os.path.dirname, named)]:
             watch(folder)
     found = items.Found(Walk(project, disk, named, watch))
+    # A platform may write it after PID 1 has started, but does so before it lets the agent in.
+    life, hosts = lives.current(project), lstat(_HOSTS)
+    if life and hosts and hosts.st_mtime > life["started"] and found.walk.has_system:
+        found.add(items.new_item("file", _HOSTS, {_HOSTS: hosts}, risk="platform"), {})
     skipped = {
         paths.resolve(word) if word[0] in "/~" else word
         for word in (settings.get("skip", []) if settings else [])

@@ -14,6 +14,8 @@ Risk = Literal[
     "data",
     "open",
     "large",
+    "passing",
+    "platform",
     "limit",
     "full",
     "root",
@@ -123,6 +125,7 @@ class Report(TypedDict):
     wiped: bool  # False where the system lies on the project's own disk, and so survives with it
     kept: list[Item]
     at_risk: list[Item]
+    passing: list[Item]  # logs and scratch files: a restart takes them too, which is no cause for a warning
     servers: list[Server]
     stored_bytes: int
     limit: int

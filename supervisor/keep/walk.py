@@ -17,7 +17,7 @@ from relight.state.project import Project
 from relight.supervisor.host import mounts
 from relight.supervisor.keep import credentials, debian
 from relight.supervisor.keep.disk import Disk, device
-from relight.supervisor.keep.places import DATA_SIGNS, Places, install_folders
+from relight.supervisor.keep.places import BY_MKTEMP, DATA_SIGNS, Places, install_folders
 
 #: So that a copied data set cannot make every look take minutes.
 MOST_FILES = 400_000
@@ -39,6 +39,7 @@ class Walk:
         self.old: set[str] = set()
         self.databases: list[str] = []
         self.credentials: list[str] = []
+        self.scratch: list[str] = []
         #: What is untouched, and tells one image from another.
         self.programs: dict[str, list[int]] = {}
         self.packages: list[str] = []
@@ -86,6 +87,8 @@ class Walk:
             self._note_untouched(path, name, info)
             if not (is_folder and depth):
                 return
+        if is_changed and path not in self._left_out and BY_MKTEMP.fullmatch(path):
+            self.scratch.append(path)
         if path in self._left_out or self.places.is_ignored(path) or self._is_a_packages_state(path):
             return
         if credentials.is_named_so(self.places.short(path)):
@@ -97,7 +100,7 @@ class Walk:
 
     def _is_a_packages_state(self, path: str) -> bool:
         """Its scripts make that anew, and an old copy could tell them that their work is done."""
-        return os.path.dirname(path) == "/var/lib" and path in self._state_folders
+        return os.path.dirname(path) in ("/var/lib", "/usr/lib", "/usr/share") and path in self._state_folders
 
     @cached_property
     def _state_folders(self) -> set[str]:

@@ -14,7 +14,8 @@ git config --global user.name Ada; echo 'print(7)' > /tmp/migrate.py; echo A=1 >
 mkdir -p /var/lib/shop ~/.aws ~/.ssh; echo 3 > /var/lib/shop/count; rm /etc/issue
 install -m 750 -o daemon /bin/true /usr/local/bin/tool; echo {TOKEN} | tee ~/.aws/config ~/.ssh/id ~/.netrc
 printf 'fund=false\\n//host/:_authToken={TOKEN}\\n' > ~/.npmrc; head -c 11M /dev/zero > /tmp/huge
-mkdir -p /lib/apk/db; touch /lib/apk/db/installed
+mkdir /usr/share/shop; echo 4 | tee /usr/share/shop/a /tmp/tmp.a1B2c3d4e5 /tmp/run.log
+echo '::1 db' >> /etc/hosts; mkdir -p /lib/apk/db; touch /lib/apk/db/installed
 """
 
 
@@ -39,7 +40,7 @@ def test_installs_and_files_come_back_and_what_was_removed_stays_removed(stage):
     agent = stage.restart(image=image)
     context = stage.await_restored()
     probe = "greet; hello; python3 -m stale; /opt/venv/bin/python /tmp/migrate.py; cat /var/lib/shop/count"
-    assert agent.must(probe).split() == ["1", "1", "2", "7", "3"]
+    assert agent.must(f"{probe} /usr/share/shop/a").split() == ["1", "1", "2", "7", "3", "4"]
     probe = (
         "git config user.name; tail -1 /etc/environment; stat -c %U:%a /usr/local/bin/tool; id -un greeter"
     )
@@ -49,6 +50,7 @@ def test_installs_and_files_come_back_and_what_was_removed_stays_removed(stage):
     assert "Restored: apt greet; pip stale 2; npm -g hello 1.0.0; virtualenv /opt/venv" in context
     for loss in ("/root/.aws", "secret lines of /root/.npmrc", "unnamed: /tmp/huge", "installs by apk"):
         assert loss in context
+    assert "not kept: /tmp/run.log, /tmp/tmp.a1B2c3d4e5." in context and "anew: /etc/hosts." in context
     assert "may be gone" not in context
     assert TOKEN not in stage.life.sh("zcat .relight-keep/kept/store/*.gz").stdout
 

@@ -100,6 +100,48 @@ def test_each_way_of_starting_a_server_returns_without_the_rest_of_its_line(stag
     assert stage.ask(8001) is None and stage.ask(8005) is None and stage.ask(8002)
 
 
+def test_a_server_returns_without_the_steps_of_make_or_npm(stage):
+    need_programs("make", "npm", "redis-server")
+    scripts = {
+        "predev": "echo pre >> once",
+        "dev": "python3 app.py",
+        "start": "sh -c 'echo start >> once' && $RUN",
+    }
+    (stage.folder / "package.json").write_text(json.dumps({"scripts": scripts}))
+    (stage.folder / "Makefile").write_text(
+        "PY = python3\nrun: seed\n\t$(PY) app.py 8003\nseed:\n\techo seed >> once; sleep 1.5\n"
+        "cache:\n\techo cache >> once\n\t@redis-server --port 6400 --save ''\n"
+    )
+    (stage.folder / ".env").write_text("SHOP_TOKEN=from-the-file-81\n")
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} keep")
+    agent.must("npm run dev -- 8001 >/dev/null 2>&1 & RUN='python3 app.py 8002' npm start >/dev/null 2>&1 &")
+    agent.must("set -a; . ./.env; make run; :", background=True)
+    agent.must("nohup make cache >/dev/null 2>&1 &")
+    stage.await_kept(4)
+    agent = stage.restart()
+    stage.await_restored()
+    assert stage.ask(8001) and stage.ask(8002) and stage.ask(8003)["SHOP_TOKEN"] == "from-the-file-81"
+    assert agent.must("redis-cli -p 6400 ping") == "PONG\n"
+    assert sorted((stage.folder / "once").read_text().split()) == ["cache", "pre", "seed", "start"]
+    again = {"command": "npm run dev -- 8001"}
+    assert "Do not start a second one" in agent.hook("PreToolUse", tool_name="Bash", tool_input=again)
+
+
+def test_a_batch_job_with_a_port_on_the_side_is_no_server(stage):
+    if not Path("/proc/self/io").exists():
+        unavailable("needs the kernel's counts of writes")
+    (stage.folder / "batch.py").write_text(
+        "import threading, time\nthreading.Thread(target=__import__, args=['app']).start()\n"
+        "while True: print('sent', flush=True); time.sleep(0.05)"
+    )
+    agent = stage.restart()
+    agent.must("python3 batch.py 8001 >/dev/null 2>&1 & python3 app.py 8002 >/dev/null 2>&1 &")
+    wait_for(lambda: stage.ask(8001) and stage.ask(8002))
+    wait_for(lambda: "(port 8001) would be offered" in agent.must(f"{RELIGHT} keep"), 120)
+    stage.await_kept(1)
+
+
 def test_workers_are_offered_and_strangers_are_left_alone(stage):
     (stage.folder / "worker.py").write_text(
         "import os, time\nprint(os.environ['QUEUE'], flush=True)\ntime.sleep(999)"

@@ -18,7 +18,7 @@ from relight.supervisor.host import activity, membership, mounts, proc
 from relight.supervisor.life import identity
 from relight.supervisor.life.by_hand import data, recipe, tmux
 from relight.supervisor.life.by_hand.calls import witnessed
-from relight.supervisor.life.by_hand.typed import SHELLS
+from relight.supervisor.life.by_hand.typed import NODE_RUNNERS, SHELLS, commands
 from relight.supervisor.rules import trees
 
 TYPE_CHECKING = False
@@ -38,14 +38,19 @@ _TOOLS = (
 _LAUNCHED = 'pop("RELIGHT_START")'
 _TERMINALS = r"(tmux|screen|SCREEN|sshd).*"
 _CARRIERS = "|".join((*SHELLS, "sudo|su|runuser|login|script|nohup|setsid|env|bwrap|unshare|nsenter"))
+_TASK_RUNNERS = r"g?make|just|task|run-s|npm-run-all"
 _FILTERS = r"head|tail|tee|cat|grep|sed|awk|cut|tr|sort|uniq|wc|jq|.*crashpad.*"
 #: These may listen, but run to an end.
-_RUNS_OUT = r"(^|[ /])(pytest|unittest|jest|vitest|playwright|tox|nox|torchrun|timeout|tests?)( |:|$)"
+_RUNS_OUT = (
+    r"(^|[ /])(pytest|unittest|jest|vitest|playwright|tox|nox|timeout|tests?"
+    r"|torchrun|deepspeed|spark-submit|papermill|nbconvert|scrapy)( |:|$)"
+)
 
 _TOO_YOUNG, _SETTLED = 1.0, 15.0
 _TOO_YOUNG_IN_FOREGROUND = 30.0  # Until then it is more likely a build or a test run.
 _PLATFORM_START = 5.0
 _BUSY_SHARE, _LEAST_SAMPLE = 0.5, 0.25
+_ROUNDS_OF_A_BATCH = 3
 _LIMIT = 50
 
 
@@ -56,7 +61,7 @@ class Search:
         self._project, self._life, self._callers = project, life, callers
         self._typed, self._listeners = recipe.Typed(calls), activity.Listeners()
         self._earlier = {(noted["pid"], noted["ticks"]): noted for noted in watch["noted"]}
-        self._strangers, self._demand = set(watch["strangers"]), watch["demand"]
+        self._strangers, self._demand = set(watch["strangers"]), dict(watch["demand"])
         self._children: dict[int, list[proc.Process]] = {}
         self._found: list[Sighting] = []
         # What was sent to the background may take its time to begin.
@@ -83,7 +88,7 @@ class Search:
             "noted": noted,
             "pids": sorted(pids),
             "strangers": sorted(self._strangers),
-            "demand": {key: self._demand[key] for one in noted if (key := str(one["pid"])) in self._demand},
+            "demand": {key: seen for key, seen in self._demand.items() if int(key.split()[0]) in pids},
             "callers": sorted(pids.intersection(self._callers)),
             "due": time.monotonic() if self._is_unsettled else None,
             "is_saved": False,
@@ -105,8 +110,11 @@ class Search:
             self._strangers.update(member.pid for member in self._tree(process))
             return False
         is_script = _is(_CARRIERS, words[0])
-        if is_script and (not _is_script(process, words) or self._listens(process)):
+        if is_script and not _is_script(process, words):
+            return True
+        if (is_script or _has_steps(process)) and self._listens(process) and not self._listeners.of([pid]):
             return True  # A server returns without the rest of the script that started it.
+        is_script |= bool(_runner(pid)) and not self._listens(process)  # Its steps may yet end in a server.
         if _is(_FILTERS, words[0]) or (words[0] == "sleep" and _is_shell(process.parent)):
             return False
         return self._consider(process, is_script=is_script)
@@ -122,7 +130,7 @@ class Search:
             if not self._listens(process):
                 self._is_unsettled |= proc.age(process) < _SETTLED
                 continue
-            if not (_is(_CARRIERS, words[0]) or _is(_TERMINALS, words[0]) or _is_tool(words)):
+            if not (_carries(process) or _is(_TERMINALS, words[0]) or _is_tool(words)):
                 if activity.reads_from_pipe(process.pid):
                     continue  # An MCP or language server, with all that it has started.
                 if self._take_from_job(process, run, typed, is_orphan=is_orphan):
@@ -167,17 +175,22 @@ class Search:
         is_orphan = not shells and (above is None or above.pid == 1 or above.pid in self._callers)
         subject = recipe.Subject(process, listens)
         match = self._typed.match(subject, is_orphan=is_orphan)
-        if self._is_in_other_project(subject) or not (match or self._is_agents(subject, shells, above)):
+        typed = match or self._typed_runner(shells)
+        if self._is_in_other_project(subject) or not (typed or self._is_agents(subject, shells, above)):
             if age < _TOO_YOUNG or (age < _SETTLED and not listens and self._is_alone()):
                 self._is_unsettled |= self._is_alone()  # It may yet listen, or become another program.
             elif not is_script:
                 self._strangers.add(process.pid)
             return True
-        if age < _TOO_YOUNG_IN_FOREGROUND and _is_in_foreground([process, *shells], match, above):
+        if age < _TOO_YOUNG_IN_FOREGROUND and _is_in_foreground([process, *shells], typed, above):
             self._is_unsettled = True
             return False
         self._take(subject, match, is_orphan=is_orphan, is_script=is_script)
         return False
+
+    def _typed_runner(self, shells: list[proc.Process]) -> recipe.Match | None:
+        runners = (recipe.Subject(one) for one in reversed(shells) if _runner(one.pid))
+        return next(filter(None, (self._typed.match(one, is_orphan=False) for one in runners)), None)
 
     def _take(
         self, subject: recipe.Subject, match: recipe.Match | None, *, is_orphan: bool, is_script: bool = False
@@ -187,6 +200,8 @@ class Search:
         if match is None and subject.is_retitled and shells:
             match = recipe.Typed([_as_call(shells[0])]).match(subject, is_orphan=False)
         made = recipe.work_out(self._project, subject, match, is_orphan=is_orphan)
+        if match is None and (runner := self._typed_runner(shells)):
+            made["env_files"] = [self._project.relative(path) for path in runner.command.env_files]
         if above and above.name.startswith("tmux") and (pane := tmux.pane_of(above, [process, *shells][-1])):
             made["tmux"] = pane
         command = recipe.command_of(self._project, made)
@@ -259,6 +274,7 @@ class Search:
         pids = [member.pid for member in self._tree(process)]
         sighting["listens"] = self._listeners.of(pids)
         is_server = bool(sighting["listens"]) and not re.search(_RUNS_OUT, shell_line(sighting["command"]))
+        is_server = is_server and not self._works_unasked(pids)
         # One that came back has proved itself, and its busy start must not cost it the next life.
         sighting["is_server"] = is_server and (sighting.get("came_back") or self._mostly_waits(process, pids))
         moved = [path for path in sighting.get("data", ()) if not data.is_wiped(self._project, path)]
@@ -276,6 +292,16 @@ class Search:
             return process.state == "S"
         return demand - before < _BUSY_SHARE * (now - since)
 
+    def _works_unasked(self, pids: list[int]) -> bool:
+        """A batch job with a port on the side: at look after look, its main thread has written and naps."""
+        holders = [pid for pid in pids if self._listeners.of([pid])]
+        if len(holders) != 1:
+            return False  # A reloader naps and writes too, but shares its socket with the server.
+        key, writes = f"{holders[0]} writes", activity.writes_before_nap(holders[0])
+        before, rounds = self._demand.get(key, [writes, 0])
+        self._demand[key] = [max(before, writes), rounds + (0 < before < writes)]
+        return self._demand[key][1] >= _ROUNDS_OF_A_BATCH
+
     def _listens(self, process: proc.Process) -> list[str]:
         return self._listeners.of([member.pid for member in self._tree(process)])
 
@@ -287,13 +313,40 @@ class Search:
 
 
 def _ancestry(process: proc.Process) -> tuple[list[proc.Process], proc.Process | None]:
-    """The shells directly above it, nearest first, and the process above those."""
+    """The shells and task runners directly above it, nearest first, and the process above those."""
     shells: list[proc.Process] = []
     above = proc.look(process.parent)
-    while above and above.pid != 1 and _is(_CARRIERS, "".join(proc.command_line(above.pid)[:1])):
+    while above and above.pid != 1 and _carries(above):
         shells.append(above)
         above = proc.look(above.parent)
     return shells, above
+
+
+def _carries(process: proc.Process) -> bool:
+    return _is(_CARRIERS, "".join(proc.command_line(process.pid)[:1])) or _has_steps(process)
+
+
+def _runner(pid: int) -> list[str]:
+    """Its command, if it is make, npm or the like."""
+    words = proc.command_line(pid)
+    words = words[0].split() + words[1:] if words else []  # npm's title is one word.
+    words = words[1:] if words and _is("node", words[0]) else words
+    return words if words and _is(f"{_TASK_RUNNERS}|{NODE_RUNNERS}", words[0]) else []
+
+
+def _has_steps(process: proc.Process) -> bool:
+    """Whether it is a runner that may do more than start one program, and so must not be run again."""
+    words = _runner(process.pid)
+    children = proc.children(process.pid) if words else None
+    if not children or re.search(_RUNS_OUT, shell_line(words)):
+        return False  # What `make test` serves is part of the test.
+    if _is(_TASK_RUNNERS, words[0]):
+        return True
+    told = proc.environment(children[0])  # It may have been sent to another package, by a flag.
+    folder = os.path.dirname(told.get("npm_package_json", "")) or proc.working_directory(process.pid) or "/"
+    line = shell_line(["npm", told["npm_lifecycle_event"]] if "npm_lifecycle_event" in told else words)
+    steps = commands(line, folder, {})[1:]
+    return len(steps) > 1 or any(_is(_TASK_RUNNERS, step.words[0]) for step in steps)
 
 
 def _was_typed(typed: recipe.Typed, subject: recipe.Subject, *, is_orphan: bool) -> bool:

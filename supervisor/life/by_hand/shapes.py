@@ -64,7 +64,7 @@ class Watch(TypedDict):
     pids: list[int]
     strangers: list[int]
     callers: list[int]  # the processes above relight's own commands: the client, and what runs it
-    demand: dict[str, list[float]]  # by PID: when it was first seen to listen, and its CPU seconds then
+    demand: dict[str, list[float]]  # by PID: the samples that tell a server from a batch job
     due: float | None  # when to look again though nothing has started or ended; monotonic
     is_saved: bool  # the mount has `noted`
 

@@ -6,11 +6,13 @@ Nothing is run. What cannot be worked out, such as `$(...)`, stays in its word a
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
 from relight.state import files
 from relight.state.errors import RelightError
+from relight.state.project import shell_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = "\0"
 SHELLS = ("sh", "bash", "dash", "ash", "zsh", "fish", "ksh")
+NODE_RUNNERS = r"(npm|pnpm|yarn|bun)(-[\d.]+)?(\.c?js)?"
 
 _MAX_DEPTH, _MAX_SCRIPT = 3, 64 << 10
 _HERE_DOCUMENT = r"""(?sm)(?<!<)<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?^\s*\2$"""
@@ -62,7 +65,7 @@ class Command:
 
 
 def commands(line: str, cwd: str, env: Mapping[str, str]) -> list[Command]:
-    """In order, with those inside `sh -c`, `su -c`, tmux and small shell scripts."""
+    """In order, with those inside `sh -c`, `su -c`, tmux, npm's scripts, make's targets and small scripts."""
     return list(_read(line, Command(cwd, env), 0))
 
 
@@ -153,6 +156,14 @@ def _inner_line(words: list[str], command: Command) -> str | None:
         options, rest = _options(_options(words[1:], ("-L", "-S", "-f"))[1][1:], ("-s", "-n", "-t", "-c"))
         command.cwd = command.path(options.get("-c", "."))
         return " ".join(word for word in rest if word not in ("Enter", "C-m"))
+    if re.fullmatch(NODE_RUNNERS, program):
+        return _package_script(
+            [word for word in words[1:] if word not in ("run", "run-script", "--")], command
+        )
+    if program == "make":
+        targets = "|".join(map(re.escape, words[1:]))
+        rules = re.findall(rf"(?m)^(?:{targets}):.*\n((?:\t.*\n?)+)", _text(command.path("Makefile")))
+        return re.sub(r"(?m)^\t[@+-]*", "", "\n".join(rules))
     flags = [index for index, word in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c", word)]
     if program == "su" and flags:
         others = words[1 : flags[0]] + words[flags[0] + 2 :]
@@ -163,16 +174,29 @@ def _inner_line(words: list[str], command: Command) -> str | None:
     return _script(command.path(script[0]), is_named=program in SHELLS) if script else None
 
 
-def _script(path: str, *, is_named: bool) -> str | None:
+def _package_script(arguments: list[str], command: Command) -> str | None:
+    try:
+        scripts, name = json.loads(_text(command.path("package.json")))["scripts"], arguments[0]
+        return f"({scripts.get('pre' + name, '')})\n{scripts[name]} {shell_line(arguments[1:])}"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _text(path: str) -> str:
     try:
         is_readable = UNKNOWN not in path and not path.startswith("/etc/") and os.path.isfile(path)
         data = files.read_bytes(path, _MAX_SCRIPT) if is_readable else None
     except (OSError, RelightError):
-        return None
-    if data is None or not (is_named or re.match(rb"#![^\n]*sh\b", data)):
+        return ""
+    return os.fsdecode(data or b"").removeprefix("\ufeff")
+
+
+def _script(path: str, *, is_named: bool) -> str | None:
+    text = _text(path)
+    if not (is_named or re.match(r"#![^\n]*sh\b", text)):
         return None
     # The usual first line of a start script.
-    return re.sub(r'\$\(dirname "?\$0"?\)', lambda _: os.path.dirname(path), os.fsdecode(data))
+    return re.sub(r'\$\(dirname "?\$0"?\)', lambda _: os.path.dirname(path), text)
 
 
 def _options(words: list[str], with_value: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
