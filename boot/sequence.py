@@ -101,7 +101,7 @@ def _check(budget: int | None) -> None:
 def _notices(project: Project, resumed: Resumed, config: Config, broken: str | None) -> list[Notice]:
     notices: list[Notice] = []
     try:
-        notices += describe(project, resumed, None if broken else config)
+        notices += describe(project, resumed, config, broken)
     except (RelightError, OSError) as error:
         notices.append((f"The state of the services cannot be read: {explain(error)}", (), True))
     if broken:

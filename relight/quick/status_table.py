@@ -61,7 +61,7 @@ class Terminal:
 
 
 def render(project: Project, status: Status, terminal: Terminal) -> list[str]:
-    config, broken = current_config(project, remember=False)
+    config = current_config(project, remember=False)[0]
     supervisor = status["supervisor"]
     units = [
         (name, kind, unit)
@@ -86,8 +86,7 @@ def render(project: Project, status: Status, terminal: Terminal) -> list[str]:
     for block in (_other_sandboxes(status), _unmanaged(status)):
         if block:
             lines += ["", *(terminal.draw(line, clip=True) for line in block)]
-    advice = _advice(status) + ([(broken, _YELLOW)] if broken else [])
-    if advice:
+    if advice := _advice(status):
         lines.append("")
         lines += [
             terminal.draw([(row, code)]) for text, code in advice for row in runnable(text).splitlines()

@@ -10,6 +10,7 @@ from relight.state.errors import RelightError, explain
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
 from relight.supervisor.life import keep_state, lives, unmanaged, view
+from relight.supervisor.life.findings import held_up_by
 from relight.supervisor.life.status import report
 
 TYPE_CHECKING = False
@@ -190,28 +191,13 @@ class Resumption:
         if (
             state not in ("waiting", "starting", "running")
             or is_looping
-            or (state == "waiting" and self._is_held_up(name, status))
+            or (state == "waiting" and held_up_by(status, name))
         ):
             return "failed"
         if not self._launched:
             return "kept"
         before = self._before.get(name)
         return "adopted" if before and unit["pid"] and before["pid"] == unit["pid"] else "started"
-
-    def _is_held_up(self, name: str, status: Status) -> bool:
-        """Whether it waits, directly or not, for something that will not come by itself."""
-        units, waiting = status["steps"] | status["services"] | status["jobs"], [name]
-        for waiter in waiting:
-            unit, entry = units.get(waiter), self._plan["units"].get(waiter)
-            if unit is None or entry is None:
-                continue
-            if unit["state"] == "waiting":
-                waiting += [needed for needed in entry["spec"].get("after", ()) if needed not in waiting]
-            elif unit["state"] == "interrupted" and unit["reason"] in ("after", "elsewhere"):
-                continue
-            elif unit["state"] in ("failed", "backoff", "stopped", "interrupted"):
-                return True
-        return False
 
 
 def _is_settled(run: Run) -> bool:
