@@ -7,11 +7,11 @@ import time
 
 from relight.boot import by_hand, kept
 from relight.state import times
-from relight.state.errors import RelightError
+from relight.state.errors import Damaged, RelightError
 from relight.state.plan import empty_plan, load_plan, unapplied
 from relight.state.text import shorten
 from relight.supervisor.host.membership import MARK_VARIABLE
-from relight.supervisor.life import logs
+from relight.supervisor.life import findings, logs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ _HEADINGS = {
 }
 
 
-def describe(project: Project, resumed: Resumed, config: Config | None) -> list[Line]:
-    """`config` is None if relight.toml is broken."""
-    status, relight = resumed["status"], project.command()
+def describe(project: Project, resumed: Resumed, config: Config, broken: str | None) -> list[Line]:
+    status, relight, damage = resumed["status"], project.command(), None
     try:
         plan = load_plan(project)
-    except (OSError, RelightError):
-        plan = empty_plan()  # `resumed` names the cause.
+    except (OSError, RelightError) as error:  # `resumed` names the cause.
+        plan, damage = empty_plan(), str(error) if isinstance(error, Damaged) else None
+    findings.judge(status, plan=damage, config=broken)
     files = kept.describe(project, resumed)
     lines = _restart(resumed, knows_files=files is not None) + (files or [])
     for trouble in [*resumed["trouble"], *status["supervisor"]["trouble"]]:
@@ -52,7 +52,7 @@ def describe(project: Project, resumed: Resumed, config: Config | None) -> list[
     if status["others"]:
         numbers = ", ".join(str(other["life"]["number"]) for other in status["others"])
         lines.append((f"Another sandbox is alive on this mount (life {numbers}).", [], False))
-    if config and (names := unapplied(plan, config["units"])):
+    if not broken and (names := unapplied(plan, config["units"])):
         lines.append(
             (f"relight.toml and the plan differ on {_list(names)}; `{relight} up` applies it.", [], False)
         )
@@ -115,7 +115,8 @@ def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
             continue
         if resumed["restart"] and (lost := _lost_secrets(plan, name)):
             text += f" It was first run with {_list(lost)}, which relight does not store; use env_file."
-        lines.append((text, logs.last_output(project, name, _LOG_LINES), True))
+        is_up_again = bool(failed[name]["loop"] and failed[name]["pid"])
+        lines.append((text, logs.last_output(project, name, _LOG_LINES, before_latest=is_up_again), True))
     if names[_MAX_DETAILED:]:
         lines.append((f"Also failed: {_list(names[_MAX_DETAILED:])}. See `{relight} status`.", [], True))
     return lines

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from relight.arguments import checked
 from relight.boot import sequence, setup
 from relight.conversation import Conversation, Reply
 from relight.state.config import current_config
@@ -60,11 +61,13 @@ __all__ = [
 Folder = str | os.PathLike[str] | None
 
 
+@checked
 def init(project: Folder = None) -> str:
     """Set the folder up as a project, and return its path."""
     return setup.init(project or default_folder(for_new=True))[0].root
 
 
+@checked
 def run(
     name: str,
     command: str | Sequence[str | os.PathLike[str]],
@@ -80,32 +83,38 @@ def run(
     return commands.run(find_project(project), name, kind, values, wait=timeout)
 
 
+@checked
 def up(*names: str, project: Folder = None, timeout: float | None = None) -> Outcome:
     """Apply relight.toml, and start these entries or all."""
     return commands.up(find_project(project), names, wait=timeout)
 
 
+@checked
 def down(*names: str, project: Folder = None, timeout: float | None = None) -> Outcome:
     """Stop these entries, or all and the supervisor."""
     return commands.down(find_project(project), names, wait=timeout)
 
 
+@checked
 def ensure(project: Folder = None) -> bool:
     """Resume the plan, and return whether all that is wanted runs."""
     resumed = begin(find_project(project)).finish()
     return is_well(resumed["status"]) and not resumed["trouble"]
 
 
+@checked
 def boot(project: Folder = None, *, budget: int | None = None, query: str = "") -> dict[str, Any]:
     """Resume the plan, and return what `relight boot --json` prints."""
     return sequence.public(sequence.boot(find_project(project), budget=budget, query=query))
 
 
+@checked
 def status(project: Folder = None) -> Status:
     """What `relight status --json` prints."""
     return read_status(find_project(project))
 
 
+@checked
 def logs(name: str, lines: int = 50, *, project: Folder = None) -> list[str]:
     """The last lines that a service, step or job printed, also before a restart."""
     found = find_project(project)
@@ -113,26 +122,31 @@ def logs(name: str, lines: int = 50, *, project: Folder = None) -> list[str]:
     return tail(found, name, lines)
 
 
+@checked
 def wait(name: str, *, project: Folder = None, timeout: float | None = None) -> bool:
     """Wait until a job has ended or a service is ready. False if it failed, or the time ran out."""
     return commands.wait_for(find_project(project), name, timeout, None)[1]
 
 
+@checked
 def keep(*paths: str | os.PathLike[str], project: Folder = None) -> Outcome:
     """Turn keeping on, keep these paths too, and return once all is on the mount."""
     return keeping.keep(find_project(project), [os.fspath(path) for path in paths])
 
 
+@checked
 def kept(project: Folder = None) -> Report:
     """What `relight keep --list --json` prints."""
     return report(find_project(project), afresh=True)
 
 
+@checked
 def state(project: Folder = None) -> list[dict[str, Any]]:
     """The notebook's items, each with its `id`, `status` and `text`."""
     return items.list_items(find_project(project))
 
 
+@checked
 def state_add(
     section: str, text: str, *, why: str = "", author: str | None = None, project: Folder = None
 ) -> Done:
@@ -140,6 +154,7 @@ def state_add(
     return work.add(find_project(project), section, text, why=why, author=author)
 
 
+@checked
 def state_mark(
     item: str, status: str, *, why: str = "", author: str | None = None, project: Folder = None
 ) -> Done:
@@ -147,6 +162,7 @@ def state_mark(
     return work.mark(find_project(project), item, status, why, author)
 
 
+@checked
 def note(
     rule: str, *, episode: str = "", pinned: bool = False, author: str | None = None, project: Folder = None
 ) -> Done:
@@ -154,6 +170,7 @@ def note(
     return notes.add(find_project(project), rule, episode=episode, pinned=pinned, author=author)
 
 
+@checked
 def handover(
     summary: str,
     *,
@@ -170,11 +187,13 @@ def handover(
     return handovers.write(found, summary, pending=pending, problems=problems, author=author, gate=gate)
 
 
+@checked
 def show(name: str, *, project: Folder = None) -> str:
     """An item, a field note, a fact, a prompt or a notebook file, in full."""
     return showing.show(find_project(project), name)
 
 
+@checked
 def recall(query: str, *, limit: int = 10, project: Folder = None) -> Answer:
     """What `relight recall --json` prints."""
     found = find_project(project)

@@ -13,6 +13,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from relight.arguments import checked
 from relight.state import files
 from relight.state.errors import BadInput, RelightError
 from relight.state.project import find_project, working_directory
@@ -38,8 +39,9 @@ class Conversation:
     `agent` is the name that it signs with. `cwd` is where its commands run and its paths start.
     """
 
+    @checked
     def __init__(
-        self, id: str = "", *, agent: str = "", project: Path | None = None, cwd: Path | None = None
+        self, id: object = "", *, agent: str = "", project: Path | None = None, cwd: Path | None = None
     ) -> None:
         self.id = str(id) if id else files.random_id()
         self._root = find_project(project or cwd).root
@@ -50,10 +52,9 @@ class Conversation:
         """Resume the services, and get the context."""
         return self._report("SessionStart", source="startup")
 
+    @checked
     def prompt(self, text: str) -> Reply:
         """The user has said this."""
-        if not isinstance(text, str):
-            raise BadInput(f"a prompt is text, not {type(text).__name__}", fix="pass the user's words alone")
         return self._report("UserPromptSubmit", prompt=text)
 
     def before_tool(self, name: str, *, command: Command = "", paths: Paths = ()) -> Reply:
@@ -116,5 +117,6 @@ def _line(command: Command) -> str:
     raise BadInput(f"a command cannot be {type(command).__name__}", fix="pass a string, or a list of words")
 
 
+@checked
 def _listed(paths: Paths) -> list[str]:
     return [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or ())]

@@ -314,6 +314,7 @@ class Status(TypedDict):
     others: list[OtherSandbox]  # other live sandboxes on this mount
     findings: list[Finding]
     keep: KeepStatus
+    broken: dict[str, str]  # "config" or "plan": why that file cannot be used
     verdict: Verdict
 
 

@@ -16,16 +16,17 @@ from relight.state.plan import load_plan, unapplied
 from relight.state.project import Project
 from relight.state.shapes import Command
 from relight.supervisor.control import foresight, register
-from relight.supervisor.control.apply import unit_statuses
 from relight.supervisor.host import spawn
 from relight.supervisor.life import launch
 from relight.supervisor.life.by_hand.survey import survey
+from relight.supervisor.life.findings import worth_telling
 from relight.supervisor.life.status import read_status
 from relight.supervisor.runtime import install
 
 Findings = Iterator[tuple[str, str, str]]
 
 _PATIENCE = 30
+_CHECKED_ELSEWHERE = ("config", "plan", "keep")
 
 
 def configuration(project: Project) -> Findings:
@@ -56,21 +57,17 @@ def launcher(project: Project) -> Findings:
 
 def running(project: Project) -> Findings:
     status = read_status(project)
-    supervisor, units = status["supervisor"], unit_statuses(status)
+    supervisor = status["supervisor"]
     if supervisor["state"] == "alive":
         yield "ok", f"the supervisor is alive in life {status['life']['number']}", ""
-    elif supervisor["state"] != "stopped" or any(unit["wanted"] for unit in status["services"].values()):
-        yield "fail", f"the supervisor is not at work ({supervisor['state']})", "`relight ensure`"
-    else:
+    elif status["verdict"]["level"] != "error":
         yield "ok", "nothing is meant to run", ""
-    for trouble in supervisor["trouble"]:
-        yield "warn", trouble, "mend the cause; `relight events` tells when it began"
-    for name, unit in units.items():
-        detail = f": {unit['detail']}" if unit["detail"] else ""
-        if name in status["jobs"] and unit["state"] in ("failed", "interrupted"):
-            yield "warn", f"job {name}: {unit['state']}{detail}", f"`relight up {name}` runs it again"
-        elif unit["wanted"] and unit["state"] in ("failed", "backoff", "unhealthy"):
-            yield "fail", f"{name}: {unit['state']}{detail}", f"`relight logs {name}` shows why"
+    for found in worth_telling(status):
+        if found["kind"] == "supervisor":
+            yield "fail", f"the supervisor is not at work ({supervisor['state']})", "`relight ensure`"
+        elif found["severity"] != "pending" and found["kind"] not in _CHECKED_ELSEWHERE:
+            fix = found["fix"] or "mend the cause; `relight events` tells when it began"
+            yield "fail" if found["severity"] == "error" else "warn", found["text"], fix
     for row in survey(project):
         yield (
             "ok" if row.fate == "returns" else "warn",

@@ -56,7 +56,7 @@ def boot_command(
 @click.command("show")
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 def show_command(names: tuple[str, ...]) -> None:
-    """Print an item, a field note, a fact, a prompt or a notebook file in full.
+    """Print an item, note, fact, prompt or notebook file in full.
 
     \b
     Example:

@@ -10,7 +10,6 @@ import click
 
 from relight.boot.every_project import Answer, run_everywhere
 from relight.output import print_json
-from relight.supervisor.life.findings import assess, verdict
 from relight.supervisor.shapes import Status
 
 all_option = click.option(
@@ -23,7 +22,7 @@ def boot_all(top: str, as_json: bool) -> NoReturn:
     answers = run_everywhere(top, ["boot", "--json", "--no-agent"], ["status", "--json"])
     rows = [_row(booted, "boot") for booted, _ in answers]
     for row, (_, status) in zip(rows, answers, strict=True):
-        row["ok"] &= status.code == 0
+        row["ok"] &= _row(status, "status")["ok"]
     if as_json:
         print_json({"projects": rows})
     else:
@@ -33,26 +32,29 @@ def boot_all(top: str, as_json: bool) -> NoReturn:
 
 
 def status_all(top: str, as_json: bool) -> NoReturn:
-    answers = [each for [each] in run_everywhere(top, ["status", "--json"] if as_json else ["status"])]
+    answers = run_everywhere(top, ["status", "--json"], *([] if as_json else [["status"]]))
+    rows = [_row(each[0], "status") for each in answers]
     if as_json:
-        print_json({"projects": [_row(answer, "status") for answer in answers]})
+        print_json({"projects": rows})
     else:
-        click.echo("\n\n".join(f"== {each.root}\n{each.output or each.complaint}" for each in answers))
-    sys.exit(0 if all(answer.code == 0 for answer in answers) else 1)
+        click.echo("\n\n".join(f"== {table.root}\n{table.output or table.complaint}" for _, table in answers))
+    sys.exit(0 if all(row["ok"] for row in rows) else 1)
 
 
 def _outcome(row: dict[str, Any], status: Status | None) -> str:
-    """A warning leaves a project well, but a damaged plan must not pass for one without services."""
     outcomes = ", ".join(f"{name} {outcome}" for name, outcome in row["boot"]["services"].items())
-    trouble = verdict(status)["headline"] if status and assess(status) else "" if row["ok"] else "not well"
+    trouble = (
+        status["verdict"]["headline"] if status and status["findings"] else "" if row["ok"] else "not well"
+    )
     return (outcomes or "no services") + (f" ({trouble}: see its `status`)" if trouble else "")
 
 
 def _row(answer: Answer, key: str) -> dict[str, Any]:
     is_whole = answer.code in (0, 1) and answer.output
+    found = json.loads(answer.output) if is_whole else None
     return {
         "path": answer.root,
-        "ok": answer.code == 0,
+        "ok": answer.code == 0 and not (found and found.get("broken")),
         "error": None if is_whole else answer.complaint or f"it ended with code {answer.code}",
-        key: json.loads(answer.output) if is_whole else None,
+        key: found,
     }

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import click
 
-from relight.cli.common import current_project
+from relight.cli.common import named_folder
 from relight.output import tell
 from relight.state.errors import RelightError
-from relight.state.project import find_project
+from relight.state.project import default_folder
 
 
 @click.command("panel")
-@click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(file_okay=False))
+# Not a click.Path, whose check would stand still on a mount that hangs.
+@click.argument(
+    "folders", metavar="[DIR]...", nargs=-1, shell_complete=click.Path(file_okay=False).shell_complete
+)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=7077, show_default=True, help="0 takes a free one."
 )
@@ -37,7 +40,7 @@ def panel_command(
       relight panel --read-only /mnt/agents/*
       relight run panel -- sh .relight/relight panel    # comes back after a restart
     """
-    projects = [find_project(folder) for folder in folders] or [current_project()]
+    folders = folders or (named_folder() or default_folder(),)
     try:
         from relight.panel.server import Panel
     except ModuleNotFoundError as error:
@@ -46,7 +49,7 @@ def panel_command(
             "  fix: install relight with its extra, as in `pip install '.[panel]'`; "
             "then `relight up` carries it to the mount"
         ) from None
-    panel = Panel(projects, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
+    panel = Panel(folders, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
     click.echo(panel.url)
     if not panel.access.loopback:
         tell("Other machines can reach this panel. They need the token, which plain HTTP does not hide.")

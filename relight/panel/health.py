@@ -33,6 +33,7 @@ def public_status(status: Status) -> dict[str, Any]:
         "others": [_sandbox(other) for other in status["others"]],
         "findings": [_only(finding, ("severity", "kind", "name")) for finding in status["findings"]],
         "keep": _only(status["keep"], ("state",)),
+        "broken": dict.fromkeys(status["broken"], ""),
         "verdict": _only(status["verdict"], ("level", "headline")),
     }
 

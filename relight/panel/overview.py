@@ -10,7 +10,6 @@ from relight.panel import keeping, seen
 from relight.panel.actions import can_continue
 from relight.panel.watched import UNREADABLE, Watched
 from relight.state import events
-from relight.state.config import current_config
 from relight.state.errors import explain
 from relight.state.layout import WORK_KINDS
 from relight.state.memory import review
@@ -68,9 +67,8 @@ def overview(watched: Watched) -> dict[str, Any]:
 
 
 def _work_and_memory(watched: Watched) -> dict[str, Any]:
-    project = watched.project
-    config, broken = current_config(project, remember=False)
-    problems = [broken] if broken else []
+    project, config = watched.project, watched.config()
+    problems: list[str] = []
     notebook = _part(problems, lambda: documents(project, config, *WORK_KINDS, remember=False))
     problems += [f"{each.file} was skipped: {each.problem}" for each in notebook if each.problem]
     work = _work(notebook)
@@ -142,7 +140,7 @@ def _work(notebook: Sequence[Document]) -> list[dict[str, Any]]:
 
 
 def _units(watched: Watched, status: Status) -> list[dict[str, Any]]:
-    planned, used = load_plan(watched.project)["units"], usage(status)
+    planned, used = {} if "plan" in status["broken"] else load_plan(watched.project)["units"], usage(status)
     groups = (("service", status["services"]), ("job", status["jobs"]), ("step", status["steps"]))
     return [
         {

@@ -61,7 +61,7 @@ class Readings:
     """One reading of each thing at a time, which all who ask meanwhile share."""
 
     def __init__(self, root: str) -> None:
-        self._root = root
+        self.root = root
         self._lock = threading.Lock()
         self._latest: dict[Hashable, _Reading[Any]] = {}
         self._spared: dict[Hashable, tuple[float, Any]] = {}
@@ -75,7 +75,7 @@ class Readings:
             if earlier and not earlier.is_old() and not reading.future.done():
                 return earlier.future.result()
             if not reading.ends_within(_AT_FIRST * patience):
-                raise Slow(f"{self._root} is still being read; its mount is slow")
+                raise Slow(f"{self.root} is still being read; its mount is slow")
         return reading.future.result()
 
     def sparingly(self, what: Hashable, read: Callable[[], Result]) -> Result:
@@ -84,14 +84,14 @@ class Readings:
         if what not in spared or spared[what][0] < began:
             result = read()
             took = time.monotonic() - began
-            rest = min(_RESTS * took, _LONGEST_REST) if far.is_far(self._root) else 0
+            rest = min(_RESTS * took, _LONGEST_REST) if far.is_far(self.root) else 0
             spared[what] = began + took + rest, result
         kept: Result = spared[what][1]
         return kept
 
     def require_answer(self) -> None:
-        if not self._begin(_PROBE, lambda: far.latency(self._root)).ends_within(_PROBE_PATIENCE):
-            raise Hung(f"{self._root} does not answer; its mount may hang")
+        if not self._begin(_PROBE, lambda: far.latency(self.root)).ends_within(_PROBE_PATIENCE):
+            raise Hung(f"{self.root} does not answer; its mount may hang")
 
     def forget(self) -> None:
         """After an action, nothing that was read before it may be shown."""

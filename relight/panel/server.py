@@ -14,7 +14,6 @@ from relight.panel.app import create_app
 from relight.panel.tokens import choose_token
 from relight.panel.watched import watch
 from relight.state.errors import BadInput, RelightError
-from relight.state.project import Project
 
 
 class Panel:
@@ -22,7 +21,7 @@ class Panel:
 
     def __init__(
         self,
-        projects: Sequence[Project],
+        folders: Sequence[str],
         *,
         host: str,
         port: int,
@@ -31,18 +30,19 @@ class Panel:
         read_only: bool,
     ) -> None:
         names = {_host_name(name) for name in hosts}
+        projects = watch(folders)
         self._listener = _listen(host, port)
         address, port = self._listener.getsockname()[:2]
         if not is_loopback(address):
             names |= {socket.gethostname().lower(), host.lower()}
         self.access = Access(
-            token=choose_token(projects),
+            token=choose_token([each.found for each in projects.values()]),
             loopback=is_loopback(address),
             hosts=frozenset(names - {""}),
             prefix=f"/{prefix.strip('/')}".rstrip("/"),
             read_only=read_only,
         )
-        self._app = create_app(watch(projects), self.access)
+        self._app = create_app(projects, self.access)
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
             address, f"[{address}]" if ":" in address else address
         )

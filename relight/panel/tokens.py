@@ -16,7 +16,8 @@ from relight.supervisor.life import lives
 VARIABLE = "RELIGHT_PANEL_TOKEN"
 
 
-def choose_token(projects: Sequence[Project]) -> str:
+def choose_token(projects: Sequence[Project | None]) -> str:
+    """None stands for a project whose mount does not answer."""
     # Taken out, or a supervisor that the panel resumes would pass it on.
     if given := os.environ.pop(VARIABLE, "").strip():
         if not re.fullmatch(r"[!-~]{16,512}", given):
@@ -28,8 +29,8 @@ def choose_token(projects: Sequence[Project]) -> str:
     fresh = secrets.token_urlsafe(24)
     try:
         # An agent can read what is stored in its project, and must not get in to a panel that sees further.
-        is_inside = len(projects) == 1 and lives.current(projects[0]) is not None
-        return _stored(projects[0], fresh) if is_inside else fresh
+        only = projects[0] if len(projects) == 1 else None
+        return _stored(only, fresh) if only and lives.current(only) else fresh
     except UNREADABLE:
         return fresh  # A read-only mount, or the files of a later release.
 

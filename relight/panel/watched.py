@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,8 @@ from typing import TYPE_CHECKING
 from relight.panel.readings import PATIENCE, Readings, Result
 from relight.state import files
 from relight.state.config import current_config, project_name
-from relight.state.errors import RelightError
-from relight.state.project import Project
+from relight.state.errors import NoProject, RelightError
+from relight.state.project import Project, find_project
 from relight.supervisor.life.status import read_status
 from relight.supervisor.shapes import Status
 
@@ -24,12 +25,23 @@ UNREADABLE = (RelightError, OSError)
 
 
 class Watched:
-    def __init__(self, name: str, project: Project) -> None:
-        self.name, self.project = name, project
-        self.readings = Readings(project.root)
+    """Making one touches no file, since the mount may hang."""
+
+    def __init__(self, folder: str) -> None:
+        self.name = self._folder = folder
+        self.readings = Readings(folder)
+        #: None until the mount has answered once.
+        self.found: Project | None = None
         #: The supervisor was last seen alive in a sandbox that this panel is not in.
         self.outside = False
-        project.keeps_caches = False
+
+    @property
+    def project(self) -> Project:
+        if self.found is None:
+            project = Project(find_project(self._folder).root)
+            project.keeps_caches = False
+            self.found, self.readings.root = project, project.root
+        return self.found
 
     def config(self) -> Config:
         return current_config(self.project, remember=False)[0]
@@ -61,17 +73,18 @@ def read_each(
         return {each.name: found for each, found in zip(listed, pool.map(attempt, listed), strict=True)}
 
 
-def watch(projects: Sequence[Project]) -> dict[str, Watched]:
+def watch(folders: Sequence[str]) -> dict[str, Watched]:
     """Namesakes get a suffix from their path, so their metrics keep their labels in any order."""
-    names = {
+    listed = {folder: Watched(folder) for folder in map(os.path.abspath, folders)}
+    names = read_each(listed.values(), lambda each: project_name(each.project, each.config()))
+    for folder, name in names.items():
+        if isinstance(name, NoProject):
+            raise name
         # A folder's name need not be valid UTF-8.
-        project.root: project_name(project, current_config(project, remember=False)[0])
-        .encode(errors="replace")
-        .decode()
-        for project in projects
-    }
-    uses = Counter(names.values())
-    unique = {
-        name if uses[name] == 1 else f"{name}-{files.digest(root)[:6]}": root for root, name in names.items()
-    }
-    return {name: Watched(name, Project(root)) for name, root in unique.items()}
+        shown = os.path.basename(folder) if isinstance(name, Exception) else name
+        listed[folder].name = shown.encode(errors="replace").decode()
+    by_root = {each.readings.root: each for each in listed.values()}
+    uses = Counter(each.name for each in by_root.values())
+    for root, each in by_root.items():
+        each.name += f"-{files.digest(root)[:6]}" if uses[each.name] > 1 else ""
+    return {each.name: each for each in by_root.values()}

@@ -33,7 +33,15 @@ _HEADLINES = {
     "agent-stalled": "{} has stalled",
     "agent-waits": "{} waits for a key",
     "keep": "Keeping has failed",
+    "config": "relight.toml is broken",
+    "plan": "The plan is damaged",
 }
+
+
+def judge(status: Status, **broken: str | None) -> None:
+    """Fill in the findings and the verdict. `broken` is what the caller found wrong in the files."""
+    status["broken"] = {file: problem for file, problem in broken.items() if problem}
+    status["findings"], status["verdict"] = assess(status), _verdict(status)
 
 
 def assess(status: Status) -> list[Finding]:
@@ -42,7 +50,7 @@ def assess(status: Status) -> list[Finding]:
     return sorted(found, key=lambda finding: LEVELS.index(finding["severity"]))
 
 
-def verdict(status: Status) -> Verdict:
+def _verdict(status: Status) -> Verdict:
     """The project in one line: its gravest finding, and how many more there are."""
     found = worth_telling(status)
     if found:
@@ -101,8 +109,12 @@ def _supervisor(status: Status) -> Iterator[Finding]:
     is_needed = any(unit["wanted"] for unit in (status["services"] | status["steps"]).values())
     if state != "alive" and (state != "stopped" or is_needed):
         yield _finding("error", "supervisor", "", *_SUPERVISOR[state])
+    for file, problem in status["broken"].items():
+        text, _, fix = problem.partition("\n  fix: ")
+        yield _finding("warning", file, "", f"{text}.", fix and f"Fix: {fix}.")
     for trouble in status["supervisor"]["trouble"]:
-        yield _finding("warning", "trouble", "", trouble, "")
+        if trouble not in status["broken"].values():
+            yield _finding("warning", "trouble", "", trouble, "")
 
 
 def _services_and_steps(status: Status) -> Iterator[Finding]:
@@ -132,7 +144,7 @@ def _services_and_steps(status: Status) -> Iterator[Finding]:
 def _jobs(status: Status) -> Iterator[Finding]:
     """A job's result is news and no outage, so it is never more than a warning."""
     for name, unit in status["jobs"].items():
-        again = f"`relight up {name}` takes it up again."
+        again = f"`relight up {name}` tries it again."
         agent = unit.get("agent") if unit["state"] == "running" else None
         if agent and agent["stalled"]:
             fix = f"`relight logs {name}` shows its last steps."

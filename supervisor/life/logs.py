@@ -83,10 +83,12 @@ def as_text(line: bytes) -> str:
     return line.decode("utf-8", "replace").removesuffix("\r")
 
 
-def last_output(project: Project, name: str, lines: int) -> list[str]:
-    """The last lines of the latest start that printed anything."""
+def last_output(project: Project, name: str, lines: int, *, before_latest: bool = False) -> list[str]:
+    """The last lines of the latest start that printed anything. A crash loop's cause is `before_latest`."""
     printed: list[str] = []
-    for line in reversed(tail(project, name, lines + 8)):
+    recent = tail(project, name, 200 if before_latest else lines + 8)[::-1]
+    marks = (index for index, line in enumerate(recent) if before_latest and line.startswith(MARK))
+    for line in recent[next(marks, 0) :]:
         if line.startswith(MARK) and printed:
             break
         if line.strip() and not line.startswith(MARK):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from relight.state.config import current_config
 from relight.state.errors import Damaged
 from relight.state.plan import empty_plan, load_plan
 from relight.supervisor import rules
@@ -30,13 +31,14 @@ _HOPELESS_AFTER = 5  # quick deaths in a row; it is still tried again
 
 
 def read_status(project: Project) -> Status:
-    seen = view.look(project)
+    seen, damage = view.look(project), None
     try:
         plan = load_plan(project)
     except Damaged as error:
-        plan = empty_plan()
-        seen.trouble.append(str(error))
+        plan, damage = empty_plan(), str(error)
+        seen.trouble.append(damage)
     status = report(project, plan, seen)
+    findings.judge(status, plan=damage, config=current_config(project, remember=False)[1])
     if seen.here and seen.life and not seen.is_watched:
         status["unmanaged"] = unmanaged.running(project, seen.life, seen.runs, afresh=True)
     return status
@@ -71,6 +73,7 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
         ],
         "findings": [],
         "keep": {"state": keep_state.state(project, plan, seen.life, here=seen.here)},
+        "broken": {},
         "verdict": {"level": "idle", "headline": ""},
     }
     for name, unit in () if brief else status["jobs"].items():
@@ -83,8 +86,7 @@ def report(project: Project, plan: Plan, seen: view.View, *, brief: bool = False
             from relight.supervisor.life import agents
 
             agents.add_to(unit, project, name, plan["units"][name], job)
-    status["findings"] = findings.assess(status)
-    status["verdict"] = findings.verdict(status)
+    findings.judge(status)
     return status
 
 

@@ -101,3 +101,12 @@ def test_it_names_what_is_down_and_what_will_not_come_back(box):
     assert "web could not start again" in said(report, "fail")
     assert "differs from relight.toml in new" in said(report, "warn")
     assert not units.supervisors(box)
+
+
+def test_it_shares_the_verdict_of_status(box):
+    units.declare(box, db="", web='after = ["db"]')
+    box("up")
+    box("down", "db")
+    units.kill(units.unit(box, "web")["pid"])
+    units.await_state(box, "web", "waiting")
+    assert "web waits for db, which is down" in said(box.json("doctor", code=1), "fail")

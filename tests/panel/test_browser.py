@@ -37,7 +37,7 @@ http {{
 def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, page):
     box.write("relight.toml", WEB + '[job.train]\ncommand = "sleep 600"\n')
     web, lives = page.get_by_role("row", name="web"), page.get_by_role("list", name="Lives")
-    with Sandbox(box, installed=True) as life:
+    with Sandbox(box, installed=True, boot_id="same") as life:
         life("up", "web", "train")
         events.record(box.project, events.event("compaction", "the context was compacted"))
         page.goto(Panel(watcher, box.root).url)
@@ -47,7 +47,7 @@ def test_from_outside_through_a_restart_running_orphan_resumed(box, watcher, pag
     expect(web).to_contain_text("orphan")
     expect(page).to_have_title("shop: Orphan: the supervisor is gone (and 1 more) · relight")
     expect(button(page, "Resume")).to_have_count(0)
-    with Sandbox(box) as life:
+    with Sandbox(box, boot_id="same") as life:
         life("boot")
         expect(headline(page)).to_have_text("train was interrupted")
         expect(web).to_contain_text("running")

@@ -38,6 +38,10 @@ def test_a_leftover_dialog_does_not_repeat_a_job_and_an_interrupted_one_can_cont
     button(page, "Run").click()
     expect(page.get_by_role("status")).to_contain_text("Nothing was done: train is already running")
     assert (unit(box, "train")["pid"], starts(box, "train")) == (pid, 1)
+    expect(button(page, "Stop train")).to_be_enabled()
+    for tab in ("Logs", "Overview"):
+        open_tab(page, tab)
+        expect(page.get_by_role("status")).to_be_empty()
     box("down", "train")
     expect(button(page, "Run again train")).to_be_visible()
     button(page, "Continue train").click()
@@ -150,6 +154,7 @@ def test_from_outside_on_a_slow_mount_that_then_hangs(box, watcher, page, delay)
         panel.file_server.suspend()
         expect(page.locator("#offline")).to_contain_text("mount does not answer")
         expect(headline(page)).to_have_text("Last seen: load has failed")
+        expect(page.get_by_text("Nothing is known of it now")).to_be_visible()
         expect(page).to_have_title("far: Its mount does not answer · relight")
         expect(button(page, "Stop web")).to_be_disabled()
         assert "does not answer" in panel.act("stop", name="web", project="far").json["error"]

@@ -46,17 +46,16 @@ def test_api_status_is_status_json(box):
 def test_cpu_memory_and_ports_cover_a_services_children(box):
     port = free_port()
     hog = (
-        f"import socket; kept = b'x' * (64 << 20), socket.create_server(('127.0.0.1', {port}))\nwhile 1: pass"
+        f"import socket, time; kept = b'x' * (64 << 20), socket.create_server(('127.0.0.1', {port}))\n"
+        "while 1: time.sleep(0.1); sum(range(10**5))"
     )
     box.write("hog.py", hog)
-    box.write(
-        "relight.toml", f'[service.hog]\ncommand = "nice python hog.py; :"\nready = {{ port = {port} }}\n'
-    )
+    box.write("relight.toml", f'[service.hog]\ncommand = "python hog.py; :"\nready = {{ port = {port} }}\n')
     box("up")
     panel = Panel(box)
     assert 64 << 20 < panel.metric("relight_unit_memory_bytes", name="hog")[0] < 128 << 20
     before = panel.metric("relight_unit_cpu_seconds_total", name="hog")
-    wait_for(lambda: panel.metric("relight_unit_cpu_seconds_total", name="hog") > before)
+    panel.until(lambda: panel.metric("relight_unit_cpu_seconds_total", name="hog") > before)
     assert panel.read("overview")["units"][0]["usage"]["ports"] == [port]
 
 
@@ -85,7 +84,16 @@ def test_a_mount_that_hangs_silences_no_other_project(box, watcher):
     for _ in range(60):  # more than the server has threads
         assert health(panel) == (503, ("unreadable", []), ("alive", []))
     panel.file_server.resume()
-    wait_for(lambda: health(panel) == (503, ("stopped", []), ("alive", [])))
+    panel.until(lambda: health(panel) == (503, ("stopped", []), ("alive", [])))
+
+
+def test_a_mount_that_hangs_from_the_start_is_shown_under_its_folders_name(box, watcher):
+    box.write("relight.toml", "")
+    panel = FarPanel(watcher, box.root, hangs=True)
+    hung = {"name": "home", "verdict": {"level": "error", "headline": "Its mount does not answer"}}
+    assert panel.read("projects")["projects"] == [hung]
+    panel.file_server.resume()
+    panel.until(lambda: health(panel) == (503, ("stopped", [])))
 
 
 def test_namesakes_keep_their_labels_in_any_order(box, watcher):
@@ -107,7 +115,7 @@ def test_the_panel_comes_back_from_the_mount_with_its_token(box):
         link = next(word for word in life("logs", "panel").stdout.split() if "?token=" in word)
     with Sandbox(box) as life:
         life("ensure")
-        wait_for(lambda: life.json("status")["services"]["panel"]["state"] == "running", timeout=60)
+        life("wait", "panel")
 
         def get(path):
             return life.run(["python3", "-c", fetch, link.replace("/?", f"/{path}?")]).stdout

@@ -67,4 +67,4 @@ def test_an_agent_shows_its_last_activity_and_resumes_and_then_that_it_has_stall
     assert panel.metric("relight_agent_stalled") == [0] and panel.metric("relight_agent_resumes_total") == [1]
     box("run", "mute", "--agent", "--stall-after", "1s", "--resume", "sleep 600", "--", "sleep", "600")
     expect(headline(page)).to_have_text("mute has stalled")
-    wait_for(lambda: panel.metric("relight_agent_stalled", name="mute") == [1])
+    panel.until(lambda: panel.metric("relight_agent_stalled", name="mute") == [1])

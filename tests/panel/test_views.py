@@ -51,16 +51,35 @@ def test_looking_changes_no_file(box, watcher):
     assert len(watcher.processes()) == 1
 
 
-def test_a_broken_file_is_named_and_hides_nothing_else(box):
+def test_a_broken_file_is_named_at_every_door_and_hides_nothing_else(box):
     box.write("relight.toml", WEB)
     box("up")
     box.write("relight.toml", WEB + "oops\n")
     box.write("notebook/CURRENT_STATE.md", b"\0\0")
     box.write("notebook/HANDOVER.md", "## Next\n- [ ] Ship the checkout\n")
-    overview = Panel(box).read("overview")
+    panel = Panel(box)
+    overview = panel.read("overview")
     assert [unit["state"] for unit in overview["units"]] == ["running"]
     assert [item["text"] for item in overview["work"]] == ["Ship the checkout"]
-    assert "relight.toml:3" in overview["problems"][0] and "CURRENT_STATE.md" in overview["problems"][1]
+    assert "CURRENT_STATE.md" in overview["problems"][0]
+
+    def every_door_says(headline, cause):
+        overview = panel.read("overview")
+        assert overview["verdict"] == {"level": "warning", "headline": headline}
+        assert (
+            cause in overview["findings"][0]["text"]
+            and cause not in panel.ask("/api/status", token=False).text
+        )
+        assert f"Status: {headline}." in box("boot").stdout
+        assert headline in box("status", "--all", ".", code=1).stdout
+
+    every_door_says("relight.toml is broken", "relight.toml:3")
+    assert box("status", code=0).stdout.count("relight.toml:3") == 1
+    assert "relight.toml is broken" in box("boot", "--all", ".", code=1).stdout
+    box.write("relight.toml", WEB)
+    for name in ("plan.json", "plan.json.spare"):
+        box.write(f".relight/{name}", "{")
+    every_door_says("The plan is damaged", "plan.json")
 
 
 def test_the_overview_has_the_objective_and_the_unfinished_work_held_up_first(box):
@@ -178,11 +197,10 @@ def test_the_newer_context_is_shown_first(box):
 
 def test_a_service_that_keeps_crashing_is_in_the_metrics_and_can_be_stopped(box):
     box.write("relight.toml", '[service.api]\ncommand = "sleep 1.1; exit 7"\n')
-    box("up", code=None)
+    box("up", "--timeout", "0", code=None)
     panel = Panel(box)
-    wait_for(lambda: panel.metric("relight_service_loop_restarts", name="api") >= [3])
-    overview = panel.read("overview")
-    assert overview["verdict"] == {"level": "error", "headline": "api keeps crashing"}
-    (api,) = overview["units"]
-    wait_for(lambda: panel.read("overview")["units"][0]["restarts"] > api["restarts"])
+    panel.until(lambda: panel.metric("relight_service_loop_restarts", name="api") >= [3])
+    crashing = {"level": "error", "headline": "api keeps crashing"}
+    (api,) = panel.until(lambda: (seen := panel.read("overview"))["verdict"] == crashing and seen["units"])
+    panel.until(lambda: panel.read("overview")["units"][0]["restarts"] > api["restarts"])
     assert panel.act("stop", name="api", seen=api["seen"]).code == 200

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from relight import api
 
 PROGRAM = """
@@ -31,6 +33,25 @@ def test_the_public_names_stay():
     assert names <= set(api.__all__) and all(hasattr(api, name) for name in names)
 
 
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("rule", lambda: api.note(None)),
+        ("text", lambda: api.state_add("pending", b"Paint")),
+        ("pending", lambda: api.handover("Done", pending=["Paint", None])),
+        ("names", lambda: api.up(["web", "db"])),
+        ("command", lambda: api.run("nap", ["sleep", 5])),
+        ("kind", lambda: api.run("nap", "sleep 5", kind="daemon")),
+        ("timeout", lambda: api.wait("nap", timeout="5s")),
+        ("project", lambda: api.Conversation(project=5)),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(name, call, tmp_path, monkeypatch):
+    monkeypatch.setenv("RELIGHT_PROJECT", str(tmp_path))
+    with pytest.raises(api.BadInput, match=f"`{name}` cannot be .*\n  fix: pass"):
+        call()
+
+
 NOTEBOOK = """
 from pathlib import Path
 from relight import api
@@ -40,7 +61,7 @@ item = api.state_add("pending", "Paint the fence")
 api.state_add("pending", "Oil the gate")
 api.state_mark(item.id, "done")
 assert [each["status"] for each in api.state()] == ["done", "open"]
-note = api.note("Sand the planks before any primer")
+note = api.note("Sand the planks before any primer", episode=None)
 assert "Sand the planks" in api.show(note.id)
 assert "Sand the planks" in api.recall("primer")["results"][0]["text"]
 api.handover("The fence is done", pending="Buy a hinge")

@@ -6,6 +6,7 @@ import pytest
 
 from relight.supervisor import rules
 from relight.supervisor.daemon.log_search import LogSearch
+from relight.supervisor.life import logs
 from relight.supervisor.rules import endings, loops
 from support import RELIGHT, wait_for
 from support.units import await_state, copies, declare, kill, starts, unit
@@ -65,6 +66,12 @@ def test_status_and_the_context_name_a_service_that_keeps_crashing(box):
     (finding,) = box.json("status", code=1)["findings"]
     assert (finding["severity"], finding["kind"], finding["name"]) == ("error", "restarting", "a")
     assert "keeps crashing" in box("status", code=1).stdout and "keeps crashing" in box("boot").stdout
+
+
+def test_a_loop_is_explained_by_the_start_that_died(box):
+    box.write(".relight/logs/a.log", f"{logs.MARK}\nBegun\nOut of luck\n{logs.MARK}\nBegun\n")
+    assert logs.last_output(box.project, "a", 5) == ["Begun"]
+    assert logs.last_output(box.project, "a", 5, before_latest=True) == ["Begun", "Out of luck"]
 
 
 def test_a_service_that_writes_what_it_watches_is_named(box):

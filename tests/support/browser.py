@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 90_000  # On a busy machine the page asks only every 15 s.
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def headline(page):

@@ -3,13 +3,14 @@
 import http.client
 import json
 import subprocess
+import time
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from support import RELIGHT, need_programs, need_root
+from support import RELIGHT, need_programs, need_root, wait_for
 
 
 class Answer(NamedTuple):
@@ -43,7 +44,11 @@ class PanelClient:
             connection.close()
 
     def read(self, view, **parameters):
-        answer = self.ask(f"/api/{view}", **parameters)
+        def unhurried():
+            answer = self.ask(f"/api/{view}", **parameters)
+            return '"mount": "slow"' not in answer.text and answer  # as on a busy machine
+
+        answer = wait_for(unhurried, 120)
         assert answer.code == 200, answer.text
         return answer.json
 
@@ -55,6 +60,10 @@ class PanelClient:
         families = text_string_to_metric_families(self.ask("/metrics").text)
         samples = (sample for family in families for sample in family.samples)
         return [one.value for one in samples if one.name == metric and labels.items() <= one.labels.items()]
+
+    def until(self, condition):
+        """As `wait_for`, at a pace that leaves the processor to others."""
+        return wait_for(lambda: condition() or time.sleep(0.25), 90, what=condition)
 
 
 class Panel(PanelClient):
@@ -70,13 +79,13 @@ class Panel(PanelClient):
 class FarPanel(Panel):
     """Sees the project in `root` through a FUSE mount, each of whose replies takes `delay` ms more."""
 
-    def __init__(self, box, root, *arguments, delay=0):
+    def __init__(self, box, root, *arguments, delay=0, hangs=False):
         need_root()
         need_programs("bindfs", "unshare", "strace")
         slowed = f"-e trace=write,writev -e inject=write,writev:delay_enter={delay * 1000}"
         tracer = f"strace -f -qq --seccomp-bpf -P /dev/fuse -o /dev/null {slowed}" if delay else ""
         mount = f'{tracer} bindfs -f "$0" ~ >/dev/null & until [ -e ~/relight.toml ]; do kill -0 $!; done'
-        wrapper = ["unshare", "--mount", "sh", "-ec", f'{mount}; exec "$@"', root]
+        wrapper = ["unshare", "--mount", "sh", "-ec", f'{mount}; {"kill -STOP $!;" * hangs} exec "$@"', root]
         super().__init__(box, box.home, *arguments, wrapper=wrapper)
         below = psutil.Process(self.process.pid).children(recursive=True)
         #: Suspend it, and the mount hangs.

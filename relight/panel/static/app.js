@@ -202,6 +202,7 @@ function navigate() {
   const project = address.get("project") || only;
   const view = Object.hasOwn(VIEWS, address.get("view")) ? address.get("view") : "overview";
   if (project !== page.project) Object.assign(page, { overview: null, hung: false });
+  if (!page.busy.size) patch(byId("toast")); // Elsewhere, and later, it would mislead.
   Object.assign(page, { project, view, name: address.get("name") ?? "" });
   Object.assign(page, { content: null, newer: null, error: null, decided: new Map() });
   draw();

@@ -42,11 +42,11 @@ function hero(page) {
     { "data-key": "hero" },
     h(
       "div.verdict",
-      h("span.emblem", stateIcon(verdict.level)),
+      h("span.emblem", stateIcon(isOld ? "offline" : verdict.level)),
       h(
         "div",
         h("h1", { "aria-live": "polite" }, isOld && "Last seen: ", verdict.headline),
-        h("p.muted", withCode(explanation(page.overview))),
+        h("p.muted", isOld ? "Nothing is known of it now." : withCode(explanation(page.overview))),
         resumable && !outside && actionButton(page, "resume", "", "Resume", { seen, primary: true }),
       ),
     ),
@@ -192,7 +192,7 @@ function workCard(page) {
   }
   const row = (item) => h("li", { "data-key": item.id }, h("span.grow", withCode(item.text)), badge(item.status));
   const aim = (text) => h("li", h("strong.grow", withCode(text)), h("span.tag", "objective"));
-  const all = h("a.small", { href: link(page, "notebook") }, `${plural(total, "unfinished item")} in the notebook`);
+  const all = total > 0 && h("a.small", { href: link(page, "notebook") }, `${plural(total, "unfinished item")} in the notebook`);
   return card("Working on", all, h("ul.rows.short", { tabindex: 0, "aria-label": "Open work" }, objectives.map(aim), work.map(row)));
 }
 

@@ -56,7 +56,7 @@ function switcher(page, projects) {
     h(
       name ? "a.one" : "a",
       { href: name ? link(page, page.view, "", name) : "#", title: words, "aria-current": name === page.project ? "page" : null },
-      stateIcon(level),
+      stateIcon(page.lost ? "offline" : level),
       h("span", label),
       h("span.unseen", `: ${words}`),
     );
