@@ -127,7 +127,7 @@ CARELESS = """
 import uuid, pytest
 from relight import api
 
-first = api.Conversation(uuid.uuid4())
+first = api.Conversation(uuid.uuid4(), agent="porter")
 first.prompt("Port the exporter to Rust.")
 with pytest.raises(api.BadInput):
     first.prompt([{"type": "text", "text": "And test it."}])
@@ -141,6 +141,7 @@ for words in ("Never edit the lockfile.", "Go on.", "Always squash merges.", "Fo
 first.end()
 after = api.Conversation().start().text
 assert "Someone else's" not in after and "make lint" in after and "`pytest" not in after, after
+assert "Automatic handover of a conversation of porter," in after, after
 assert 'Standing instruction: "Never edit' in after and 'merges.", and later "Forget' in after, after
 """
 

@@ -65,6 +65,10 @@ class Conversation:
             from relight.boot.checkpoint.presence import client_process
 
             self.record["process"] = client_process()
+            if os.environ.get("RELIGHT_AGENT"):
+                from relight.state.author import current_author
+
+                self.record["agent"] = current_author()
         if (worktree := self._project.worktree) or self.record["checkpoint"].get("place"):
             self.record["checkpoint"]["place"] = worktree.describe() if worktree else ""
         return self
