@@ -45,6 +45,7 @@ def _strike(checkpoint: Checkpoint, wordings: set[str]) -> None:
         rule["later"] = [struck(sentence) for sentence in rule["later"]]
     for message in checkpoint["messages"]:
         message["text"], message["asked"] = struck(message["text"]), struck(message["asked"])
+        message["outcome"] = struck(message.get("outcome", ""))
     if summary := checkpoint["summary"]:
         summary["text"] = struck(summary["text"])
     checkpoint["reply"] = struck(checkpoint["reply"])

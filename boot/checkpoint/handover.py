@@ -115,7 +115,7 @@ class AutomaticHandover:
     def _find_latest(self, remember: bool) -> None:
         """The reader's own conversation, then those that were left, then those that are open beside it."""
         from relight.boot.checkpoint.activity import has_content
-        from relight.boot.checkpoint.presence import is_live
+        from relight.boot.checkpoint.presence import is_caller, is_live
 
         own = store.load(self._project, self._own) if self._own else None
         others = recent.newest(self._project, self._own, _LOOKED_AT, remember=remember)
@@ -124,12 +124,18 @@ class AutomaticHandover:
         found.sort(key=lambda entry: -entry[1]["checkpoint"]["time"])
         found[:_CONVERSATIONS] = sorted(found[:_CONVERSATIONS], key=lambda entry: entry[0] in self._live)
         self._latest = [(self._own, own), *found] if own and has_content(own["checkpoint"]) else found
+        if not self._own:  # An MCP server is not told its conversation, but the client is its ancestor.
+            own = next((record for _, record in others if is_caller(record)), None)
         if own and (summary := own["checkpoint"]["summary"]):
             self._has = summary["id"]  # A fork has its origin's.
 
     def _heading(self, key: str, document: Record) -> str:
         checkpoint = document["checkpoint"]
-        whose = "this conversation" if key == self._own else f"a {document['client']} conversation"
+        whose = (
+            "a conversation" if document["client"] == "framework" else f"a {document['client']} conversation"
+        )
+        whose += f" of {agent}" if (agent := document.get("agent", "agent")) != "agent" else ""
+        whose = "this conversation" if key == self._own else whose
         place = f" in {checkpoint['place']}" if checkpoint.get("place") else ""
         if key in self._live:
             return f"Someone else's work, not yours to take over: {whose}{place} that is still open"

@@ -72,16 +72,11 @@ class Writer:
         for rule in reversed(checkpoint["rules"]):
             if rule["text"] in self._told:
                 continue
-            from relight.boot.checkpoint.task import concerns
+            from relight.boot.checkpoint.task import said_since
 
             self._told.add(rule["text"])
-            remarks = [
-                remark
-                for other in self._checkpoints
-                if other is not checkpoint
-                for remark in (*other["reversals"], *other["rules"])
-                if remark["text"] != rule["text"] and concerns(rule, remark)
-            ]
+            others = (other for other in self._checkpoints if other is not checkpoint)
+            remarks = [remark for other in others for remark in said_since(rule, other)]
             elsewhere = [remark["text"] for remark in sorted(remarks, key=lambda remark: remark["time"])]
             if later := list(dict.fromkeys(rule["later"] + elsewhere[:1] + elsewhere[-2:])):
                 since = " and ".join(f'"{sentence}"' for sentence in later)
@@ -113,8 +108,9 @@ class Writer:
         assert summary
         newer = checkpoint["count"] - summary["after"]
         age = f"older than the user's last {f'{newer} messages' if newer > 1 else 'message'}"
+        writer = "the agent" if record["client"] == "framework" else record["client"]
         label = (
-            f"Summary that {record['client']}'s model wrote at a compaction (not the user's words, and"
+            f"Summary that {writer}'s model wrote at a compaction (not the user's words, and"
             f" {age if newer > 0 else 'work may have gone on'}; in full: {self._show(summary['id'])})"
         )
         text = summary["text"]
@@ -132,9 +128,14 @@ class Writer:
         label = _LABELS.get(message["kind"]) or f"{'Latest' if is_latest else 'Earlier'} request"
         text = message["text"]
         asked = f", in reply to the agent's {_quoted(message['asked'])}" if message["asked"] else ""
+        outcome = (
+            f"; the agent's last words on it began {_quoted(said)}"
+            if (said := message.get("outcome"))
+            else ""
+        )
         if len(text) <= _SHORT and not message["cut"]:
             whole = f"{label}: {_quoted(text)}"
-            return [Task(whole + asked).or_else(whole)]
+            return [Task(whole + asked + outcome).or_else(whole)]
         rest = f" (cut; in full: {self._show(message['id'])})"
         step = _LONGEST * len(text) // (size(text) + 2 * text.count("\n"))
         lines: list[Line] = []
@@ -142,7 +143,7 @@ class Writer:
             part = text if len(text) <= step else text[:step].rpartition("\n")[0] or text[:step]
             text = text[len(part) :].lstrip("\n")
             name = f"{label}, continued" if lines else label
-            line = Task(f"{name}: {_quoted(part)}{rest if message['cut'] and not text else ''}")
+            line = Task(f"{name}: {_quoted(part)}{'' if text else rest * message['cut'] + outcome}")
             lines.append(line.or_else(f"{name}: {_quoted(shortened(part, _SHORT - 40))}{rest}"))
         return lines
 

@@ -25,12 +25,19 @@ def client_process() -> list[int]:
 
 def is_live(other: Record, own: Record | None) -> bool:
     """Whether `other` is open beside the reader, whose own record may be unknown."""
-    process = other.get("process")
-    if not process or other["fired"]["event"] == "SessionEnd" or not proc.is_alive(*process):
-        return False
+    if not _is_open(other) or own is None:
+        return _is_open(other) and not is_caller(other)
     if other["client"] == "framework":  # One program holds many at once, and says when each ends.
         return True
-    if own is None:
-        return process[0] not in proc.ancestors()
     # A client that begins another conversation, as at /clear, does not always say that it left this one.
-    return process != own.get("process") or other["fired"]["time"] > own["checkpoint"]["started"]
+    return other["process"] != own.get("process") or other["fired"]["time"] > own["checkpoint"]["started"]
+
+
+def is_caller(record: Record) -> bool:
+    """Whether this process runs under that conversation's client."""
+    return record["client"] != "framework" and _is_open(record) and record["process"][0] in proc.ancestors()
+
+
+def _is_open(record: Record) -> bool:
+    process = record.get("process")
+    return bool(process and record["fired"]["event"] != "SessionEnd" and proc.is_alive(*process))

@@ -27,6 +27,7 @@ class Message(TypedDict):
     cut: bool
     asked: str  # the end of the agent's question, which a short prompt answers
     steers: bool  # it may limit or take back what came before
+    outcome: NotRequired[str]  # how the agent's last words before the next prompt began
 
 
 class Remark(TypedDict):
@@ -88,6 +89,7 @@ class Delivered(Fired):
 
 class Record(TypedDict):
     client: str
+    agent: NotRequired[str]  # the name that it signs with, where one was given
     checkpoint: Checkpoint
     cursor: Cursor
     window: Window

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from relight.state import lasting, prompts
+from relight.state.text import clip
 from relight.state.words import stems
 
 TYPE_CHECKING = False
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 ROOM = 16_000
 GAP = " […] "
 _STUB, _SHORTEST_ANCHOR, _LABEL = 280, 600, 40
-_QUESTION, _OLD_QUESTION, _SHORT_ANSWER = 1500, 200, 160
+_QUESTION, _OLD_QUESTION, _SHORT_ANSWER, _OUTCOME = 1500, 200, 160, 120
 # What opens a conversation sets its terms, so the first rules are kept as well as the last.
 _FIRST_RULES, _LAST_RULES, _REVERSALS, _LATER = 10, 16, 30, 3
 _ASSENT = frozenset(
@@ -37,6 +38,8 @@ def note(checkpoint: Checkpoint, kind: str, text: str) -> None:
     may_answer = len(text) <= _SHORT_ANSWER and not (text.endswith("?") and len(text) > 30)
     if kind == "prompt" and may_answer and _invites_an_answer(reply):
         message["asked"] = _tail(reply, _QUESTION)
+    elif kind == "prompt" and messages and reply:
+        messages[-1]["outcome"] = clip(" ".join(reply[: 2 * _OUTCOME].split()), _OUTCOME)
     if kind != "plan":  # The agent wrote that.
         said = lasting.sentences(text[:40_000])
         _note_rules(checkpoint, said)
@@ -77,6 +80,9 @@ def fitted(messages: list[Message], room: int) -> list[Message]:
     anchors = {message["number"] for message in (*kept[:1], *plans[-1:], *long[-1:], *kept[-3:])}
     others = [message for message in kept if message["number"] not in anchors]
     over = sum(map(_cost, kept)) - room
+    for message in kept:  # The agent's words never take the room of the user's.
+        if over > 0 and (outcome := message.pop("outcome", "")):
+            over -= size(outcome) + _LABEL
     for message in kept:
         if _cost(message) > room:  # It cannot be whole anyway, and must not push out all the others.
             over -= _cut(message, over, room // 2)
@@ -113,9 +119,19 @@ def shortened(text: str, limit: int) -> str:
     return GAP.join([head, *sorted(middle, key=said.index), tail])
 
 
-def concerns(rule: Rule, remark: Remark) -> bool:
-    """Whether a later sentence that takes something back may mean this rule."""
-    return remark["time"] > rule["time"] and _shared(rule["text"], remark["text"]) > 0
+def said_since(rule: Rule, other: Checkpoint) -> list[Remark]:
+    """What the user said later, in another conversation, that may mean this rule."""
+    subject = _subject(rule["text"])
+    marked = (*other["reversals"], *other["rules"])
+    found = [each for each in marked if each["time"] > rule["time"] and subject & _subject(each["text"])]
+    # A retraction need not sound like one: it is enough that it names the rule's subject.
+    needed = min(2, len(subject)) or 1
+    for message in other["messages"] if other["started"] > rule["time"] else ():
+        if message["kind"] != "plan" and _holds(message["text"], subject) >= needed:
+            for sentence in lasting.sentences(message["text"]):
+                if _holds(sentence, subject) >= needed and len(subject & _subject(sentence)) >= needed:
+                    found.append({"text": clip(sentence, 300), "time": other["started"]})
+    return [remark for remark in found if remark["text"] != rule["text"]]
 
 
 def size(text: str) -> int:
@@ -161,6 +177,12 @@ def _subject(text: str) -> set[str]:
     return set(stems(text)) - _EMPTY
 
 
+def _holds(text: str, subject: set[str]) -> int:
+    """A quick upper bound of the words that they share."""
+    lowered = text.lower()
+    return sum(word.rstrip("y") in lowered for word in subject)
+
+
 def _shared(one: str, other: str) -> int:
     return len(_subject(one) & _subject(other))
 
@@ -178,8 +200,8 @@ def _tail(text: str, limit: int) -> str:
 
 
 def _cost(message: Message) -> int:
-    text = message["text"] + message["asked"]
-    return size(text) + 2 * text.count("\n") + _LABEL * (1 + message["cut"] + bool(message["asked"]))
+    texts = (message["text"], message["asked"], message.get("outcome", ""))
+    return sum(size(text) + 2 * text.count("\n") + _LABEL for text in texts if text) + _LABEL * message["cut"]
 
 
 def _cut(message: Message, excess: int, least: int) -> int:

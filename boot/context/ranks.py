@@ -67,9 +67,8 @@ _SURPLUS = 88  # a rank that about 2,300 bytes of lessons pass, and no work for 
 def class_of(item: Item, kind: str, has_children: bool) -> str:
     """No class for a line that only introduces others, and is given only with them."""
     if item.shape in ("heading", "label", "columns") and item.role in _OF_SECTIONS and not item.pinned:
-        return (
-            "withdrawn" if item.status in WITHDRAWN else "" if has_children else _class_of_lone_heading(item)
-        )
+        is_lone_sentence = not has_children and (item.shape != "heading" or item.text.count(" ") > 3)
+        return "withdrawn" if item.status in WITHDRAWN else "narrative" if is_lone_sentence else ""
     if item.status in WITHDRAWN:
         return "earlier plan" if item.age and item.role == "work" else "withdrawn"
     if item.pinned and item.status != "done":
@@ -85,16 +84,6 @@ def class_of(item: Item, kind: str, has_children: bool) -> str:
     if item.role == "narrative" and kind == "memory" and item.shape == "item" and not item.age:
         return "fact"
     return "summary" if kind == "handover" and item.role == "narrative" else item.role or "reference"
-
-
-def _class_of_lone_heading(item: Item) -> str:
-    if item.role == "history" or item.age:
-        return "history"
-    return (
-        ""
-        if item.role == "reference" and item.shape == "heading" and item.text.count(" ") < 4
-        else "narrative"
-    )
 
 
 def placed(kind: str, name: str, tier: str, age: int) -> tuple[str, str, Ranks, str]:

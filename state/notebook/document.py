@@ -31,7 +31,7 @@ class Item:
         "parent",  # index of the heading, label, item or table header above it; -1 if none
         "marker",  # "-" or "3." for a list item, "#" times its level for a heading
         "text",  # redacted, without its checkbox; one line, unless it is code
-        "gist",  # of a lesson that ends in its rule: a line break, and that rule
+        "gist",  # of a lesson that ends in its rule: that rule
         "role",  # see reader.py
         "age",  # how many newer entries its log or stack of handovers has
         "doubt",  # how unsure its role is, in points of rank
@@ -40,6 +40,7 @@ class Item:
         "paths",  # the files that it names
         "verified",  # digest of its first path when that was verified; "?" if it only says so
         "subject",  # of what is open, or may settle something: its opening's stems; a ticket's begins with #
+        "is_stated",  # its status is its own, and not its section's
     )
 
     def __init__(self, row: list[Any]) -> None:
@@ -61,15 +62,16 @@ class Item:
         self.paths: list[str]
         self.verified: str
         self.subject: str
+        self.is_stated: bool
         (
             self.id, self.status, self.touched, self.line, self.end, self.shape, self.parent, self.marker,
             self.text, self.gist, self.role, self.age, self.doubt, self.number, self.pinned, self.paths,
-            self.verified, self.subject,
+            self.verified, self.subject, self.is_stated,
         ) = row  # fmt: skip
 
     @classmethod
     def new(cls, shape: str, line: int, end: int, text: str, parent: int = -1, marker: str = "") -> Item:
-        unread: list[Any] = ["", "", 0, 0, None, False, [], "", ""]
+        unread: list[Any] = ["", "", 0, 0, None, False, [], "", "", True]
         return cls(["", "info", 0, line, end, shape, parent, marker, text, *unread])
 
     def is_unsettled(self) -> bool:

@@ -60,10 +60,7 @@ def match_notes(project: Project, config: Config, text: str) -> list[dict[str, A
     if not lessons:
         return []
     wanted = {word for word in stems(text[:6000]) if not word.isdigit()}
-    rules = [
-        item.gist.partition("\n")[2] or item.text[item.text.find(":") + 1 if item.number else 0 :]
-        for _, item in lessons
-    ]
+    rules = [item.gist or item.text[item.text.find(":") + 1 if item.number else 0 :] for _, item in lessons]
     words = {n: set(stems(rules[n])) for n in _candidates([rule.lower() for rule in rules], wanted, least=2)}
     holding = Counter(word for own in words.values() for word in own & wanted)
     rare = {word for word, count in holding.items() if count <= max(2, len(lessons) // 10)}

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("project")
 
 
 def handover(project):
-    return [line for _, lines in AutomaticHandover(project).sections() for line in lines]
+    return [line for _, lines in AutomaticHandover(project, "next").sections() for line in lines]
 
 
 def said(text, **fields):
@@ -220,7 +220,7 @@ def test_the_first_rules_outlast_a_long_conversation_and_those_after_it(box, pro
         assert handover(project).count('Standing instruction: "Never touch billing.py."') == 1
 
 
-def test_the_agents_last_words_before_a_kill_are_kept_until_the_user_speaks(box, project):
+def test_the_agents_last_words_before_a_kill_are_kept_and_stay_with_their_request(box, project):
     agent = Agent(box)
     agent.prompt("Print the handbook.")
     words = [{"type": "text", "text": "The table overflows.\n[relight] web exited."}]
@@ -228,7 +228,10 @@ def test_the_agents_last_words_before_a_kill_are_kept_until_the_user_speaks(box,
     agent.run()
     assert handover(project)[1:] == ['The agent last said: "The table overflows."']
     agent.prompt("Leave it.")
-    assert "overflows" not in str(handover(project))
+    assert handover(project) == [
+        'Earlier request: "Print the handbook."; the agent\'s last words on it began "The table overflows."',
+        'Latest request: "Leave it."',
+    ]
 
 
 def test_words_of_assent_do_not_push_out_the_requests(box, project):
@@ -308,9 +311,9 @@ def test_a_captured_conversation(box, project, client, live):
         box("hook", client, stdin=json.dumps(payload | agent.fields))
     agent.record(*captured("transcript"))
     agent.reply("Stop", **({"prompt_response": "Done."} if client == "gemini" else {}))
-    *lines, summary = handover(project)
+    first, *lines, summary = handover(project)
+    assert first.startswith('Earlier request: "Change the port to 8080."; ') and first.endswith('Done."')
     assert lines == [
-        'Earlier request: "Change the port to 8080."',
         'Latest request: "Carry on."',
         'The agent last said: "Done."',
         "To do (in progress): Change the port",

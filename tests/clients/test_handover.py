@@ -210,10 +210,25 @@ def test_a_summary_goes_to_a_later_conversation_and_not_to_one_that_has_it(box):
     agent, fork = Agent(box), Agent(box, session="fork")
     agent.record(said("Paint the gate."), summary)
     assert "sanded" not in agent.start("compact")
+    assert "sanded" not in box("boot").stdout  # As with MCP, only its ancestors tell who asks.
     context = Agent(box, session="next").begin()
     assert "not the user's words" in context and "The gate is sanded." in context and "Hm." not in context
     fork.record(summary)
     assert "sanded" not in fork.start("resume")
+
+
+def test_a_retraction_in_a_later_conversation_needs_no_telling_word(box, project):
+    Agent(box).prompt(ORDER)
+    Agent(box, session="later").prompt("Redis is too slow. Put the sessions in the file cache.")
+    [rule] = [line for line in handover(project) if line.startswith(("Standing", "The user once"))]
+    assert rule.endswith('to the file cache.", and later "Put the sessions in the file cache."')
+
+
+def test_the_agents_words_on_a_request_give_way_to_the_users():
+    messages = [task.new_message(n, "prompt", "word " * 40) | {"outcome": "Done. " * 20} for n in range(10)]
+    kept = task.fitted(messages, 2800)
+    assert [each["text"] for each in kept] == [each["text"] for each in messages]
+    assert ["outcome" in each for each in kept] == [False] * 8 + [True] * 2
 
 
 def test_a_conversation_is_someone_elses_while_its_client_runs(box):

@@ -165,11 +165,6 @@ def test_archived_lessons_yield_to_current_ones(book):
     assert "fresh" in context and "stale" not in context
 
 
-def test_a_run_of_look_alikes_yields_to_the_prose_beside_it(book):
-    book.put("state", f"## Runs\n{lines(300, 'run')}\nThe loss falls more slowly on the larger corpus.\n")
-    assert "larger corpus" in book.context()
-
-
 def test_the_supervisor_renews_boot_md_when_a_file_is_made_replaced_or_deleted(book):
     book("run", "idle", "--", "sleep", "600")
     book("boot")
@@ -438,8 +433,7 @@ def test_a_deferral_is_not_given_without_what_resolved_it(book, deferred, resolv
     book.put("state", f"## Deferred\n- {deferred}\n## Done\n{done}")
     book.put("notes", lines(300, "lesson"))
     context = book.context()
-    box = "-" if "not yet" in resolved else "[x]"
-    assert deferred in context and f"{box} {resolved}" in context and "did number" not in context
+    assert deferred in context and f"#### Done\n- {resolved}" in context and "did number" not in context
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -54,7 +54,7 @@ def item(text, kind="state"):
         ("## Next\nCheck that the widget is deployed.", "open"),
         ("## Known bugs\n- The widget is closed.", "open"),
         ("## Next\n- widget — DONE, not a TODO any more", "done"),
-        ("## Next\n- widget — DONE, but for its lid", "open"),
+        ("## Next\n- widget — DONE, but for its lid", "info"),
         ("## In progress\n- **Widget:** Fixed the hinge", "done"),
         ("## Next\n- **Widget — merged (PR 40, June):** it has a lid", "done"),
         ("## Current focus\n- [ ] widget", "open"),
@@ -62,6 +62,8 @@ def item(text, kind="state"):
         ("## Current work\n- widget", "open"),
         # No sign of a status, or signs of both.
         ("## Current focus\n- The widget's lid", "info"),
+        ("## Backlog\n### Backlog item closed here: the lid\n- widget", "info"),
+        ("## Next\n**Also done:** the widget", "info"),
         ("## Future work\n| Item | Status |\n|---|---|\n| widget | Bolted on |", "info"),
         ("## Future work\n| Item | Status |\n|---|---|\n| widget | - |", "open"),
         ("# Backlog\n## Current work focus\nWidget readiness complete.", "info"),

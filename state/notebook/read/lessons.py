@@ -35,9 +35,6 @@ _PART = re.compile(f"(?P<rule>{_RULE_WORDS})|(?P<remedy>{_REMEDY_WORDS})|(?P<sto
 _INLINE_RULE = re.compile(r"(?i)(?<=[.*] )\**(?:rule|lesson|takeaway|prevention|regel)\**:")
 _MAXIM = re.compile(r"\*\*(?:[^*\s]+ ){2}[^*]{1,200}(?:[.!]\*\*|\*\*[.,]? [^:\s])")  # a sentence in bold
 _MOST_DOUBT = 10
-_ABOUT_THE_FILE = re.compile(
-    r"(?:last )?updated|version|maintainer|author|owner|date|status|created|document type"
-)
 _PREFIX = re.compile(r"[*_:.)—–-]*\s*(?:[:—–-]\s+)?")
 
 
@@ -51,9 +48,6 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
                 item.number = item.number if "field" in item.text[:20].lower() else None
     within: dict[int, int] = {}  # by index: the heading of the lesson that the item is part of
     rules: Counter[int] = Counter()
-    # A field comes back in one lesson after another. A date or a topic, in a single list, is none.
-    labels = {(_label(item), item.parent) for item in items if item.shape != "heading"}
-    fields = Counter(label for label, _ in labels if not label[:1].isdigit())
     for index, item in enumerate(items):
         if item.shape in ("code", "comment", "columns") or not (in_lessons[index] or item.number is not None):
             continue
@@ -67,13 +61,13 @@ def mark_lessons(items: list[Item], in_lessons: list[bool], kind: str) -> None:
             item.status = "info"
         lesson = within.get(item.parent, -1) if item.number is None else -1
         item.role = _role(items, index, children, lesson)
-        if item.number is None and _is_filler(item, fields):
+        if item.number is None and item.shape != "heading" and marks.says_nothing(item.text):
             item.role = "story"
         is_opening = item.shape == "heading" and item.role == "lesson" and not _part(item)
         within[index] = index if is_opening and lesson < 0 else lesson
         item.pinned = item.pinned or bool(parent and parent.pinned and item.role == "lesson")
         inline = _INLINE_RULE.search(item.text)
-        item.gist = "\n" + item.text[inline.end() :].strip("* ") if inline else ""
+        item.gist = item.text[inline.end() :].strip("* ") if inline else ""
         item.role = "lesson" if inline else item.role
         if item.role == "lesson" and lesson >= 0:  # Each lesson gets a word in before any gets its second.
             rules[lesson] += 1
@@ -118,19 +112,6 @@ def _unstressed(item: Item) -> int:
     """Points of doubt: none for an order, most for a remark that its writer did not even put in bold."""
     tone = tone_of(item.text).name
     return 0 if tone in ORDERS else 1 if tone or _MAXIM.match(item.text) else 2
-
-
-def _is_filler(item: Item, fields: Counter[str]) -> bool:
-    """A placeholder, or a field that the lessons repeat and that is not their rule."""
-    if item.shape == "heading":
-        return False
-    label = _label(item)
-    if _ABOUT_THE_FILE.fullmatch(label):
-        return True
-    if label and fields[label] > 2:
-        value = item.text.partition(":")[2].strip("* ")
-        return _part(item) not in ("rule", "remedy") or (len(value) < 12 and item.shape != "label")
-    return marks.says_nothing(item.text)
 
 
 def _role(items: list[Item], index: int, children: dict[int, list[int]], lesson: int) -> str:

@@ -81,6 +81,10 @@ PAST_TENSE = re.compile(
     r"\W{0,4}(?:Successfully \w+ed|(?:Add|Remov|Updat|Implement|Complet|Creat|Refactor|Optimi[sz]|Migrat"
     r"|Replac|Finish)ed) (?!.{0,60}\b(?:is|are|but|should|must|needs?|do(?:es)?(?: not|n't))\b)"
 )
+SOUNDS_DONE = re.compile(
+    r"✅|(?<!NOT )(?<!not )\b(?:DONE|COMPLETED?|FIXED|RESOLVED|SHIPPED|MERGED)\b"
+    r"|(?i:^\W*(?:(?:also|already) done|resolved)\b)"
+)
 _EXCEPTION = re.compile(r"\b(?:but|except)\b")
 _PROVISO = re.compile(
     r"(?i)\b(?:not|no|none|nothing|only|but|except|until|once|when|after|before|if|whether|that|why|verify"

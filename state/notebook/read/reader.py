@@ -30,8 +30,6 @@ _SOURCE_FILE = re.compile(
     r"|toml|ya?ml|json|html|s?css|vue|dart|txt|csv|ini|cfg|conf)"
 )
 _VERIFIED = re.compile(r" ?<!-- relight:verified (\w+) -->")
-_FIGURE = re.compile(r"\d+")
-_FEW, _LOOKS_ALIKE = 3, 8  # so many lines of one pattern pass; the doubt of the others
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -74,7 +72,6 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
     _supersede_old_plans(planned, kind)
     lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
     _date_lessons(items)
-    _doubt_look_alikes(items)
     _name(items, names, file)
     return items
 
@@ -146,16 +143,6 @@ def _date_lessons(items: list[Item]) -> None:
         newest = max(known)
         for item, time in zip(lessons, times, strict=True):
             item.touched = int((time or newest) - newest)
-
-
-def _doubt_look_alikes(items: list[Item]) -> None:
-    """Of thirty lines that differ only in their figures, the last few stand for the rest."""
-    seen: Counter[str] = Counter()
-    for item in reversed(items):
-        if item.role in ("narrative", "summary", "history") and item.shape == "item":
-            pattern = _FIGURE.sub("", item.text)
-            seen[pattern] += 1
-            item.doubt += _LOOKS_ALIKE * (seen[pattern] > _FEW)
 
 
 def _name(items: list[Item], names: list[str], file: str) -> None:

@@ -33,7 +33,6 @@ MEANING = {
     "": ("info", "narrative"),
 }
 _SECTION_FOR = {"open": "pending", "done": "completed", "superseded": "cancelled"}
-_OF_A_PART = 12  # points of doubt
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,6 @@ class Scope:
     entry: DatedHeading | None = None
     age: int = 0
     in_task: bool = False
-    doubt: int = 0
 
 
 def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is_entry: bool) -> Scope:
@@ -65,14 +63,12 @@ def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is
         if scope.section == "lessons":
             return replace(scope, status=stated)
         section = _SECTION_FOR.get(stated, stated)
-        return replace(scope, section=section, status=stated, in_task=stated in UNFINISHED, doubt=0)
+        return replace(scope, section=section, status=stated, in_task=stated in UNFINISHED)
     if section:
         is_order = section == "constraints" and words > 4 and tone_of(item.text).name in ORDERS
         item.role = "constraint" if is_order else "reference"
         section = "later" if (scope.section, section) == ("later", "pending") else section
-        is_of_a_part = section in ("objectives", "summary") and _is_within_topic(items, item, scope)
-        doubt = _OF_A_PART * is_of_a_part
-        return replace(scope, section=section, status="", in_task=False, doubt=doubt)
+        return replace(scope, section=section, status="", in_task=False)
     return _read_subheading(items, index, scope, is_entry=is_entry)
 
 
@@ -89,11 +85,6 @@ def is_task(heading: Item, scope: Scope) -> bool:
     """Whether its checklist tells if it is done. A short "Pending" stays what it is when its list is."""
     section = section_of(heading.text)
     return section == "pending" and heading.text.count(" ") > 3 if section else scope.section == "pending"
-
-
-def _is_within_topic(items: list[Item], item: Item, scope: Scope) -> bool:
-    """The "Goals" or "Overview" of one component are not those of the work."""
-    return not scope.section and not scope.entry and item.parent >= 0 and len(items[item.parent].marker) > 1
 
 
 def _heading_says(item: Item, scope: Scope, section: str, stated: str, words: int) -> tuple[str, str]:
@@ -114,12 +105,10 @@ def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: b
     """A heading that says nothing of itself: a task or a decision of its section, or a group of them."""
     item = items[index]
     status, item.role = MEANING[scope.section]
-    item.doubt = scope.doubt
     tone = tone_of(item.text).name if not is_entry and scope.section in ("", "summary") else ""
-    is_sentence = item.text.count(" ") > 3
     if tone in ORDERS:
-        item.role, item.doubt = "constraint" if is_sentence else "reference", 0
-        return replace(scope, section="constraints", doubt=0)
+        item.role = "constraint" if item.text.count(" ") > 3 else "reference"
+        return replace(scope, section="constraints")
     has_list = any(
         below.parent == index and below.shape in ("item", "columns") for below in items[index + 1 : index + 2]
     )

@@ -24,7 +24,7 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
     body = item.text[label.end() :] if label else item.text
     section = _labelled_section(label[1], scope) if label and not boxed and stated != "info" else ""
     if section:
-        scope = replace(scope, section=section, status="", in_task=False, doubt=0)
+        scope = replace(scope, section=section, status="", in_task=False)
     status, item.role = MEANING[scope.section]
     if item.text[:1] in "❌✗⛔✅✓" and scope.section in ("lessons", "constraints", "decisions", "failed"):
         stated = ""  # There they mark the wrong and the right way.
@@ -37,26 +37,32 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
         item.status, item.role = "info", "reference"
         return scope
     tone = Tone("", 0) if stated == "info" else tone_of(item.text)
-    is_assumed_open = item.status in UNFINISHED and not stated
-    if (
-        is_assumed_open
-        and tone.name not in ("work", "loose end")
-        and marks.reports_done(item.text, item.shape)
-    ):
-        item.status, item.role, stated = "done", "history", "done"
-    elif is_assumed_open and not scope.in_task and marks.PAST_TENSE.match(item.text):
-        item.status, item.role = "info", "summary"  # "In progress" often lists what has been done.
+    if item.status in UNFINISHED and not stated:
+        stated = _doubt_open(item, scope, tone)
     if item.status in UNFINISHED:
         _settle_unfinished(item, scope, tone, bool(stated))
     else:
         _settle_other(item, scope, tone)
     if item.status == "info" and item.paths and not item.verified and item.role == "file":
         item.verified = "?" if _SAYS_VERIFIED.search(item.text) else ""
+    item.is_stated = bool(stated)
     inherited = item.status if stated or scope.status else ""
     is_marked = boxed or marks.tagged_status(item.text)
     if item.status == "done" and not is_marked and names_open_work(item.text):
         item.status = "info"  # Part of it is finished and part is not, so neither mark is true.
     return replace(scope, status=inherited, in_task=item.status in UNFINISHED)
+
+
+def _doubt_open(item: Item, scope: Scope, tone: Tone) -> str:
+    """Only its section calls it open, and its own words may disagree. Returns the status that they state."""
+    if tone.name not in ("work", "loose end") and marks.reports_done(item.text, item.shape):
+        item.status, item.role = "done", "history"
+        return "done"
+    if not scope.in_task and marks.PAST_TENSE.match(item.text):
+        item.status, item.role = "info", "summary"  # "In progress" often lists what has been done.
+    elif marks.SOUNDS_DONE.search(item.text, 0, 100):
+        item.status, item.role = "info", "loose end"
+    return ""
 
 
 def _labelled_section(label: str, scope: Scope) -> str:
@@ -92,7 +98,7 @@ def _settle_other(item: Item, scope: Scope, tone: Tone) -> None:
         item.role = "work"
         item.status = "open" if item.status == "info" else item.status
     elif item.role in ("constraint", "decision", "lesson", "objective", "focus"):
-        item.doubt = scope.doubt
+        return
     elif item.status == "done" and tone.name == "constraint":  # The work is over; the order stands.
         item.role = "constraint"
     elif item.status == "done":

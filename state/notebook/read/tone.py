@@ -37,7 +37,7 @@ _LOOSE_END = (
     r"\b(?:BLOCKED|BLOCKER|PENDING(?! ?[,→|])|UNTESTED|NOT YET|NOT DONE)\b|(?i:\b(?:"
     # what has not happened
     r"not (?:yet|been) \w+|no (?:\w+ ){1,3}yet|yet to|(?:has|have)(?: not|n't) (?:yet|been)"
-    r"|(?:is|are|was|were)(?: not|n't) (?:implemented|done|wired|tested|verified|fixed|deployed|merged"
+    r"|(?:is|are|was|were|but)(?: not|n't) (?:implemented|done|wired|tested|verified|fixed|deployed|merged"
     r"|built|run)|untested|unverified|unresolved|undecided|deferred"
     # what is left
     rf"|still (?:needs?|open|missing|pending|broken|fails?|failing|to|has to|not|{_UN_WORD}|requires?"

@@ -104,7 +104,6 @@ _SECTIONS = (
     (
         "blocked",
         _section(
-            # In "Fix blocked uploads" the word describes a bug, not the work.
             r"^blocked|blocked(?=$| (?:by|on|until|for|or|and|items?|tasks?|work|issues?|pending|deferred)\b)"
             r"|(?<!non )(?<!no )blockers?|blocking issues?|waiting (?:on|for)|on hold|impediments?"
             r"|stuck|blockiert|blockaden|bloqueos?|bloquead\w+|bloqueios?|bloquants?|blocages?|bloccat\w"
@@ -217,6 +216,22 @@ _SECTIONS = (
         ),
     ),
 )
+_WITH_STATUS = ("pending", "later", "blocked", "waiting", "completed")
+_FINISHED = re.compile(
+    r"(?!.*\b(?:not|t|never|be|to|partially|no|nicht)\b).* (?:closed|done|fixed|cleared)\b.*"
+)
+_TASK_VERB = re.compile(
+    r"fix(?:e[ds])?|add(?:ed)?|implement|remove|refactor|create|show|hide|handle|support|improve|make|close"
+    r"|resolve|clean|rename|migrate|redesign|update|display|filter|sort|allow|prevent"
+)
+_ADJECTIVE = re.compile(
+    r"pending|completed|finished|resolved|shipped|remaining|outstanding|upcoming|next|todo|blocked|stuck|future"
+)
+_OF_WORK = re.compile(
+    r"(?:work|task|item|step|issue|bug|gap|action|goal|session|sprint|phase|milestone|feature|question|todo"
+    r"|decision|enhancement|improvement|change|finding|release|blocker|thing|idea|up|week|day|agent|plan|pr)s?"
+    r"|priorit\w+|fix(?:es)?|debt|in|on|for|from|to|this|and|or|by|at|after|before|since|so|but|not|\w*\d\w*"
+)
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
@@ -235,6 +250,16 @@ def section_of(title: str) -> str:
         words = re.sub(r"^(?:\d+[a-z]? )+", "", plain(part))
         if words and words.count(" ") < _MAX_WORDS and len(words) < 60:
             for name, pattern in _SECTIONS:
-                if pattern.search(words):
-                    return name
+                if match := pattern.search(words):
+                    if name in _WITH_STATUS[:-1] and _FINISHED.fullmatch(words):
+                        return "history"  # "Backlog item closed" has signs of both, so it gives no status.
+                    return "" if name in _WITH_STATUS and _names_a_subject(match, name) else name
     return ""
+
+
+def _names_a_subject(match: re.Match[str], section: str) -> bool:
+    """In "Fix pending orders page", "Next button styles" or "No action needed" the word gives no status."""
+    before, after = match.string[: match.start()].split(), match.string[match.end() :].split()
+    if before[-1:] == ["no"] or (before and _TASK_VERB.fullmatch(before[0]) and len(before + after) > 1):
+        return section != "completed" or bool(after)
+    return bool(_ADJECTIVE.fullmatch(match[0])) and len(after) > 1 and not any(map(_OF_WORK.fullmatch, after))
