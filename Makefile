@@ -23,7 +23,7 @@ test-clients: .venv/.tests
 
 test-sandboxes: .venv/.tests
 	"$(BIN)/pytest" tests/proof -m ""
-	"$(BIN)/pytest" tests/memory -m slow
+	"$(BIN)/pytest" tests/memory tests/panel tests/story -m slow
 
 bench: .venv/.tests
 	"$(BIN)/python" bench/speed.py

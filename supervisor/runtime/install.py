@@ -129,7 +129,7 @@ def install(project: Project, *, check_libraries: bool = False) -> None:
         old_files = files_in_use(project)
         files.make_folders(folder(project))
         code, source = packing.pack_relight(sources)
-        libraries = packing.pack_libraries(extras)
+        libraries = packing.pack_libraries(extras, key)
         for archive in {code, source, *libraries.values()}:
             _place(project, os.path.basename(archive), files.read_bytes(archive) or b"")
         text = sources[_OWN + "start.py"]

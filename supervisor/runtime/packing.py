@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import relight
-from relight.state import files
+from relight.state import files, stored
 from relight.state.code_version import CODE_VERSION
 from relight.state.errors import RelightError
 from relight.state.project import local_base
@@ -60,8 +60,18 @@ def pack_relight(sources: dict[str, bytes]) -> tuple[str, str]:
     )
 
 
-def pack_libraries(extras: list[str]) -> dict[str, str]:
-    """The archive for each top-level module. Each dependency and installed extra has one, with its needs."""
+def pack_libraries(extras: list[str], key: str) -> dict[str, str]:
+    """The archive for each top-level module. Working that out is half of an `init`, so it is remembered."""
+    path = os.path.join(local_base(create=True), "libraries.json")
+    archives: dict[str, str] = (stored.load_or_none(path) or {}).get(key, {})
+    if not archives or not all(map(read_whole, set(archives.values()))):
+        archives = _pack_libraries(extras)
+        stored.save(path, {key: archives})
+    return archives
+
+
+def _pack_libraries(extras: list[str]) -> dict[str, str]:
+    """Each dependency and installed extra has one archive, with its needs."""
     own = _installed("relight")
     if own is None:
         raise RelightError("relight is not installed, so its libraries are unknown; run `pip install .`")

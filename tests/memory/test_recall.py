@@ -293,6 +293,7 @@ def test_with_nothing_to_index_recall_imports_nothing_slow(cli):
     assert cli.imported_modules("recall", "walrus").difference(bare) & slow == set()
 
 
+@pytest.mark.slow
 def test_locomo(box):
     data = shared("data/locomo10.json")
     bench = box.run([sys.executable, REPO / "bench/recall_quality.py", "locomo", data], timeout=170)

@@ -32,7 +32,9 @@ def second_life(life):
     life.run(["test", "!", "-e", "/tmp/ran"])
 
 
-@pytest.mark.parametrize("kind", ["bindfs", "rclone", pytest.param("rclone-cached", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "kind", ["bindfs", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("rclone", "rclone-cached"))]
+)
 def test_on_fuse(box, kind):
     with fuse_sandbox(box, kind, installed=True) as life:
         first_life(life)

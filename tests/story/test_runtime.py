@@ -36,7 +36,7 @@ def copy_of_the_source(folder):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kind", ["wheel", "git"])
+@pytest.mark.parametrize("kind", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_story_from_an_install_outside_the_checkout(box, kind):
     source = copy_of_the_source(box.home / "source")
     if kind == "wheel":

@@ -23,10 +23,11 @@ BARE_PATH = "/usr/bin:/bin"
 
 def wait_for(condition, timeout=30, what=None):
     """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"timed out waiting for {what or condition}"
+        time.sleep(min(0.02 + waited / 10, 0.25))  # Many conditions start a process, and tests share the CPU.
     return value
 
 
