@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Imported on first use elsewhere. They are loaded ahead, because their files may be gone by then.
 _NEEDED_LATER = ("state.env_file", "state.redact", "supervisor.host.ports", "supervisor.life.by_hand.search")
+_BEATS_PER_LOG_ROUND = 4
 
 
 class Chores:
@@ -37,7 +38,7 @@ class Chores:
         self._tracker = unmanaged.Tracker(self._project, self._footing.life)
         self._agents = AgentWatch(self._project, self._runner)
         self._watcher: Watcher | None = None
-        self._plan_id = ""
+        self._plan_id, self._beats = "", 0
         _tell_systemd("READY=1")
         self._try("plan", self._follow_plan)
         self._announcements.catch_up(self._footing.life if supervisor.is_first_of_life else None)
@@ -50,7 +51,11 @@ class Chores:
         runner, settings = self._runner, self._runner.plan["settings"]
         if self._notebook.is_due(readable, is_beat=is_beat):
             self._try("notebook", lambda: self._notebook.look(reloads=settings["reload"]))
-        if is_beat or time.monotonic() >= min(self._output.due, self._next_trim):
+        self._beats += is_beat
+        # The keeper's end and a new pipe make the output due, so a round only finds what a cleaner did.
+        is_round = is_beat and self._beats % _BEATS_PER_LOG_ROUND == 0
+        is_due = time.monotonic() >= min(self._output.due, self._next_trim)
+        if is_round or is_due or self._plan_id != runner.plan["id"]:
             self._try("logs", self._tend_logs)
         if self._plan_id != runner.plan["id"]:
             self._try("plan", self._follow_plan)

@@ -18,18 +18,18 @@ if TYPE_CHECKING:
     from relight.supervisor.daemon.mount_guard import Footing
     from relight.supervisor.shapes import Run
 
-_BUSY_PAUSE = 0.1
+_BUSY_PAUSE, _PAUSE = 0.1, 2.5
 _BLOCK = 4096
 
 
 def trim_all(footing: Footing, runs: Mapping[str, Run], has_pipe: Callable[[str], bool], limit: int) -> float:
-    """Returns when to look again, if before the next heartbeat."""
+    """Returns when to look again."""
     direct = {name: run for name, run in runs.items() if rules.has_processes(run) and not has_pipe(name)}
     first = 0 if direct and footing.has_mount() else 1
     paths = [path for name in direct for path in logs.log_files(footing.project, name)[first:]]
     paths += [run["log"] for run in direct.values() if logs.is_deleted_log(run)]
     trimmed = [path for path in paths if trim(path, limit)]
-    return time.monotonic() + _BUSY_PAUSE if trimmed else float("inf")
+    return time.monotonic() + (_BUSY_PAUSE if trimmed else _PAUSE) if direct else float("inf")
 
 
 def trim(path: str, limit: int) -> bool:

@@ -65,6 +65,7 @@ class Output:
                 return self._open_pipe(plan, name, mark, run)
             except OSError:
                 pass  # Local storage is full, or has no pipes.
+        self.due = 0.0  # This log needs trimming from now on.
         fd, path = logs.open_directly(self._project, name, mark, on_mount=self._footing.has_mount())
         if run is not None:
             run["output"] = (path, os.fstat(fd).st_size)
