@@ -113,7 +113,8 @@ def _supervisor(status: Status) -> Iterator[Finding]:
         text, _, fix = problem.partition("\n  fix: ")
         yield _finding("warning", file, "", f"{text}.", fix and f"Fix: {fix}.")
     for trouble in status["supervisor"]["trouble"]:
-        if trouble not in status["broken"].values():
+        # The supervisor reports a damaged plan too, by the path that it has in the sandbox.
+        if not ("plan" in status["broken"] and "/plan.json: " in trouble):
             yield _finding("warning", "trouble", "", trouble, "")
 
 

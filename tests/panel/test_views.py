@@ -79,6 +79,7 @@ def test_a_broken_file_is_named_at_every_door_and_hides_nothing_else(box):
     box.write("relight.toml", WEB)
     for name in ("plan.json", "plan.json.spare"):
         box.write(f".relight/{name}", "{")
+    panel.until(lambda: len(panel.read("status")["supervisor"]["trouble"]) > 1)  # The supervisor's word too.
     every_door_says("The plan is damaged", "plan.json")
 
 
