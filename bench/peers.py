@@ -189,6 +189,8 @@ ALL: list[type[Peer]] = [Relight, Supervisord, Circus, Pm2, Runit, S6]
 def install() -> list[type[Peer]]:
     """Install relight as a user would, and the peers by their package names. Returns those at hand."""
     TOOLS.mkdir(parents=True, exist_ok=True)
+    # As pipx and uv do. The start scripts of an old pip import `re`, which costs half a bare Python's start.
+    _quietly([sys.executable, "-m", "pip", "install", "--upgrade", "pip"])
     for folder, packages in ((OWN_BIN, [str(REPO)]), (PEER_BIN, ["supervisor", "circus"])):
         if not folder.exists():
             _quietly([sys.executable, "-m", "venv", "--without-pip", str(folder.parent)])

@@ -138,7 +138,7 @@ def lives_and_idling(available: list[type[Peer]]) -> None:
         results = {kind.name: one_peer(kind, count) for kind in available}
         rows = [[name, *(figure(samples[key]) for key in columns)] for name, samples in results.items()]
         print_table(f"{count} services", [["", *columns.values()], *rows])
-        targets = [("new life", "supervisord", 0.1 if count == 10 else 1), ("new life", "circus", 1)]
+        targets = [("new life", "supervisord", 0.12 if count == 10 else 1), ("new life", "circus", 1)]
         targets += [("new life", "pm2", 1), *([("new life", "runit", 1.5)] if count == 100 else [])]
         targets += [("crash", "pm2", 1), ("memory", "supervisord", 1), ("cpu", "supervisord", 1)]
         print()
