@@ -8,7 +8,7 @@ import time
 import relight
 from relight.state import files, stored
 from relight.state.code_version import CODE_VERSION
-from relight.state.errors import BadInput, explain
+from relight.state.errors import BadInput, cause_and_fix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,18 @@ if TYPE_CHECKING:
 
 _YEAR_2001_NS = 10**18
 _LARGEST_COMPARED = 1 << 20
+
+
+class Problem(str):
+    """Why a file was skipped. It reads as FILE:LINE: the cause; its fix."""
+
+    file = cause = fix = ""
+
+    @classmethod
+    def of(cls, file: str, cause: str, fix: str) -> Problem:
+        problem = cls(f"{cause}; {fix}" if fix else cause)
+        problem.file, problem.cause, problem.fix = file, cause, fix
+        return problem
 
 
 class Cache:
@@ -62,7 +74,7 @@ def settled_stamp(path: str) -> str:
 
 def read_folder(
     project: Project, folder: str, parse: Callable[[str, str], Any], cache_name: str = ""
-) -> tuple[list[Any], list[str]]:
+) -> tuple[list[Any], list[Problem]]:
     """`parse(path, relative path)` of each Markdown file, and a message for each that is damaged."""
     names = files.markdown_names(folder)
     if not names:
@@ -88,7 +100,7 @@ def read_folder(
                     value = parse(path, project.relative(path))
         except (BadInput, OSError) as error:
             if os.path.lexists(path):
-                problems.append(problem_line(project, error))
+                problems.append(problem_of(project, path, error))
             continue
         parsed.append(value)
         kept[name] = [stamp, value, digest]
@@ -103,9 +115,9 @@ def read_folder(
     return parsed, problems
 
 
-def problem_line(project: Project, error: Exception) -> str:
-    """FILE:LINE: the problem; its fix."""
-    return project.relative(explain(error)).replace("\n  fix:", ";")
+def problem_of(project: Project, path: str, error: Exception) -> Problem:
+    cause, fix = cause_and_fix(error)
+    return Problem.of(project.relative(path), project.relative(cause), fix)
 
 
 def drop_cache(project: Project, cache_name: str) -> None:
@@ -124,6 +136,3 @@ def _digest_with_time(path: str) -> str:
 
 def _versioned(key: str) -> str:
     return f"{relight.__version__} {CODE_VERSION} {key}"
-
-
-_TOO_NEW: dict[str, Any] = {}

@@ -148,9 +148,15 @@ def append(path: str, data: bytes, *, durable: bool = False) -> None:
         write_atomic(path, before + joint + data, durable=durable)
 
 
-def make_folders(path: str, mode: int = 0o777) -> None:
-    """For a path in .relight/. A project that was renamed meanwhile must not appear again at its old path."""
-    path = path.rstrip("/")
+def make_folders(path: str, mode: int = 0o777, *, root: str = "") -> None:
+    """Never makes the project's own folder: one that was renamed meanwhile must not appear again.
+
+    That folder is `root`, or else the one above .relight/.
+    """
+    path = path.rstrip("/") or "/"
+    if path == root:
+        os.stat(root)
+        return
     try:
         os.mkdir(path, mode)
     except FileExistsError:
@@ -159,7 +165,7 @@ def make_folders(path: str, mode: int = 0o777) -> None:
         above, name = os.path.split(path)
         if name == ".relight" or not above:
             raise
-        make_folders(above)
+        make_folders(above, root=root)
         make_folders(path, mode)
 
 

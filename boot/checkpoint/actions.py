@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from relight.boot.checkpoint.transcript import parsed
+from relight.state.quick_json import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from relight.boot.checkpoint.shell import Step, steps
+from relight.state.shell import scripts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,12 +29,33 @@ _KEEP_THE_END = ("tail", "tee", "cat", "echo")
 _MERGES = ("merge", "rebase", "cherry-pick", "pull")
 _SELECTORS = ("-k", "-run", "-t")
 _REPORTING = ("-v", "-vv", "-q", "-x", "-s", "--verbose", "--quiet", "--silent", "-count=1")
+_WRAPPERS = ("time", "timeout", "env", "sudo", "command", "exec", "nice", "then", "do", "else", "{", "}")
+_RUNNERS = (
+    ("python", "-m"),
+    ("uv", "run"),
+    ("poetry", "run"),
+    ("pipenv", "run"),
+    ("bundle", "exec"),
+    ("pnpm", "exec"),
+    ("npx",),
+    ("bunx",),
+)
+_INSTALLED_IN = ("venv/bin", "node_modules/.bin")
+
+
+class _Step:
+    """One program with its arguments, less wrappers and redirections, and the folder that `cd` gave it."""
+
+    def __init__(self, folder: str, words: list[str]) -> None:
+        self.folder, self.words = folder, words
+        #: Whether a failure of this step is the line's failure: no pipe, `;`, `||` or `&` hides it.
+        self.counts = True
 
 
 def note(failures: list[Failure], shown: str, line: str, ok: bool | None, output: str) -> None:
     """Note how a command line ended. `ok` is None where it was cut short, or went on in the background."""
     _age(failures, 1)
-    found = steps(line)
+    found = _steps(line)
     ran = [step for step in found if not _is_lookup(step)]
     # Behind a pipe, only its output tells how a check went.
     hidden = [step for step in ran if not step.counts]
@@ -77,7 +98,7 @@ def is_check(failure: Failure) -> bool:
     return any(_family(key[1:]) for key in failure["steps"])
 
 
-def _ran_again(failures: list[Failure], step: Step, passed: bool) -> None:
+def _ran_again(failures: list[Failure], step: _Step, passed: bool) -> None:
     ran, family = _key(step), _family(step.words)
     for failure in list(failures):
         same = [key for key in failure["steps"] if key == ran or (family and _is_part(key, ran))]
@@ -102,7 +123,7 @@ def _doubt(failure: Failure, reason: str) -> None:
     failure["doubt"] = reason
 
 
-def _key(step: Step) -> list[str]:
+def _key(step: _Step) -> list[str]:
     return [step.folder, *(word[:80] for word in step.words[:12] if word not in _REPORTING)]
 
 
@@ -142,7 +163,7 @@ def _family(words: list[str]) -> str:
     return "build" if words[0] in ("make", "ninja", "mvn", "gradle") and len(words) == 1 else ""
 
 
-def _is_lookup(step: Step) -> bool:
+def _is_lookup(step: _Step) -> bool:
     program = step.words[0].rpartition("/")[2] if step.words[0].startswith("/") else step.words[0]
     return program in _LOOKUPS or (program == "git" and any(word in _GIT_LOOKUPS for word in step.words[1:4]))
 
@@ -169,3 +190,55 @@ def _printed_verdict(output: str) -> bool | None:
 
 def _is_some(word: str) -> bool:
     return word.isdigit() and word != "0"
+
+
+def _steps(line: str) -> list[_Step]:
+    """The programs of a line, and which of them its exit code speaks for."""
+    found: list[_Step] = []
+    folder, before = "", ""
+    strict, piped_too = "set -e" in line, "pipefail" in line
+    for words, joint in _parts(line):
+        if words and before in (";", "\n", "||") and not (strict and before != "||"):
+            for step in found:
+                step.counts = False
+        if words[:1] == ["cd"]:
+            folder = "".join(words[1:2]).removeprefix("./").strip("/").removesuffix(".")
+        elif words:
+            step = _Step(folder, words)
+            step.counts = joint != "&" and (piped_too or joint not in ("|", "|&"))
+            found.append(step)
+        before = joint if words or joint != "\n" else before
+    return found
+
+
+def _parts(line: str) -> list[tuple[list[str], str]]:
+    """The words of each simple command, and the operator after it. Parentheses count as blanks."""
+    parts: list[tuple[list[str], str]] = []
+    words: list[str] = []
+    for command in scripts(line)[0].commands:
+        words += command.words
+        if command.operator not in ("(", ")"):
+            parts.append((_bare(words), command.operator))
+            words = []
+    return parts
+
+
+def _bare(words: list[str]) -> list[str]:
+    for index, word in enumerate(words):
+        if not (word in _WRAPPERS or "=" in word or word.rstrip("smh").isdigit()):
+            return _without_runner(words[index:])
+    # `out=$(pytest)` ends as its substitution does.
+    return _parts(words[-1].partition("=$(")[2])[0][0] if words else []
+
+
+def _without_runner(words: list[str]) -> list[str]:
+    """`uv run pytest`, `python3 -m pytest` and `.venv/bin/pytest` are all `pytest`."""
+    folder, _, program = "".join(words[:1]).rpartition("/")
+    if folder.endswith(_INSTALLED_IN):
+        words = [program, *words[1:]]
+    name = program.rstrip("0123456789.")
+    for runner in _RUNNERS:
+        rest = words[len(runner) :]
+        if (name, *words[1 : len(runner)]) == runner and rest and not rest[0].startswith("-"):
+            return _without_runner(rest)
+    return words

@@ -21,7 +21,7 @@ def strike_forgotten(project: Project, rejected_folder: str, checkpoints: list[C
     forgotten = [
         (os.path.getmtime(project.path(fact["file"])), _wording(text))
         for fact in facts.read_from(project, rejected_folder)
-        if fact["retired"].endswith("forgotten")
+        if facts.retired_as(fact) == facts.FORGOTTEN
         for text in (fact["text"], *(item["quote"] for item in fact["evidence"] if item["how"] == "stated"))
     ]
     for checkpoint in checkpoints:

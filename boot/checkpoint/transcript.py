@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from relight.state import quick_json
+from relight.state.quick_json import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,15 +54,6 @@ def whole_document(path: str, cursor: Cursor) -> dict[str, Any]:
         return {}
     with open(path, "rb") as file:
         return parsed(file.read())
-
-
-def parsed(text: bytes | str) -> dict[str, Any]:
-    """The JSON object in the text; empty if there is none."""
-    try:
-        found = quick_json.loads(text.encode("utf-8", "replace") if isinstance(text, str) else text)
-    except (ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}
 
 
 def started_at(path: str) -> float | None:

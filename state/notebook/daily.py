@@ -36,7 +36,7 @@ def append_daily(project: Project, config: Config, text: str, author: str | None
     try:
         before = files.read_bytes(path, MAX_BYTES) or b""
         if not os.path.isdir(folder):
-            os.makedirs(folder, exist_ok=True)
+            files.make_folders(folder, root=project.root)
             # Two branches that both log today would otherwise conflict in every merge.
             files.write_atomic(os.path.join(folder, ".gitattributes"), b"*.md merge=union\n", durable=False)
         _add_line(path, before, f"- {instant[11:16]} {line}")

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from relight.state.config import current_config, load_config
 from relight.state.config.edit import ConfigEdit
-from relight.state.config.keep import DEFAULTS
 from relight.state.config.schema import suggestion
+from relight.state.config.settings import KEEP_DEFAULTS
 from relight.state.errors import BadInput, RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
@@ -69,13 +69,13 @@ def remove(project: Project, what: str) -> Outcome:
             _apply(project, "keep --remove all", None)
             shutil.rmtree(shelter.store_folder(project), ignore_errors=True)
         return Outcome(True, ["Nothing is kept any more."], [])
-    if what in DEFAULTS:
+    if what in KEEP_DEFAULTS:
         _apply(project, f"keep --remove {what}", {what: False})
     elif len(listed) == len(settings.get("paths", [])) and not survey.decline(project, what):
         names = {item["name"] for item in report.report(project, afresh=True)["kept"]}
         name = what if what in names else paths.resolve(what)
         if name not in names and not any(kept.startswith(name + "/") for kept in names):
-            raise BadInput(f"{what!r} is not kept", fix=suggestion(what, {*names, *DEFAULTS, "all"}))
+            raise BadInput(f"{what!r} is not kept", fix=suggestion(what, {*names, *KEEP_DEFAULTS, "all"}))
         _apply(project, f"keep --remove {what}", {"skip": [*settings.get("skip", []), paths.spell(name)]})
     return _save(project, life, [])
 
@@ -103,7 +103,7 @@ def _apply(project: Project, what: str, values: dict[str, Any] | None, wait: flo
 
 def _not_in_file(project: Project, plan: Plan, written: KeepSettings | None) -> dict[str, Any]:
     """What git may have taken from relight.toml. A path that is still in place must stay named."""
-    applied: dict[str, Any] = dict(keep_state.settings_of(plan) or DEFAULTS)
+    applied: dict[str, Any] = dict(keep_state.settings_of(plan) or KEEP_DEFAULTS)
     if written is None:
         return applied
     listed = written.get("paths", [])

@@ -31,13 +31,13 @@ def make(project: Project) -> None:
         return
     repository = project.path(NAME, "kept", ".git")
     for folder in (project.path(NAME), os.path.dirname(repository), data_folder(project)):
-        os.makedirs(folder, exist_ok=True)
+        files.make_folders(folder, root=project.root)
         try:
             os.chmod(folder, 0o711)  # A database's own user must get through, whatever the umask.
         except OSError:
             pass  # The mount has no modes.
     for folder in (store_folder(project), f"{repository}/objects", f"{repository}/refs"):
-        os.makedirs(folder, 0o700, exist_ok=True)
+        files.make_folders(folder, 0o700, root=project.root)
     files.write_atomic(f"{repository}/HEAD", b"ref: refs/heads/none\n")
     _exclude(project.root)
     files.write_atomic(ignore, b"*\n")

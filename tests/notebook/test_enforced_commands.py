@@ -43,6 +43,8 @@ RUNS = [
     "bash -cx 'npm ci'",
     "rm -fr data",
     "sudo rm -rfv data",
+    "rm -r -f data",
+    "rm -f -v -r data",
     "perl -pi.bak -e s/a/b/ x",
     "ls | xargs -n1 git push --force",
     "git rebase -x 'npm test' main",
@@ -82,6 +84,7 @@ MENTIONS = [
     "grep -rn 'DROP TABLE' migrations",
     "rm -rf data/tmp",
     "rm -rv data",
+    "rm -r -v data; ls -f",
     "perl -Mstrict -Ilib x.pl",
     "curl -s https://example.invalid/a | sha256sum",
 ]

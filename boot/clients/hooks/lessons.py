@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from relight.state.shell import scripts
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -15,7 +17,6 @@ _WRAPPERS = ("sudo", "env", "time", "timeout", "nohup", "exec", "run", "sh", "ba
 _RUNNERS = (*_WRAPPERS, "node", "npx", "uvx", "uv", "poetry", "bundle", "php", "npm", "pnpm", "yarn", "bun")
 # What these do to a file is no edit, and what they are given is no command.
 _LOOKING = frozenset("cat cd echo find grep head ls printf rg sed awk tail wc relight".split())  # noqa: SIM905
-_SEPARATORS = str.maketrans(dict.fromkeys(";|&()\n", ";"))
 
 
 def about_files(lessons: Sequence[Sequence[str]], paths: Sequence[str]) -> list[Sequence[str]]:
@@ -35,12 +36,14 @@ def _file_names(path: str) -> list[str]:
 
 def _command_names(command: str) -> Iterator[str]:
     """Of each program: it with its first argument, such as `git push`; and a script's name."""
-    for part in command[:_LONGEST_COMMAND].partition("<<")[0].translate(_SEPARATORS).split(";"):
-        words = [word.strip("'\"") for word in part.split()]
+    for words in (each.words for script in scripts(command[:_LONGEST_COMMAND]) for each in script.commands):
         runner = ""
         while words and (words[0] in _RUNNERS or "=" in words[0] or words[0][:1] in "-0123456789"):
             word = words.pop(0)
             runner = word if word in _RUNNERS else runner
+        if runner in ("sh", "bash") and words and " " in words[0]:
+            yield from _command_names(words[0])
+            continue
         if not words or (program := words[0].rpartition("/")[2]) in _LOOKING or not program:
             continue
         if len(words) > 1 and words[1]:

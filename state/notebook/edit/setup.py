@@ -37,16 +37,18 @@ def set_up(project: Project) -> list[str]:
     with Writing(project, "plan"):
         lines = _configure(project)
     config = load_config(project)
+    created = set()
     for kind, template in _TEMPLATES.items():
         path = path_of(project, config, kind)
         if not os.path.lexists(path):
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            created.add(path)
+            files.make_folders(os.path.dirname(path), root=project.root)
             files.write_atomic(path, template.encode())
             lines.append(f"Created {project.relative(path)}")
     for document in documents(project, config):  # This also keeps a first copy of each, for `restore`.
         if document.problem:
             lines.append(f"Skipped {document.file}: {document.problem}")
-        elif document.modified and f"Created {document.file}" not in lines:
+        elif document.modified and document.path not in created:
             lines.append(f"Using {document.file} ({document.kind})")
     return lines
 

@@ -142,7 +142,7 @@ class NotebookEdit:
                 files.remove(path)
             else:
                 if self._before[path] is None:
-                    os.makedirs(os.path.dirname(path), exist_ok=True)
+                    files.make_folders(os.path.dirname(path), root=self.project.root)
                 files.write_atomic(path, data)
         except OSError:
             files.remove(history.versions.pop().stored_at)

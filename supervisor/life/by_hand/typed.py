@@ -1,4 +1,4 @@
-"""Reading a shell line: each simple command in it, with the folder and variables that it ran with.
+"""Each simple command of a shell line, with the folder and variables that it ran with.
 
 This is for programs that overwrite their own arguments, and for commands that exit and leave a daemon.
 Nothing is run. What cannot be worked out, such as `$(...)`, stays in its word as UNKNOWN.
@@ -13,6 +13,7 @@ import re
 from relight.state import files
 from relight.state.errors import RelightError
 from relight.state.project import shell_line
+from relight.state.shell import scripts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,12 +24,7 @@ SHELLS = ("sh", "bash", "dash", "ash", "zsh", "fish", "ksh")
 NODE_RUNNERS = r"(npm|pnpm|yarn|bun)(-[\d.]+)?(\.c?js)?"
 
 _MAX_DEPTH, _MAX_SCRIPT = 3, 64 << 10
-_HERE_DOCUMENT = r"""(?sm)(?<!<)<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?^\s*\2$"""
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*+\)|`[^`]*`"
-_WORD = rf"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|{_SUBSTITUTION}|[^\s;&|()<>'"\\`])++"""
-_TOKEN = (
-    rf"(?s)\\\n|#[^\n]*|(?:\d*|&)[<>]+[&|]?[ \t]*{_WORD}|(?P<operator>&&|\|\||[;&|()\n])|(?P<word>{_WORD})"
-)
 _REFERENCE = (
     r"\\(?P<escaped>.)|\$(?P<name>\w+)|\$\{(?P<braced>\w+)(?::?-(?P<default>[^}$]*))?\}"
     rf"|{_SUBSTITUTION}|\$[{{@*!$]"
@@ -70,23 +66,18 @@ def commands(line: str, cwd: str, env: Mapping[str, str]) -> list[Command]:
 
 
 def _read(line: str, shell: Command, depth: int) -> Iterator[Command]:
-    raw: list[str] = []
     outer: list[tuple[Command, Command]] = []
     before_list = shell.copy()
-    for token in re.finditer(_TOKEN, re.sub(_HERE_DOCUMENT, r"\3", line) + "\n"):
-        if token["word"]:
-            raw.append(token["word"])
-        elif operator := token["operator"]:
-            yield from _obey(raw, shell, depth)
-            raw = []
-            if operator == "(":
-                outer.append((shell.copy(), before_list))
-            elif operator == ")" and outer:
-                shell, before_list = outer.pop()
-            elif operator == "&":
-                shell = before_list  # The `cd` of `cd web && npm start &` happened in a subshell.
-            if operator in ";&(\n":
-                before_list = shell.copy()
+    for command in scripts(line)[0].commands:
+        yield from _obey(command.typed, shell, depth)
+        if command.operator == "(":
+            outer.append((shell.copy(), before_list))
+        elif command.operator == ")" and outer:
+            shell, before_list = outer.pop()
+        elif command.operator == "&":
+            shell = before_list  # The `cd` of `cd web && npm start &` happened in a subshell.
+        if command.operator in (";", "&", "(", "\n"):
+            before_list = shell.copy()
 
 
 def _obey(raw: list[str], shell: Command, depth: int) -> Iterator[Command]:
@@ -176,8 +167,8 @@ def _inner_line(words: list[str], command: Command) -> str | None:
 
 def _package_script(arguments: list[str], command: Command) -> str | None:
     try:
-        scripts, name = json.loads(_text(command.path("package.json")))["scripts"], arguments[0]
-        return f"({scripts.get('pre' + name, '')})\n{scripts[name]} {shell_line(arguments[1:])}"
+        lines, name = json.loads(_text(command.path("package.json")))["scripts"], arguments[0]
+        return f"({lines.get('pre' + name, '')})\n{lines[name]} {shell_line(arguments[1:])}"
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
