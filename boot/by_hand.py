@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from relight.state.text import some
 from relight.supervisor.life import lives, unmanaged
 
 TYPE_CHECKING = False
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     #: The text, log lines to show as data, and whether the agent must act on it.
     Line = tuple[str, list[str], bool]
 
-_MAX_DETAILED = 8
+_MAX_DETAILED, _MAX_NAMED = 8, 16
 
 
 def lines(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
@@ -86,11 +87,15 @@ def _came_back(listed: list[Return], now: list[Sighting]) -> list[Line]:
             due.append(label(one))
     if back:
         servers = [f"{label(item['server'])} as PID {item['server']['pid']}" for item in back]
-        text = f"Started by hand, and running again; do not start them twice: {_some(servers)}."
+        text = f"Started by hand, and running again; do not start them twice: {some(servers, _MAX_NAMED)}."
         found.append((text, [], False))
     if due:
         found.append(
-            (f"Started by hand, and being started again; do not start them: {_some(due)}.", [], False)
+            (
+                f"Started by hand, and being started again; do not start them: {some(due, _MAX_NAMED)}.",
+                [],
+                False,
+            )
         )
     for item in [item for item in back if item["detail"]][:_MAX_DETAILED]:
         text = f"{label(item['server'])} now runs without {item['detail']}: relight stores no secrets."
@@ -117,7 +122,9 @@ def _lost(project: Project, lost: list[Sighting], taken: set[str]) -> list[Line]
         text = f"{what}{where} that was started by hand died with the sandbox.{data}"
         found.append((f"{text} {when}: {advice.offer(project, one, taken)}", [], True))
     if lost[_MAX_DETAILED:]:
-        found.append((f"Also lost: {_some([advice.label(one) for one in lost[_MAX_DETAILED:]])}.", [], True))
+        found.append(
+            (f"Also lost: {some([advice.label(one) for one in lost[_MAX_DETAILED:]], _MAX_NAMED)}.", [], True)
+        )
     return found
 
 
@@ -130,10 +137,5 @@ def _running(project: Project, running: list[Sighting]) -> list[Line]:
         text = f"Started by hand, so a restart would end it: {label(one)}. If it should last: `{adopt}`."
         found.append((text, [], False))
     if kept := [label(one) for one in running if unmanaged.returns(one) and not one.get("came_back")]:
-        found.append((f"Started by hand, running, and kept: {_some(kept)}.", [], False))
+        found.append((f"Started by hand, running, and kept: {some(kept, _MAX_NAMED)}.", [], False))
     return found
-
-
-def _some(texts: list[str]) -> str:
-    more = len(texts) - 2 * _MAX_DETAILED
-    return ", ".join(texts[: 2 * _MAX_DETAILED]) + (f" and {more} more" if more > 0 else "")

@@ -11,7 +11,7 @@ import tempfile
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from relight.state import environment, files
+from relight.state import files
 from relight.state.errors import RelightError
 from relight.state.plan import load_plan
 from relight.state.project import Project
@@ -90,16 +90,7 @@ def _would_lose(project: Project) -> tuple[list[str], bool]:
         return [], False
     needed = found["trouble"] + store.damage(project)
     for name, entry in plan["units"].items():
-        spec, variables = (
-            entry["spec"],
-            environment.restore(plan["environments"][entry["environment"]], project.root),
-        )
-        provides_itself = spec["kind"] == "step" or spec.get("after") or spec.get("before")
-        if (
-            entry["wanted"]
-            and not provides_itself
-            and (path := register.doomed_path(project, entry, variables))
-        ):
+        if entry["wanted"] and (path := register.doomed_path(project, plan, entry)):
             needed.append(f"{name} needs {path}, which a restart would take; `relight keep` keeps it")
     by_hand = [server["text"].rstrip(".") for server in found["servers"] if server["fate"] != "returns"]
     return needed + account.warnings(found["at_risk"]) + by_hand, bool(needed)

@@ -9,7 +9,7 @@ from relight.boot import by_hand, kept
 from relight.state import times
 from relight.state.errors import Damaged, RelightError
 from relight.state.plan import empty_plan, load_plan, unapplied
-from relight.state.text import shorten
+from relight.state.text import shorten, some
 from relight.supervisor.host.membership import MARK_VARIABLE
 from relight.supervisor.life import findings, logs
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     #: The text, log lines to show as data, and whether the agent must act on it.
     Line = tuple[str, list[str], bool]
 
-_MAX_NAMES = 20
 _MAX_DETAILED = 6
 _LOG_LINES = 5
 _HEADINGS = {
@@ -54,7 +53,7 @@ def describe(project: Project, resumed: Resumed, config: Config, broken: str | N
         lines.append((f"Another sandbox is alive on this mount (life {numbers}).", [], False))
     if not broken and (names := unapplied(plan, config["units"])):
         lines.append(
-            (f"relight.toml and the plan differ on {_list(names)}; `{relight} up` applies it.", [], False)
+            (f"relight.toml and the plan differ on {some(names)}; `{relight} up` applies it.", [], False)
         )
     return lines
 
@@ -103,7 +102,7 @@ def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
     failed |= {name: status["services"][name] for name, how in resumed["services"].items() if how == "failed"}
     orphans = [name for name, unit in failed.items() if unit["state"] in ("orphan", "stopped")]
     names = [name for name in failed if name not in orphans]
-    lines: list[Line] = [(f"Not running, though wanted: {_list(orphans)}.", [], True)] if orphans else []
+    lines: list[Line] = [(f"Not running, though wanted: {some(orphans)}.", [], True)] if orphans else []
     for name in names[:_MAX_DETAILED]:
         kind, detail = "Step" if name in status["steps"] else "Service", failed[name]["detail"]
         text = f"{kind} {name} failed: {detail or 'it keeps exiting'}. See `{relight} logs {name}`."
@@ -114,11 +113,11 @@ def _failures(project: Project, plan: Plan, resumed: Resumed) -> list[Line]:
             lines.append((text, [], True))
             continue
         if resumed["restart"] and (lost := _lost_secrets(plan, name)):
-            text += f" It was first run with {_list(lost)}, which relight does not store; use env_file."
+            text += f" It was first run with {some(lost)}, which relight does not store; use env_file."
         is_up_again = bool(failed[name]["loop"] and failed[name]["pid"])
         lines.append((text, logs.last_output(project, name, _LOG_LINES, before_latest=is_up_again), True))
     if names[_MAX_DETAILED:]:
-        lines.append((f"Also failed: {_list(names[_MAX_DETAILED:])}. See `{relight} status`.", [], True))
+        lines.append((f"Also failed: {some(names[_MAX_DETAILED:])}. See `{relight} status`.", [], True))
     return lines
 
 
@@ -141,7 +140,7 @@ def _services(resumed: Resumed) -> list[Line]:
             groups["starting"].append(f"{name} ({unit['detail']})" if unit["detail"] else name)
         elif how != "failed":
             groups[how].append(name)
-    return [(f"{_HEADINGS[key]}: {_list(names)}.", [], False) for key, names in groups.items() if names]
+    return [(f"{_HEADINGS[key]}: {some(names)}.", [], False) for key, names in groups.items() if names]
 
 
 def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Line]:
@@ -166,7 +165,7 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
         lines.append((text, logs.last_output(project, name, _LOG_LINES), unit["wanted"]))
     if troubled[_MAX_DETAILED:]:
         lines.append(
-            (f"Other jobs that failed or were interrupted: {_list(troubled[_MAX_DETAILED:])}.", [], False)
+            (f"Other jobs that failed or were interrupted: {some(troubled[_MAX_DETAILED:])}.", [], False)
         )
     resumed = [name for name, unit in jobs.items() if unit["state"] == "running" and unit["restarts"]]
     for name in resumed[:_MAX_DETAILED]:
@@ -175,7 +174,7 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
     for state in ("running", "waiting", "done"):
         names = [name for name, unit in jobs.items() if unit["state"] == state]
         if names := [name for name in names if name not in resumed[:_MAX_DETAILED]]:
-            lines.append((f"Jobs {state}: {_list(names)}.", [], False))
+            lines.append((f"Jobs {state}: {some(names)}.", [], False))
     return lines
 
 
@@ -195,8 +194,3 @@ def _agent(name: str, unit: UnitStatus, relight: str) -> Line:
         [],
         False,
     )
-
-
-def _list(names: list[str]) -> str:
-    more = len(names) - _MAX_NAMES
-    return ", ".join(names[:_MAX_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -52,14 +52,6 @@ def normal_instant(value: object) -> str:
     return found.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
-def seconds(instant: str) -> float:
-    """Unix time of a stored day or instant; 0 if it is none."""
-    try:
-        return datetime.fromisoformat(instant).replace(tzinfo=UTC).timestamp()
-    except ValueError:
-        return 0.0
-
-
 def _whole_value(text: str) -> datetime:
     try:
         number = float(text)

@@ -105,7 +105,11 @@ def decode_argument(typed: str) -> str:
 
 
 def _is_torn_utf8(data: bytes) -> bool:
-    """Any bytes pass for Latin-1, so the library cannot tell damage. Whole characters beside it can."""
+    """Whether the bytes hold more whole UTF-8 characters than damaged ones.
+
+    Detectors drop UTF-8 at the first bad byte, and any bytes pass for Latin-1. Without this check, one torn
+    character would garble the whole file.
+    """
     text = data.decode("utf-8", "replace")
     torn = text.count("\ufffd") - data.count("\ufffd".encode())
     whole = len(text) - len(text.encode("ascii", "ignore")) - torn

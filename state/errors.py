@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import os
 
+_FIX = "\n  fix: "
+
 
 class RelightError(Exception):
     """Something wanted is not running, or could not be done. The message says why and what to do."""
 
     exit_code = 1
+
+    def __init__(self, message: str, *, fix: str = "") -> None:
+        super().__init__(message + (fix and _FIX + fix))
 
 
 class BadInput(RelightError):
@@ -18,7 +23,7 @@ class BadInput(RelightError):
 
     def __init__(self, problem: str, *, file: str = "", line: int = 0, fix: str = "") -> None:
         place = f"{file}:{line}: " if line else f"{file}: " if file else ""
-        super().__init__(f"{place}{problem}" + (f"\n  fix: {fix}" if fix else ""))
+        super().__init__(place + problem, fix=fix)
         self.problem, self.file, self.line, self.fix = problem, file, line, fix
 
 
@@ -60,6 +65,12 @@ def explain(error: Exception) -> str:
     return f"{place}{error.strerror}" + (f" ({cause})" if cause else "") + owner
 
 
+def cause_and_fix(error: Exception) -> tuple[str, str]:
+    """The two halves of `explain`; the fix may be empty."""
+    cause, _, fix = explain(error).partition(_FIX)
+    return cause, fix
+
+
 def user_name(uid: int) -> str:
     import pwd
 
@@ -79,4 +90,4 @@ def _other_owner(path: str) -> str:
     if not state or path == root or (owner := os.lstat(path).st_uid) == os.geteuid():
         return ""
     name, command = user_name(owner), f"sudo chown -R {os.geteuid()} {quote(root + state[:-1])}"
-    return f" (it belongs to {name})\n  fix: run relight as {name}, or take the project over: {command}"
+    return f" (it belongs to {name}){_FIX}run relight as {name}, or take the project over: {command}"

@@ -8,7 +8,7 @@ import time
 
 from relight.state import far, files
 
-_SIGKILL = 9
+_SIGKILL, _PATIENCE = 9, 2.0
 
 
 class GitCall:
@@ -39,9 +39,9 @@ class GitCall:
             self._pid = 0
         os.close(writer)
 
-    def output(self, timeout: float = 2.0) -> str | None:
+    def output(self) -> str | None:
         """What git printed; None if it is missing, failed or took too long. Call it exactly once."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + _PATIENCE
         chunks = []
         poller = select.poll()
         poller.register(self._reader, select.POLLIN)

@@ -86,10 +86,10 @@ class Project:
         from relight.state.worktrees import worktree_of
 
         worktree = self.worktree
-        if not (worktree and _holds(worktree.top, path)):
+        if not (worktree and is_inside(path, worktree.top)):
             worktree = worktree_of(os.path.dirname(path), self.root)
         twin = worktree.in_main(path) if worktree else path
-        return twin if _holds(self.root, twin) else path
+        return twin if is_inside(twin, self.root) else path
 
     def seen_from(self, folder: str, *, may_leave: bool = False) -> Project:
         """This project for a caller in `folder`, which may lie in one of its worktrees.
@@ -101,15 +101,15 @@ class Project:
         from relight.state.worktrees import worktree_of
 
         seen, worktree = Project(self.root), worktree_of(os.path.realpath(folder), self.root)
-        if worktree is None or _holds(worktree.top, self.root):
+        if worktree is None or is_inside(self.root, worktree.top):
             return seen
         main = worktree.main_top()
-        if _holds(main, self.root):
+        if is_inside(self.root, main):
             twin = worktree.top + self.root.removeprefix(main)
             if may_leave and _is_set_up(twin):
                 return Project(twin)
             seen.worktree, seen.tree = worktree, twin if os.path.isdir(twin) else worktree.top
-        elif _holds(self.root, main):  # The repository is a folder of the project.
+        elif is_inside(main, self.root):  # The repository is a folder of the project.
             seen.worktree = worktree
         return seen
 
@@ -155,10 +155,10 @@ def _of_main_checkout(origin: str, nearest: str | None) -> Project | None:
     origin, nearest = os.path.realpath(origin), nearest and os.path.realpath(nearest)
     if (worktree := worktree_of(origin)) is None:
         return None
-    own = nearest if nearest and _holds(worktree.top, nearest) else None
+    own = nearest if nearest and is_inside(nearest, worktree.top) else None
     root = _nearest_root(worktree.in_main(origin))
     # A project that only this branch has is its own too.
-    if root is None or (own and (_is_set_up(own) or not _holds(worktree.in_main(own), root))):
+    if root is None or (own and (_is_set_up(own) or not is_inside(root, worktree.in_main(own)))):
         return None
     return Project(root).seen_from(origin)
 
@@ -168,7 +168,8 @@ def _is_set_up(root: str) -> bool:
     return any(os.path.lexists(f"{root}/{STATE_NAME}/{name}") for name in ("relight", "plan.json"))
 
 
-def _holds(folder: str, path: str) -> bool:
+def is_inside(path: str, folder: str) -> bool:
+    """The folder itself counts. No symlink is followed."""
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 

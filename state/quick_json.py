@@ -36,6 +36,15 @@ def loads(data: bytes) -> Any:
     return json.loads(data)
 
 
+def parsed(text: bytes | str) -> dict[str, Any]:
+    """The JSON object in the text; empty if there is none."""
+    try:
+        found = loads(text.encode("utf-8", "replace") if isinstance(text, str) else text)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
 def dumps(value: object, *, for_people: bool = False) -> str:
     """Compact and in ASCII; `for_people` adds spaces and leaves other scripts as they are."""
     colon, comma = (": ", ", ") if for_people else (":", ",")

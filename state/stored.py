@@ -10,7 +10,7 @@ from relight.state.errors import Damaged, FormatTooNew
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
 _BODY = b',"body":'
@@ -62,30 +62,35 @@ def load_or_none(path: str, *, version: int = 1) -> Any:
         return None
 
 
-def append_records(path: str, *records: Mapping[str, object], version: int = 1) -> None:
-    data = b"".join(_compact({"format": version, **record}) + b"\n" for record in records)
-    _in_its_folder(path, lambda: files.append(path, data))
+def encode_records(records: Iterable[Mapping[str, object]]) -> bytes:
+    return b"".join(_compact({"format": 1, **record}) + b"\n" for record in records)
 
 
-def read_records(path: str, offset: int = 0, *, version: int = 1) -> tuple[list[dict[str, Any]], int]:
+def append_records(path: str, *records: Mapping[str, object]) -> None:
+    _in_its_folder(path, lambda: files.append(path, encode_records(records)))
+
+
+def read_records(path: str, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
     """The whole records from `offset` on, and the offset to go on from. Torn lines are skipped."""
+    return decode_records(read_from(path, offset), path, offset)
+
+
+def decode_records(data: bytes, path: str, offset: int) -> tuple[list[dict[str, Any]], int]:
+    end = data.rfind(b"\n") + 1
+    records = list(filter(None, map(quick_json.parsed, data[:end].splitlines())))
+    for record in records:
+        _refuse_newer(record.pop("format", None), path, 1)
+    return records, offset + end
+
+
+def read_from(path: str, start: int, end: int | None = None) -> bytes:
+    """A part of a file that grows; empty if there is no such file."""
     try:
         with open(path, "rb") as file:
-            file.seek(offset)
-            data = file.read()
+            file.seek(start)
+            return file.read(-1 if end is None else end - start)
     except FileNotFoundError:
-        return [], 0
-    end = data.rfind(b"\n") + 1
-    records = []
-    for line in data[:end].splitlines():
-        try:
-            record = quick_json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(record, dict):
-            _refuse_newer(record.pop("format", None), path, version)
-            records.append(record)
-    return records, offset + end
+        return b""
 
 
 def _in_its_folder(path: str, write: Callable[[], None]) -> None:

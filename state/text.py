@@ -21,6 +21,11 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def some(names: list[str], most: int = 20) -> str:
+    """The first names, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
 def without_escapes(text: str) -> str:
     """Without the sequences that set a terminal's colours, cursor, title and links."""
     if "\x1b" not in text:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from relight.state import clients, files, quick_json, stored, times
-from relight.state.errors import FormatTooNew
+from relight.state import clients, files, stored, times
 from relight.state.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from relight.state.project import Project
     from relight.state.shapes import TraceEvent
@@ -114,15 +114,10 @@ def days(project: Project) -> list[str]:
 def read_day(project: Project, day: str, offset: int = 0) -> tuple[list[TraceEvent], int]:
     """The whole events from `offset` on, and the offset to go on from. Torn lines are skipped."""
     path = day_file(project, day)
-    try:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            data = file.read()
-    except FileNotFoundError:
-        data = b""
-    data = data if offset else joined(path, data)
-    end = data.rfind(b"\n") + 1
-    return [event for line in data[:end].splitlines() if (event := _parse(line, path))], offset + end
+    data = stored.read_from(path, offset)
+    records, offset = stored.decode_records(data if offset else joined(path, data), path, offset)
+    events: list[Any] = list(filter(_is_event, records))
+    return events, offset
 
 
 def joined(path: str, data: bytes) -> bytes:
@@ -141,17 +136,9 @@ def day_file(project: Project, day: str) -> str:
     return project.state("trace", f"{day}.jsonl")
 
 
-def _parse(line: bytes, path: str) -> TraceEvent | None:
-    try:
-        record = quick_json.loads(line)
-        if record["format"] > 1:
-            raise FormatTooNew(path, record["format"], 1)
-        whole = all(isinstance(record[key], str) for key in ("ref", "time", "session", "kind", "text"))
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-    del record["format"]
-    event: TraceEvent = record
-    return event if whole and ("ok" in event or event["kind"] != "command") else None
+def _is_event(record: dict[str, Any]) -> bool:
+    is_whole = all(isinstance(record.get(key), str) for key in ("ref", "time", "session", "kind", "text"))
+    return is_whole and ("ok" in record or record["kind"] != "command")
 
 
 def _unpack(path: str) -> bytes:

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat, is_within
+from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat
 from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, mappings, string
+from relight.state.project import is_inside
 
 _LONGEST_NAME = 200  # of a project's folder; a hash stands for the rest
 
@@ -91,7 +92,7 @@ class ClaudeCode(Client):
     def conversations(self, root: str) -> list[Found]:
         # The folder's name alone would take /work/shop-old for a part of /work/shop.
         found = self.find(f"projects/{_folder(root)}*/*.jsonl")
-        own = [path for path in found if is_within(first_value(path, "cwd") or root, root)]
+        own = [path for path in found if is_inside(first_value(path, "cwd") or root, root)]
         return [Found.of(os.path.basename(path).removesuffix(".jsonl"), path) for path in own]
 
     def places(self, root: str) -> list[str]:

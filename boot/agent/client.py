@@ -150,10 +150,6 @@ def value_of(option: Option) -> str:
     return option[1] if option[1:] else option[0].partition("=")[2]
 
 
-def is_within(folder: str, root: str) -> bool:
-    return (folder + "/").startswith(root.rstrip("/") + "/")
-
-
 def call_in_words(tool: object, arguments: object) -> str:
     given = arguments if isinstance(arguments, dict) else {}
     if isinstance(command := given.get("command"), str):

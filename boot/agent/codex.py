@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, flat, is_within, name_of
+from relight.boot.agent.client import Client, Found, Happening, Option, flat, name_of
 from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, mappings, string
+from relight.state.project import is_inside
+from relight.state.shell import scripts
 
 _ID_LENGTH = 36
 _CALLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
@@ -81,7 +82,7 @@ class Codex(Client):
 
     def conversations(self, root: str) -> list[Found]:
         found = self.find("sessions/*/*/*/rollout-*.jsonl")
-        own = [path for path in found if is_within(first_value(path, "cwd") or root, root)]
+        own = [path for path in found if is_inside(first_value(path, "cwd") or root, root)]
         return [Found.of(path.removesuffix(".jsonl")[-_ID_LENGTH:], path) for path in own]
 
     def places(self, root: str) -> list[str]:
@@ -91,10 +92,8 @@ class Codex(Client):
 
 def _call(item: dict[str, Any]) -> str:
     if command := string(item.get("command")):
-        try:
-            return shlex.split(command)[2] if re.match(r"\S*sh -l?c ", command) else command
-        except (ValueError, IndexError):
-            return command
+        words = scripts(command)[0].commands[0].words
+        return words[2] if re.match(r"\S*sh -l?c ", command) and words[2:] else command
     if changes := mappings(item.get("changes")):
         return "edit " + " ".join(string(change.get("path")) for change in changes)
     return " ".join(string(item[key]) for key in ("type", "server", "tool", "query") if key in item)

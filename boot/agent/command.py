@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import subprocess
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from relight.boot.agent.client import Client, Option, client_class, name_of, value_of
 from relight.state.config.agent import RESUMABLE
 from relight.state.errors import BadInput
+from relight.state.shell import scripts
 
 if TYPE_CHECKING:
     from relight.state.shapes import Command
 
 _OWN_LOOP = "give the command that continues it, with --resume COMMAND"
 _FURNISHING = ("-w", "--worktree", "-f", "--file", "-i", "--image")
-_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
 
 
 class Invocation(NamedTuple):
@@ -74,17 +73,15 @@ def understand(words: list[str], named: bool | str, known_task: str = "") -> Inv
 
 
 def _unexpanded(line: str) -> list[str]:
-    plain = re.sub(_SUBSTITUTION, "SUBSTITUTED", line.replace("\\\n", ""))
-    unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "", plain, flags=re.DOTALL)
-    if re.search(r"[;&|<>()\n]", unquoted):
+    script = scripts(line)[0]
+    if script.commands[0].operator or script.commands[0].redirects:
         raise BadInput(
             "an agent's command must be one client, with no pipe, redirection or second command",
             fix=f'use --cwd, --before and "$(cat FILE)"; its output is in `relight logs`. Or {_OWN_LOOP}',
         )
-    try:
-        return shlex.split(plain)
-    except ValueError as error:
-        raise BadInput(f"the command cannot be read: {error}", fix="check its quotes") from None
+    if not script.is_whole:
+        raise BadInput("the command cannot be read to its end", fix="check its quotes")
+    return script.commands[0].words
 
 
 def _find_client(words: list[str], named: bool | str) -> tuple[type[Client], int]:

@@ -6,20 +6,12 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import (
-    Client,
-    Found,
-    Happening,
-    Option,
-    call_in_words,
-    flat,
-    is_within,
-    name_of,
-    value_of,
-)
-from relight.boot.agent.transcript import first_value, parse
+from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat, name_of, value_of
+from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
+from relight.state.project import is_inside
+from relight.state.quick_json import parsed
 
 _NO_LOGIN = 41
 #: From a transcript: the file by which it knows a folder in tmp/ for a project's.
@@ -92,9 +84,9 @@ class GeminiCli(Client):
             end = len(lines)
             while end and lines[end - 1].startswith(b'{"$'):
                 end -= 1
-            last = parse(lines[end - 1]).get("id") if end else None
+            last = parsed(lines[end - 1]).get("id") if end else None
             # A compaction removes messages too, but not the latest.
-            for amendment in map(parse, lines[end:]):
+            for amendment in map(parsed, lines[end:]):
                 if "$rewindTo" in amendment or last in mapping(amendment.get("$patch")).get("removeIds", ()):
                     files.write_atomic(path, b"".join(lines[:end]), durable=False)
 
@@ -125,7 +117,7 @@ class GeminiCli(Client):
 
     def _folders(self, root: str) -> list[str]:
         marks = self.find("tmp/*/.project_root")
-        own = [mark for mark in marks if is_within(os.fsdecode(files.read_bytes(mark) or b"").strip(), root)]
+        own = [mark for mark in marks if is_inside(os.fsdecode(files.read_bytes(mark) or b"").strip(), root)]
         return [os.path.dirname(mark) for mark in own]
 
 

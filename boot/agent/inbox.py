@@ -7,7 +7,7 @@ import select
 import signal
 from collections.abc import Sequence
 
-from relight.boot.agent.transcript import parse
+from relight.state.quick_json import parsed
 
 _KEYS = 0
 
@@ -52,4 +52,4 @@ class Inbox:
             self._sources.remove(_KEYS)
         *lines, self._unread = (self._unread + data).split(b"\n")
         for line in lines:
-            self.variables |= parse(line)
+            self.variables |= parsed(line)

@@ -7,20 +7,12 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import (
-    Client,
-    Found,
-    Happening,
-    Option,
-    call_in_words,
-    flat,
-    is_within,
-    name_of,
-    value_of,
-)
-from relight.boot.agent.transcript import Shelf, Transcript, parse
+from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat, name_of, value_of
+from relight.boot.agent.transcript import Shelf, Transcript
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
+from relight.state.project import is_inside
+from relight.state.quick_json import parsed
 from relight.supervisor.life.conversation_watch import stamp
 
 _CONVERSATIONS = """
@@ -98,7 +90,7 @@ class OpenCode(Client):
             return
         query = "SELECT data FROM part WHERE session_id = ? AND time_created >= ? ORDER BY id DESC LIMIT 20"
         for row in self._select(query, conversation, self._began):
-            part = parse(row["data"])
+            part = parsed(row["data"])
             if (
                 mapping(part.get("state")).get("status") == "running"
                 and part.get("callID") not in self._running
@@ -113,7 +105,7 @@ class OpenCode(Client):
 
     def conversations(self, root: str) -> list[Found]:
         rows = self._select(_CONVERSATIONS)
-        return [Found(row["id"], row["written"] / 1000) for row in rows if is_within(row["directory"], root)]
+        return [Found(row["id"], row["written"] / 1000) for row in rows if is_inside(row["directory"], root)]
 
     def places(self, root: str) -> list[str]:
         return self._files()

@@ -12,10 +12,11 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import quote
 
-from relight.boot.agent.transcript import Shelf, Transcript, parse
+from relight.boot.agent.transcript import Shelf, Transcript
 from relight.boot.checkpoint.actions import mapping
 from relight.state import files, quick_json, stored
 from relight.state.errors import RelightError
+from relight.state.quick_json import parsed
 from relight.supervisor.life.conversation_watch import stamp
 
 _FAMILY = "SELECT id FROM session WHERE id = :id OR parent_id = :id"
@@ -124,7 +125,7 @@ class Rows(Transcript):
         return lines, keys
 
     def _write(self, lines: list[Line], *, is_first: bool) -> None:
-        data = b"".join(quick_json.dumps({"format": 1, **line}).encode() + b"\n" for line in lines)
+        data = stored.encode_records(lines)
         if is_first:
             self.shelf.write(self._log, data)
         else:
@@ -136,7 +137,7 @@ class Rows(Transcript):
 
     def _digest(self, line: Line) -> str:
         is_part = line.get("table") == "part"
-        if is_part and mapping(parse(line["row"]["data"]).get("state")).get("status") == "running":
+        if is_part and mapping(parsed(line["row"]["data"]).get("state")).get("status") == "running":
             return "running"  # Or the log would get a command's whole output again for each new line of it.
         return files.digest(self.shelf.mask(quick_json.dumps(line).encode()))
 

@@ -9,7 +9,6 @@ import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from relight.state import files, locks, quick_json, stored
 from relight.state.project import Project
@@ -59,8 +58,8 @@ class Shelf:
 
     def write(self, path: str, data: bytes) -> None:
         self.project.make_state_dir()
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        files.make_folders(self.folder, 0o700)
+        files.make_folders(os.path.dirname(path), 0o700)
         if not self.is_begun():
             stored.save(self._version_file(), {})
         files.write_atomic(path, self.mask(data), mode=0o600)
@@ -161,9 +160,9 @@ class Files(Transcript):
     def _save(self, path: str, copy: str) -> bool:
         if path.endswith(".jsonl") and (size := _size(copy)):
             end = min(size, _size(path))
-            tail = _piece(copy, max(0, end - _TAIL), end)
-            if tail.endswith(b"\n") and _matches(tail, _piece(path, max(0, end - _TAIL), end)):
-                if fresh := _whole(path, _piece(path, size)):
+            tail = stored.read_from(copy, max(0, end - _TAIL), end)
+            if tail.endswith(b"\n") and _matches(tail, stored.read_from(path, max(0, end - _TAIL), end)):
+                if fresh := _whole(path, stored.read_from(path, size)):
                     files.append(copy, self.shelf.mask(fresh), durable=True)
                 return bool(fresh)
         data = _whole(path, files.read_bytes(path) or b"")
@@ -175,20 +174,11 @@ class Files(Transcript):
         return True
 
 
-def parse(line: bytes | str) -> dict[str, Any]:
-    """The JSON object, or an empty one."""
-    try:
-        value = quick_json.loads(line.encode() if isinstance(line, str) else line)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
 def first_value(path: str, key: str) -> str:
     """The first text under this key, at any depth, near the beginning of a transcript."""
     for size in (4096, _HEAD):
-        if match := re.search(rb'"%s": ?("(?:\\.|[^"\\])*")' % key.encode(), _piece(path, 0, size)):
-            return str(parse(b'{"value":%s}' % match[1]).get("value", ""))
+        if match := re.search(rb'"%s": ?("(?:\\.|[^"\\])*")' % key.encode(), stored.read_from(path, 0, size)):
+            return str(quick_json.parsed(b'{"value":%s}' % match[1]).get("value", ""))
     return ""
 
 
@@ -204,15 +194,6 @@ def _whole(path: str, data: bytes) -> bytes:
 
 def _matches(kept: bytes, present: bytes) -> bool:
     return len(kept) == len(present) and all(a in (b, _MASK[0]) for a, b in zip(kept, present, strict=True))
-
-
-def _piece(path: str, start: int, end: int | None = None) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            file.seek(start)
-            return file.read(-1 if end is None else end - start)
-    except FileNotFoundError:
-        return b""
 
 
 def _size(path: str) -> int:

@@ -14,8 +14,9 @@ from relight.boot.agent import home
 from relight.boot.agent.books import Books
 from relight.boot.agent.client import Client, Happening
 from relight.boot.agent.inbox import Inbox
-from relight.boot.agent.transcript import Transcript, parse
+from relight.boot.agent.transcript import Transcript
 from relight.state import files
+from relight.state.quick_json import parsed
 from relight.state.times import span
 from relight.supervisor.host import activity
 from relight.supervisor.life import lives
@@ -164,7 +165,7 @@ class Watch:
         return bool(readable)
 
     def _take_line(self, fd: int, line: bytes) -> None:
-        event = parse(line) if self._client and fd == self._events else {}
+        event = parsed(line) if self._client and fd == self._events else {}
         text = "" if event and not self._logs_events else line.decode(errors="replace").rstrip()
         if text:
             self._books.log(text)

@@ -11,8 +11,9 @@ from relight.boot.checkpoint.actions import (
     string,
     text_of,
 )
-from relight.boot.checkpoint.transcript import new_records, parsed
+from relight.boot.checkpoint.transcript import new_records
 from relight.boot.clients.protocol import Protocol
+from relight.state.quick_json import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

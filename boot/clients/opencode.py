@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from relight.boot.checkpoint.actions import Action, call_action, mapping, prompt_action, reply_action, string
-from relight.boot.checkpoint.transcript import parsed
 from relight.boot.clients.protocol import Protocol
 from relight.state import files
 from relight.state.errors import BadInput
+from relight.state.quick_json import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

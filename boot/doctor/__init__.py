@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from relight.boot.doctor import clients, memory, project_checks, sandbox, storage
 from relight.state.config import current_config
-from relight.state.errors import RelightError, explain
+from relight.state.errors import RelightError, cause_and_fix
 from relight.state.project import Project
 from relight.state.redact import redact
 
@@ -65,5 +65,5 @@ def _run(check: Check, project: Project) -> Iterable[tuple[str, str, str]]:
     try:
         yield from check(project)
     except (RelightError, OSError) as error:
-        text, _, fix = explain(error).partition("\n  fix: ")
+        text, fix = cause_and_fix(error)
         yield "fail", text, fix or "check the mount, and your rights on it"

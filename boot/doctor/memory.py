@@ -23,30 +23,24 @@ Finding = tuple[str, str, str]
 _LONG_QUEUE = 50
 
 
-def findings(project: Project, config: Config) -> list[Finding]:
-    """(level, text, fix) of each."""
+def findings(project: Project, config: Config) -> Iterator[Finding]:
     store, journal = Store(project, config), replay(project, config)
     waiting = len(waiting_in(store))
     counts = f"facts: {len(store.living())}, to review: {waiting}, journal entries: {len(journal['entries'])}"
-    found = [("ok", f"memory ({counts})", "")]
+    yield "ok", f"memory ({counts})", ""
     for problem in store.problems + journal["problems"]:
-        text, _, fix = problem.rpartition("; ")
-        found.append(("warn", f"skipped {text or fix}", fix if text else "mend the file"))
+        yield "warn", f"skipped {problem.cause}", problem.fix or "mend the file"
     if waiting >= _LONG_QUEUE:
-        found.append(
-            ("warn", f"{waiting} memories wait for a review, and fade meanwhile", "`relight review`")
-        )
+        yield "warn", f"{waiting} memories wait for a review, and fade meanwhile", "`relight review`"
     size = (files.stamp(store.places.index) or (0, 0))[1]
     if size >= index_file.LIMIT:
         text = f"{project.relative(store.places.index)} has {size:,} bytes, which leaves no room for facts"
-        found.append(("warn", text, "move the details into a folder under [memory] folders"))
+        yield "warn", text, "move the details into a folder under [memory] folders"
     if "summariser" in config["memory"] and not has_summariser(project, config):
-        found.append(("warn", NOT_APPLIED, "`relight up`"))
+        yield "warn", NOT_APPLIED, "`relight up`"
     elif "summariser" in config["memory"] and (failure := files.read_bytes(failure_file(project))):
-        found.append(
-            ("warn", failure.decode(errors="replace"), "mend [memory] summariser; `relight reflect`")
-        )
-    return found + list(_recall_findings(project, config))
+        yield "warn", failure.decode(errors="replace"), "mend [memory] summariser; `relight reflect`"
+    yield from _recall_findings(project, config)
 
 
 def _recall_findings(project: Project, config: Config) -> Iterator[Finding]:

@@ -8,9 +8,8 @@ import re
 import subprocess
 from collections.abc import Iterator
 
-from relight.state import environment
 from relight.state.config import current_config, load_config
-from relight.state.errors import RelightError
+from relight.state.errors import RelightError, cause_and_fix
 from relight.state.notebook import items
 from relight.state.plan import load_plan, unapplied
 from relight.state.project import Project
@@ -88,11 +87,10 @@ def next_start(project: Project) -> Findings:
         try:
             _look_for_program(spawn.Launch(project, spec, spec["command"], kept, {}), spec["command"])
         except RelightError as error:
-            text, _, fix = str(error).partition("\n  fix: ")
+            text, fix = cause_and_fix(error)
             yield "fail", f"{name} could not start again: {text}", fix or "restore it, or mend relight.toml"
             continue
-        doomed = register.doomed_path(project, entry, environment.restore(kept, project.root))
-        if doomed and spec["kind"] != "step":
+        if doomed := register.doomed_path(project, plan, entry):
             fix = (
                 f"move it into the project, or add a step that recreates it and put that in {name}'s `after`"
             )

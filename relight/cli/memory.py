@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,16 +11,9 @@ from relight.cli.common import FREE_TEXT, free_text, json_option
 from relight.cli.memory_common import project_and_config, refresh_context, say
 from relight.output import print_json
 from relight.state.frontmatter import storable
-from relight.state.memory import (
-    facts,
-    remember,
-    review,
-)
+from relight.state.memory import facts, remember, review
 from relight.state.recall import forget
 from relight.state.text import shorten
-
-if TYPE_CHECKING:
-    pass
 
 session_option = click.option(
     "--session", default="", metavar="ID", help="The conversation (default: the current one)."

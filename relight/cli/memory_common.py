@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import click
@@ -26,7 +27,7 @@ def say(*lines: str) -> None:
         click.echo(runnable(line))
 
 
-def warn_skipped(problems: list[str]) -> None:
+def warn_skipped(problems: Iterable[str]) -> None:
     for problem in problems:
         tell(f"relight: skipped {problem}")
 

@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from relight.cli.common import json_option
 from relight.cli.memory_common import project_and_config, refresh_context, say, warn_skipped
 from relight.output import print_json, tell
 from relight.progress import Working
-from relight.state.memory import (
-    changes,
-    export,
-    reflect,
-    sleep,
-    stats,
-)
+from relight.state.memory import changes, export, reflect, sleep, stats
 from relight.state.memory.summariser import summarise
 from relight.state.project import Project
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command("reflect")

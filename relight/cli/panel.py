@@ -45,9 +45,9 @@ def panel_command(
         from relight.panel.server import Panel
     except ModuleNotFoundError as error:
         raise RelightError(
-            f"the panel needs {error.name}, which is not installed\n"
-            "  fix: install relight with its extra, as in `pip install '.[panel]'`; "
-            "then `relight up` carries it to the mount"
+            f"the panel needs {error.name}, which is not installed",
+            fix="install relight with its extra, as in `pip install '.[panel]'`; "
+            "then `relight up` carries it to the mount",
         ) from None
     panel = Panel(folders, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
     click.echo(panel.url)

@@ -101,14 +101,13 @@ def run_command(
     values = {"command": command[0] if is_one_line else list(command), **_entry_keys(project, options)}
     kind = "job" if job else "step" if step else "service"
     if is_agent:
-        from relight.boot.agent import advice, outset
+        from relight.boot.agent import advice
 
         advice.check(values)
     with Waiting() as progress:
         outcome = commands.run(project, name, kind, values, wait=timeout, progress=progress)
     if is_agent:
-        outcome.warnings.extend(advice.warnings(project, name))
-        outcome.warnings.extend(outset.warnings(project, name, wait=0 if options["resume"] else timeout))
+        outcome.warnings.extend(advice.warnings(project, name, wait=0 if options["resume"] else timeout))
     conclude(outcome)
 
 

@@ -11,6 +11,7 @@ from relight.cli.notebook import report
 from relight.output import print_json, tell
 from relight.state import validators
 from relight.state.config import load_config
+from relight.state.project import is_inside
 from relight.state.validators.enforce import enforce
 
 
@@ -35,7 +36,7 @@ def check_command(command: str | None, paths: tuple[str, ...], as_json: bool) ->
         if not verdicts and not as_json:
             tell("There are no command validators to run. Deny patterns are tested with --command or --path.")
     else:
-        here = os.getcwd() if f"{os.getcwd()}/".startswith(f"{project.tree}/") else project.tree
+        here = os.getcwd() if is_inside(os.getcwd(), project.tree) else project.tree
         absolute = [os.path.join(here, path) for path in paths]
         verdicts = validators.check_action(project, config, command=command or "", paths=absolute)
     is_blocked = any(verdict["outcome"] == "block" for verdict in verdicts)

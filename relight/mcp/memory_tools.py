@@ -79,4 +79,4 @@ class MemoryTools(Toolset):
         journal = replay(found, config)
         current = [entry for entry in journal["entries"] if not entry["superseded_by"]][-limit:]
         lines = [f"{describe(entry)}\n{entry['body'][:1000]}".strip() for entry in current]
-        return redact("\n".join(lines + journal["problems"])) or "The journal is empty."
+        return redact("\n".join([*lines, *journal["problems"]])) or "The journal is empty."

@@ -6,20 +6,13 @@ import re
 import tomllib
 from typing import TYPE_CHECKING, Any, cast
 
-from relight.state.config import clients, keep, memory, notebook, notify, schema, units
+from relight.state.config import schema, settings, units
 from relight.state.errors import BadInput
 
 if TYPE_CHECKING:
     from relight.state.config.shapes import Config
 
-_SETTINGS = {
-    "project": units.PROJECT,
-    **notebook.TABLES,
-    **clients.TABLES,
-    **memory.TABLES,
-    **notify.TABLES,
-}
-_DOCUMENT = schema.table(_SETTINGS | units.KINDS | {"keep": keep.TABLE})  # [keep] is off when absent
+_DOCUMENT = schema.table(settings.TABLES | units.KINDS | {"keep": settings.KEEP})
 _KEY_PART = r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*"""
 _HEADER = re.compile(rf"\s*\[\[?((?:{_KEY_PART}\.)*{_KEY_PART})\]")
 _ASSIGNMENT = re.compile(rf"((?:{_KEY_PART}\.)*{_KEY_PART})=")
@@ -39,7 +32,7 @@ def parse_config(text: str, file: str) -> Config:
     except schema.Invalid as error:
         problem = f"{'.'.join(error.keys)} {error.problem}"
         raise BadInput(problem, file=file, line=_line_of(error.keys, text), fix=error.fix) from None
-    return cast("Config", {key: check({}) for key, check in _SETTINGS.items()} | config)
+    return cast("Config", {key: check({}) for key, check in settings.TABLES.items()} | config)
 
 
 def _syntax_error(message: str, text: str, file: str) -> BadInput:

@@ -1,4 +1,4 @@
-"""The [project], [service.*], [step.*] and [job.*] tables."""
+"""The [service.*], [step.*] and [job.*] tables."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any
 
 from relight.state.config import agent, schema
 from relight.state.config.schema import Check, Invalid
-from relight.state.plan import DEFAULT_SETTINGS
 
 MAX_UNITS = 5000
 _PROBES = {
@@ -80,10 +79,6 @@ _SERVICE: dict[str, Check] = {
     "stop": schema.command,
 }
 
-PROJECT = schema.table(
-    {"name": schema.text, "boot_wait": schema.duration, "log_size": schema.size, "reload": schema.flag},
-    DEFAULT_SETTINGS,
-)
 KINDS = {
     kind: schema.named(schema.table(_COMMON | fields, required=["command"]))
     for kind, fields in (

@@ -6,7 +6,7 @@ import json
 import os
 
 from relight.state import files, frontmatter, times
-from relight.state.cache import read_folder
+from relight.state.cache import Problem, read_folder
 from relight.state.errors import BadInput
 from relight.state.layout import Places
 from relight.state.notebook import copies
@@ -64,14 +64,14 @@ def add(
     entry["id"] = _signature(entry)
     path = os.path.join(places.journal, f"{entry['time'].replace(':', '')}-{entry['id']}.md")
     entry["file"] = project.relative(path)
-    os.makedirs(places.journal, exist_ok=True)
+    files.make_folders(places.journal, root=project.root)
     data = frontmatter.render(_signed_values(entry), entry["body"]).encode()
     files.write_atomic(path, data)
     copies.record(project, {path: data})
     return entry
 
 
-def read_entries(project: Project, places: Places) -> tuple[list[JournalEntry], list[str]]:
+def read_entries(project: Project, places: Places) -> tuple[list[JournalEntry], list[Problem]]:
     """The entries that are as they were written, and a message for each that is not."""
     return read_folder(project, places.journal, parse, "journal")
 

@@ -80,6 +80,6 @@ def _lines(
     lines = [f"Journal {describe(entry)}" for entry in news if entry["id"] in chosen]
     if ranked[_AT_ONCE:]:
         lines.append(f"{len(news) - _AT_ONCE} more journal entries: `{project.command()} journal`.")
-    damaged = [text for text in journal["problems"] if os.path.basename(text.partition(":")[0]) in unread]
+    damaged = [text for text in journal["problems"] if os.path.basename(text.file) in unread]
     lines += [f"Journal, skipped: {text}" for text in damaged[:_AT_ONCE]]
     return lines, set() if newcomer else {os.path.basename(entry["file"]) for entry in ranked[_AT_ONCE:]}

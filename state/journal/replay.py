@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from relight.state.cache import Problem
 from relight.state.files import markdown_names
 from relight.state.journal.entries import id_in_name, read_entries
 from relight.state.layout import Places
@@ -26,8 +27,9 @@ def replay(project: Project, config: Config) -> Journal:
     by_id = {entry["id"]: entry for entry in entries}
     present = set(map(id_in_name, markdown_names(places.journal)))
     for entry in entries:
+        file = entry["file"]
         problems += [
-            f"{entry['file']}: follows the entry {gone}, which was deleted; restore it from git"
+            Problem.of(file, f"{file}: follows the entry {gone}, which was deleted", "restore it from git")
             for gone in entry["follows"]
             if gone not in present
         ]

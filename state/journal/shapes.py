@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from relight.state.cache import Problem
+
 
 class JournalEntry(TypedDict):
     """An entry of the journal. The last two keys are filled in by the replay."""
@@ -24,4 +26,4 @@ class JournalEntry(TypedDict):
 
 class Journal(TypedDict):
     entries: list[JournalEntry]
-    problems: list[str]
+    problems: list[Problem]

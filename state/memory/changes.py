@@ -38,7 +38,7 @@ def commit(project: Project, what: str, lines: list[str], edits: Edits, undoes: 
             for path, pair in edits.items()
         },
     }
-    os.makedirs(_folder(project), exist_ok=True)
+    files.make_folders(_folder(project))
     files.write_atomic(_pending_file(project), stored.encode(change))
     _finish(project, change)
     for number in earlier[: 1 - KEPT]:
@@ -52,7 +52,7 @@ def recover(project: Project) -> None:
         _finish(project, change)
 
 
-def apply(edits: Edits) -> None:
+def apply(project: Project, edits: Edits) -> None:
     """Writes come before removals, so a file that moves is never missing from both places."""
     for path, (before, after) in sorted(edits.items(), key=lambda edit: edit[1][1] is None):
         if files.read_bytes(path) != before:
@@ -60,7 +60,7 @@ def apply(edits: Edits) -> None:
         if after is None:
             files.remove(path)
         else:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            files.make_folders(os.path.dirname(path), root=project.root)
             files.write_atomic(path, after)
 
 
@@ -89,7 +89,7 @@ def edits_of(project: Project, change: MemoryEdit) -> Edits:
 
 
 def _finish(project: Project, change: MemoryEdit) -> None:
-    apply(edits_of(project, change))
+    apply(project, edits_of(project, change))
     os.replace(_pending_file(project), _file(project, change["number"]))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.state import files, times
-from relight.state.errors import explain
+from relight.state.cache import problem_of
 from relight.state.files import markdown_names
 from relight.state.layout import Places, dated_logs
 from relight.state.text import shorten
@@ -114,7 +114,7 @@ def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]
     paths = [os.path.join(folder, name) for name in names]
     for name, path, entries in zip(names, paths, cached_entries(project, paths), strict=True):
         if isinstance(entries, Exception):
-            problems.append(project.relative(explain(entries)).partition("\n")[0])
+            problems.append(problem_of(project, path, entries).cause)
             continue
         file = project.relative(path)
         # What a notebook command logged is in the notebook, and only there is it up to date.

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from relight.state import files, times, trace
-from relight.state.cache import problem_line
+from relight.state.cache import problem_of
 from relight.state.errors import BadInput
 from relight.state.layout import ARCHIVE, dated_logs
 from relight.state.memory.store import Store
@@ -59,7 +59,7 @@ def _archive(store: Store, name: str) -> list[str]:
             _STAMP.sub("", text.replace(daily.NOTEBOOK_MARK, ": ")) for _, text in daily.read_entries(path)
         ]
     except BadInput as error:
-        store.problems.append(problem_line(store.project, error))
+        store.problems.append(problem_of(store.project, path, error))
         return []
     data, target = store.read(path) or b"", os.path.join(store.places.daily, ARCHIVE, name)
     if store.read(target) not in (None, data):

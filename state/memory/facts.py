@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.state import frontmatter, times
-from relight.state.cache import drop_cache, read_folder
+from relight.state.cache import Problem, drop_cache, read_folder
 from relight.state.errors import BadInput
 
 TYPE_CHECKING = False
@@ -19,6 +19,8 @@ SOURCES = ("user", "agent", "tool", "web")
 UNTRUSTED = ("tool", "web")
 HOLDS = ("pin", "commitment")
 APPROVED_CONFIDENCE = 0.8
+#: Values of the stored key `retired`, after its date. The first two are followed by the successor's id.
+REPLACED_BY, MERGED_INTO, FORGOTTEN = "replaced by ", "merged into ", "forgotten"
 
 _KEYS = (
     *("kind", "source", "shelf", "hold", "confidence", "created", "assessed", "consolidated"),
@@ -27,12 +29,12 @@ _KEYS = (
 _EVIDENCE_KEYS = ("how", "time", "session", "ref", "quote")
 
 
-def read_facts(project: Project, places: Places) -> tuple[list[Fact], list[str]]:
+def read_facts(project: Project, places: Places) -> tuple[list[Fact], list[Problem]]:
     """The durable facts as their files have them, and a message for each damaged file."""
     return read_folder(project, places.facts, parse, "facts")
 
 
-def read_candidates(project: Project, places: Places) -> tuple[list[Fact], list[str]]:
+def read_candidates(project: Project, places: Places) -> tuple[list[Fact], list[Problem]]:
     return read_folder(project, places.candidates, parse, "candidates")
 
 
@@ -57,6 +59,10 @@ def find(facts: list[Fact], fact_id: str) -> Fact | None:
 def is_quarantined(fact: Fact) -> bool:
     """Whether it came from untrusted text and lacks an approval, whichever folder its file is in."""
     return fact["source"] in UNTRUSTED and not fact["approved"]
+
+
+def retired_as(fact: Fact) -> str:
+    return fact["retired"].partition(", ")[2]
 
 
 def unknown(fact_id: str) -> BadInput:

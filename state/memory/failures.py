@@ -9,8 +9,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from relight.state.shapes import TraceEvent
+from relight.state.shell import scripts
 from relight.state.text import shorten, without_escapes
 
 _MOST_STEPS = 40
@@ -19,7 +21,7 @@ _SIMILAR = 0.6
 _ONLY_LOOKS = re.compile(
     r"(?:cat|ls|grep|rg|find|head|tail|less|echo|pwd|which|type|wc|diff|stat|file|tree|ps|test|\[|sleep|cd|true"
     r"|sed -n|command -v|git (?:status|diff|log|show|grep|blame)"
-    r"|(?:sh \S*)?relight (?:recall|remember|why|status|logs|show|journal|note|state|feedback))(?:\s[^>]*)?"
+    r"|(?:sh \S*)?relight (?:recall|remember|why|status|logs|show|journal|note|state|feedback))(?:\s.*)?"
 )
 _PLUMBING = re.compile(r"^cd \S+ *(?:&&|;) *| *2>&1| *2> */dev/null| *\| *(?:tail|head)\b[^|;&]*$")
 _ERROR_WORDS = re.compile(r"(?i)error|exception|fatal|fail|denied|refused|not found|no such|cannot|panic")
@@ -115,8 +117,16 @@ def _is_variant(failed: str, passed: str) -> bool:
 
 
 def _looks(event: TraceEvent) -> bool:
-    parts = re.split(r" *(?:&&|\|\||;|\|) *", action(event))
-    return event["kind"] == "command" and all(_ONLY_LOOKS.fullmatch(part) for part in parts)
+    return event["kind"] == "command" and _only_looks(action(event))
+
+
+@lru_cache(maxsize=4096)  # An event is asked about once for each failure that it may have mended.
+def _only_looks(line: str) -> bool:
+    return all(
+        _ONLY_LOOKS.fullmatch(" ".join(command.typed)) and ">" not in "".join(command.redirects)
+        for command in scripts(line)[0].commands
+        if command.words
+    )
 
 
 def _acts(event: TraceEvent) -> bool:

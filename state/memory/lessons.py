@@ -9,6 +9,7 @@ from relight.state.memory import facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from relight.state.cache import Problem
     from relight.state.config import Config
     from relight.state.memory.shapes import Fact
     from relight.state.project import Project
@@ -17,7 +18,7 @@ _SHOWN = 2
 _FAILURE_TAIL = 2000
 
 
-def living_facts(project: Project, places: Places) -> tuple[list[tuple[Fact, float]], list[str]]:
+def living_facts(project: Project, places: Places) -> tuple[list[tuple[Fact, float]], list[Problem]]:
     """Each fact that is not stale, with its confidence today; and the damaged files."""
     from relight.state.memory.strength import Strength
 

@@ -43,7 +43,7 @@ def settle(store: Store, older: Fact, newer: Fact, relation: str, *, keep_newer:
 
 
 def replace(store: Store, winner: Fact, loser: Fact, reason: str) -> None:
-    store.retire(loser, f"replaced by {winner['id']}")
+    store.retire(loser, facts.REPLACED_BY + winner["id"])
     disputes = [rival for rival in winner["disputes"] if rival != loser["id"]]
     store.save_fact({**winner, "replaces": [*winner["replaces"], loser["id"]], "disputes": disputes})
     store.lines.append(f"{winner['id']} replaces {loser['id']}: {reason}.")
@@ -83,6 +83,6 @@ def _merge(store: Store, older: Fact, newer: Fact) -> None:
     merged["replaces"] = [*kept["replaces"], dropped["id"]]
     if dropped["source"] not in facts.UNTRUSTED and kept["source"] in facts.UNTRUSTED:
         merged["source"] = dropped["source"]
-    store.retire(dropped, f"merged into {kept['id']}")
+    store.retire(dropped, facts.MERGED_INTO + kept["id"])
     store.save_fact(merged)
     store.lines.append(f"Merged {dropped['id']} into {kept['id']}.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import TYPE_CHECKING, TypedDict
 
@@ -52,7 +51,7 @@ def sleep(project: Project, config: Config, *, dry_run: bool = False) -> Slept:
             for day in to_pack:
                 episodes.pack_trace(project, day)
             _drop_old_signals(store)
-    return {"change": store.change_number, "lines": store.lines, "problems": store.problems}
+    return {"change": store.change_number, "lines": store.lines, "problems": list(store.problems)}
 
 
 def undo(project: Project, config: Config, number: int | None = None) -> Slept:
@@ -120,5 +119,4 @@ def _drop_old_signals(store: Store) -> None:
         if facts.is_evidence(signal.get("evidence")) and signal["evidence"]["time"] >= oldest
     ]
     if kept != signals:
-        lines = (json.dumps({"format": 1, **signal}) + "\n" for signal in kept)
-        files.write_atomic(store.places.signals, "".join(lines).encode())
+        files.write_atomic(store.places.signals, stored.encode_records(kept))

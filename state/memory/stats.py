@@ -9,7 +9,7 @@ from relight.state import times, trace
 from relight.state.compare import SAME, Statement, related_pairs
 from relight.state.journal.replay import replay
 from relight.state.lasting import sentences
-from relight.state.memory import sayings
+from relight.state.memory import facts, sayings
 from relight.state.memory.failures import failures, signature
 from relight.state.memory.store import Store
 from relight.state.project import Project
@@ -108,7 +108,7 @@ def _count_decisions(tally: _Tally, spoken: list[TraceEvent], store: Store) -> N
             for later in entry["superseded_by"]:
                 reversed_at[entry["summary"]] = entries[later]["time"]
     for fact in store.retired.values():
-        if fact["kind"] == "decision" and ", replaced by " in fact["retired"]:
+        if fact["kind"] == "decision" and facts.retired_as(fact).startswith(facts.REPLACED_BY):
             decided.setdefault(fact["text"], fact["created"])
             reversed_at[fact["text"]] = fact["retired"][:10]
     texts = sorted(decided, key=decided.__getitem__)

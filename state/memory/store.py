@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from relight.state import files, stored, times
-from relight.state.cache import problem_line, read_folder
+from relight.state.cache import problem_of, read_folder
 from relight.state.compare import Statement, relation
 from relight.state.errors import BadInput
 from relight.state.layout import Places
@@ -60,7 +60,7 @@ class Store:
             if found := facts.find(list(shelf.values()), wanted):
                 return found, standing
         for problem in self.problems:
-            if f"/{wanted}.md:" in problem:
+            if os.path.basename(problem.file) == f"{wanted}.md":
                 raise BadInput(problem)
         raise facts.unknown(wanted)
 
@@ -124,7 +124,7 @@ class Store:
             before = files.read_bytes(path, index_file.LARGEST_READ)
             after = index_file.with_facts(self.project, path, before, ranked)
         except BadInput as error:
-            self.problems.append(problem_line(self.project, error))
+            self.problems.append(problem_of(self.project, path, error))
             return
         if after != before:
             self._edits[path] = (before, after)
@@ -145,7 +145,7 @@ class Store:
         if what and (edits or self.lines):
             self.change_number = changes.commit(self.project, what, self.lines, edits, self.undoes)
         else:
-            changes.apply(edits)
+            changes.apply(self.project, edits)
         copies.record(self.project, {path: after for path, after in shelved.items() if after is not None})
 
     def _shelves(self) -> Iterator[tuple[str, dict[str, Fact]]]:

@@ -23,7 +23,7 @@ def forget(project: Project, config: Config, memory_id: str) -> str:
         fact, standing = store.find(memory_id)
         twins = _twins(store, fact)
         for each in twins if standing == "rejected" else (fact, *twins):
-            store.reject(each, "forgotten")
+            store.reject(each, facts.FORGOTTEN)
             store.lines.append(f"Forgot {each['id']}.")
         store.refresh_index()
     facts.drop_caches(project)
@@ -44,7 +44,7 @@ def _twins(store: Store, fact: Fact) -> list[Fact]:
         other
         for other in others
         if other["id"] != fact["id"]
-        and (other in same or other["retired"].endswith(f"merged into {fact['id']}"))
+        and (other in same or facts.retired_as(other) == facts.MERGED_INTO + fact["id"])
         # Each event is its own, as when sleep merges.
         and "event" not in (other["shelf"], fact["shelf"])
     ]

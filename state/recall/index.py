@@ -10,7 +10,7 @@ from zlib import crc32
 
 import relight
 from relight.state import files
-from relight.state.cache import problem_line, settled_stamp
+from relight.state.cache import problem_of, settled_stamp
 from relight.state.errors import BadInput
 from relight.state.words import words
 
@@ -178,7 +178,7 @@ class Index:
                 count += len(passages)
         except (BadInput, OSError) as error:
             self._drop(key)
-            size, after, count, problems = 0, 0, 0, [problem_line(self._project, error)]
+            size, after, count, problems = 0, 0, 0, [problem_of(self._project, source.path, error)]
         values = (key, stamp, size, after, count, json.dumps(problems[:_PROBLEMS_PER_FILE]))
         self._database.execute("INSERT OR REPLACE INTO files VALUES(?, ?, ?, ?, ?, ?)", values)
 

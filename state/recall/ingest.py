@@ -90,7 +90,7 @@ def _store(path: str, turns: dict[tuple[str, str], bytes]) -> tuple[int, int]:
         data = b"".join([*lines, *fresh.values()])
         if len(data) > MAX_CONVERSATION_BYTES:
             raise BadInput(f"would pass {MAX_CONVERSATION_BYTES:,} bytes", file=path, fix="use another name")
-        os.makedirs(folder, exist_ok=True)
+        files.make_folders(folder)
         files.write_atomic(path, data)
     return len(fresh), changed - len(fresh)
 

@@ -53,7 +53,7 @@ def download(project: Project, config: Config) -> Iterator[str]:
     folder = models_folder(project, config)
     # The default folder is also the sign that the runtime on the mount must carry the extra.
     for needed in (folder, project.state("models")):
-        os.makedirs(needed, exist_ok=True)
+        files.make_folders(needed, root=project.root)
     for role, repository in REPOSITORIES.items():
         yield f"Fetching {repository} (90 MB)"
         with tempfile.TemporaryDirectory() as scratch:

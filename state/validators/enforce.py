@@ -14,9 +14,9 @@ from relight.state.notebook.edit.notes import list_notes
 from relight.state.notebook.edit.write import Done
 from relight.state.plan import load_plan, save_plan
 from relight.state.project import Project
+from relight.state.shell import is_phrase
 from relight.state.text import clip
 from relight.state.validators import WORD_START
-from relight.state.validators.shell_text import is_phrase
 
 # Allows for `git push origin --force`, and for `git -C app push`.
 _OTHER_ARGUMENTS = r"(?: (?:'[^']*'|[^;&|\n'])*)? "
@@ -78,8 +78,9 @@ def _pattern_from(number: int, rule: str) -> str:
 
 
 def _in_any_bundle(option: str) -> str:
-    """`-rf` is also `-fr` and `-rfv`. Longer runs of letters are words or values: `-delete`, `-Ilib`."""
+    """`-rf` is also `-fr`, `-rfv` and `-r -f`. Longer runs of letters are words or values: `-delete`."""
     if not re.fullmatch("-[A-Za-z]{1,3}", option):
         return option
-    letters = option[1:]
-    return "-" + "".join(rf"(?=\w*{letter})" for letter in letters) + rf"\w{{1,{len(letters) + 2}}}"
+    bundle = rf"-\w{{1,{len(option) + 1}}}"
+    others = f"(?:{bundle} +){{0,4}}" if option[2:] else ""
+    return "".join(rf"(?={others}-\w{{0,{len(option)}}}{letter})" for letter in option[1:]) + others + bundle

@@ -25,9 +25,8 @@ def handover_gate(
         blocking = [verdict for verdict in verdicts if verdict["outcome"] == "block"]
         if blocking and not force:
             raise RelightError(
-                "the handover was not written:\n"
-                + "\n".join(map(describe, blocking))
-                + "\n  fix: mend that, or add --force to hand over with the failure on record"
+                "the handover was not written:\n" + "\n".join(map(describe, blocking)),
+                fix="mend that, or add --force to hand over with the failure on record",
             )
         failed = (each for each in verdicts if each["outcome"] != "pass")
         return [f"Validator {each['name']}: {each['message']}" for each in failed]

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from relight.state.validators.shell_text import Command, Unreadable, is_phrase, scripts
+from relight.state.shell import SimpleCommand, is_phrase, scripts
 
 #: A text, and the offsets in it at which a pattern may start; None for anywhere.
 Subject = tuple[str, list[int] | None]
 
-_LONGEST, _DEEPEST = 200_000, 8
+_DEEPEST = 8
 _PROGRAMS = {
     # Their arguments are text.
     "talks": "echo printf grep egrep fgrep rg ag ack man help which whereis type hash pgrep relight for case",
@@ -45,11 +45,7 @@ _HANDS_ON = {
 
 def places_that_run(line: str, depth: int = 0) -> list[Subject]:
     """A line that is too long, too deep or not well formed may run any part of itself."""
-    if len(line) > _LONGEST or depth > _DEEPEST:
-        return [(line, None)]
-    try:
-        read = scripts(line)
-    except (Unreadable, RecursionError):
+    if depth > _DEEPEST or not (read := scripts(line))[0].is_whole:
         return [(line, None)]
     subjects: list[Subject] = []
     for script in read:
@@ -60,19 +56,17 @@ def places_that_run(line: str, depth: int = 0) -> list[Subject]:
             if kind in _RUN_CODE:
                 feeders = list(_feeders(command)) if kind == "database" or not code else []
                 # What they print is run, and any of their words may be in it.
-                subjects += [
-                    (" ".join(word for _, word in each.words).replace("\\n", "\n"), None) for each in feeders
-                ]
+                subjects += [(" ".join(each.words).replace("\\n", "\n"), None) for each in feeders]
                 code += [text for each in (command, *feeders) for text in each.input]
             for text in code:
                 subjects += [(text, None)] if kind == "database" else places_that_run(text, depth + 1)
     return subjects
 
 
-def _walk(command: Command, starts: list[int]) -> tuple[str, list[str]]:
+def _walk(command: SimpleCommand, starts: list[int]) -> tuple[str, list[str]]:
     """Add to `starts`. Returns the kind of the program that runs in the end, and the code handed to it."""
     kind, code, before, is_program = "", [], "", True
-    for index, (offset, word) in enumerate(command.words):
+    for index, (offset, word) in enumerate(zip(command.offsets, command.words, strict=True)):
         name = word.rpartition("/")[2]
         if word in ("-exec", "-execdir", "-ok", "-okdir") or (kind, before) == ("interprets", "-m"):
             kind, is_program = "", True
@@ -96,13 +90,13 @@ def _walk(command: Command, starts: list[int]) -> tuple[str, list[str]]:
     return kind, code
 
 
-def _kind_of(name: str, following: list[tuple[int, str]]) -> str:
-    if any(word in _HANDS_ON.get(name, ()) for _, word in following):
+def _kind_of(name: str, following: list[str]) -> str:
+    if any(word in _HANDS_ON.get(name, ()) for word in following):
         return "evaluates"
     return _KINDS.get(name.rstrip("0123456789.")) or _KINDS.get(name, "")
 
 
-def _feeders(command: Command) -> Iterator[Command]:
+def _feeders(command: SimpleCommand) -> Iterator[SimpleCommand]:
     while command.fed_by:
         command = command.fed_by
         yield command

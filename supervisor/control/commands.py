@@ -147,9 +147,7 @@ def restart(
     return change.finish(wait, progress)
 
 
-def remove(
-    project: Project, name: str, *, wait: float | None = None, progress: Progress | None = None
-) -> Outcome:
+def remove(project: Project, name: str, *, progress: Progress | None = None) -> Outcome:
     change = Change(project)
     with change.editing(f"rm {name}"):
         edit, plan = ConfigEdit(project), change.plan
@@ -165,8 +163,8 @@ def remove(
             edit.save()
         plan["units"].pop(name, None)
         change.touched = [name]
-    outcome = change.finish(wait, progress)
-    if outcome.ok and wait != 0:
+    outcome = change.finish(None, progress)
+    if outcome.ok:
         jobs.forget(project, name)
     return outcome
 

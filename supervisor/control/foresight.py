@@ -11,6 +11,7 @@ from relight.state import env_file, environment, git
 from relight.state.errors import BadInput
 from relight.state.project import Project, shell_line
 from relight.state.redact import looks_secret, redact
+from relight.state.text import some
 
 if TYPE_CHECKING:
     from relight.state.shapes import Plan, Spec
@@ -32,10 +33,11 @@ def warnings(project: Project, plan: Plan, names: Iterable[str]) -> list[str]:
         if kept := [
             key for key in differing[entry["environment"]] if key not in entry["spec"].get("env", {})
         ]:
-            keepers.setdefault(_listed(kept), []).append(name)
+            keepers.setdefault(some(kept, _MOST_NAMED), []).append(name)
     found = [
-        f"{variables} of {_listed(entries)}: the value kept from the first run differs from this shell's "
-        f"and stays in use. `relight env {entries[0]}` shows it; to change it, set `env` in relight.toml"
+        f"{variables} of {some(entries, _MOST_NAMED)}: the value kept from the first run differs from "
+        f"this shell's and stays in use. `relight env {entries[0]}` shows it; to change it, set `env` in "
+        "relight.toml"
         for variables, entries in keepers.items()
     ]
     return found + list(skipped_lines(project, [entry["spec"] for entry in wanted.values()]))
@@ -48,7 +50,7 @@ def skipped_lines(project: Project, specs: Iterable[Spec]) -> Iterator[str]:
         except (OSError, BadInput):
             continue  # The start says what is wrong with it.
         if numbers:
-            lines = _listed(list(map(str, numbers)))
+            lines = some(list(map(str, numbers)), _MOST_NAMED)
             yield f"{project.relative(path)}, line {lines}: not NAME=value, so skipped"
 
 
@@ -91,8 +93,3 @@ def _holds_secret(value: object, *, is_env: bool = False) -> bool:
 def _env_files(project: Project, specs: Iterable[Spec]) -> list[str]:
     named = (path for spec in specs for path in spec.get("env_file", ()))
     return list(dict.fromkeys(project.path(os.path.expanduser(path)) for path in named))
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

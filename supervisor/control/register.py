@@ -11,7 +11,7 @@ from relight.state.config import current_config
 from relight.state.config.edit import ConfigEdit
 from relight.state.config.units import KINDS
 from relight.state.errors import BadInput
-from relight.state.plan import load_plan, with_needs
+from relight.state.plan import with_needs
 from relight.state.project import Project
 from relight.state.redact import looks_secret
 from relight.supervisor.control import apply, foresight
@@ -22,7 +22,7 @@ from relight.supervisor.life import identity, lives
 from relight.supervisor.life.by_hand import survey
 
 if TYPE_CHECKING:
-    from relight.state.shapes import Command, Entry
+    from relight.state.shapes import Command, Entry, Plan
     from relight.supervisor.control.wait import Progress
 
 
@@ -156,11 +156,10 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
     """Refuse what cannot start now, and return warnings of what will not start after a restart."""
     project, spec = change.project, entry["spec"]
     kept = change.plan["environments"][entry["environment"]]
-    is_prepared = bool(spec.get("after") or spec.get("before"))
     try:
         launch = spawn.Launch(project, spec, spec["command"], kept, {})
     except (spawn.CannotStart, BadInput) as error:
-        if is_prepared:
+        if spec.get("after") or spec.get("before"):
             return []  # What runs first may create it.
         if isinstance(error, BadInput):
             raise
@@ -171,8 +170,7 @@ def _look_ahead(change: Change, name: str, entry: Entry) -> list[str]:
             f"not stored, because they look like secrets: {', '.join(kept['secrets'])}. {name} has them "
             "until a restart; if it needs them, put them in a file and add --env-file FILE (env_file)"
         )
-    doomed = doomed_path(project, entry, environment.restore(kept, project.root))
-    if doomed and not is_prepared and spec["kind"] != "step":
+    if doomed := doomed_path(project, change.plan, entry):
         warnings.append(
             f"{doomed} is not on the project's mount and may not survive a restart. Move it there, "
             f"or add a step that recreates it, `relight run {name}-setup --step -- COMMAND`, "
@@ -187,11 +185,17 @@ def _likely_fix(command: Command) -> str:
     return "check the program and --cwd; the form is `relight run NAME -- COMMAND`"
 
 
-def doomed_path(project: Project, entry: Entry, variables: Mapping[str, str]) -> str | None:
-    keep = load_plan(project)["settings"].get("keep")
+def doomed_path(project: Project, plan: Plan, entry: Entry) -> str | None:
+    """What the unit needs and a restart would take, unless something that runs first may provide it."""
+    keep = plan["settings"].get("keep")
     if keep and keep["installs"] and is_wiped_by_restart(project):
         return None  # `keep --list` and `doctor` name what is at risk all the same.
-    spec = entry["spec"]
+    spec, variables = (
+        entry["spec"],
+        environment.restore(plan["environments"][entry["environment"]], project.root),
+    )
+    if spec["kind"] == "step" or spec.get("after") or spec.get("before"):
+        return None
     words = spec["command"].split() if isinstance(spec["command"], str) else spec["command"]
     words = [word.replace(portable.PLACEHOLDER, project.root) for word in words]
     cwd = project.path(spec.get("cwd", "."))

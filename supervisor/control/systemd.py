@@ -47,12 +47,12 @@ class Manager:
     def check_usable(self) -> None:
         if not os.path.isdir("/run/systemd/system"):
             raise RelightError(
-                "systemd is not running here\n"
-                "  fix: make `relight serve` the sandbox's start command, or write the units for "
-                "another machine with --to DIR"
+                "systemd is not running here",
+                fix="make `relight serve` the sandbox's start command, or write the units for "
+                "another machine with --to DIR",
             )
         if not self.user and os.geteuid() != 0:
-            raise RelightError("system units need root\n  fix: use sudo, or --user")
+            raise RelightError("system units need root", fix="use sudo, or --user")
         self.run("show", "--property=Version")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from relight.state import far
+from relight.state.project import is_inside as is_inside
 
 IN_MEMORY = ("tmpfs", "ramfs")
 _WITH_EVENTS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", *IN_MEMORY)
@@ -35,7 +36,3 @@ def dies_with_sandbox(path: str, root: str) -> bool:
         return False
     home = os.path.realpath(os.path.expanduser("~"))
     return any(is_inside(path, folder) for folder in (*SCRATCH, home) if folder != "/")
-
-
-def is_inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")

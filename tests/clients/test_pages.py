@@ -11,7 +11,7 @@ from clients.real import ClaudeCode, Codex
 
 from relight.boot.clients.hooks.lessons import about_command
 from relight.boot.clients.hooks.records import last_delivery
-from relight.boot.doctor.pages import late_pages
+from relight.boot.doctor.clients import late_pages
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -141,6 +141,9 @@ def test_a_lesson_that_had_no_room_comes_once_before_the_call_that_it_is_about(b
         ("`tools/seed.py` wipes the table", "cat tools/seed.py", False),
         ("Never git push on a Friday", "git push origin main", True),
         ("Never git push on a Friday", "echo git push; git status", False),
+        ("Never git push on a Friday", "git commit -m 'Wait; git push later'", False),
+        ("Never git push on a Friday", "cat > f <<EOF\nit's here\nEOF\ngit push", True),
+        ("Never git push on a Friday", "bash -c 'cd app && git push'", True),
         ("Never git push on a Friday", "", False),
     ],
 )

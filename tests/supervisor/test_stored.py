@@ -43,7 +43,7 @@ def test_a_torn_line_costs_only_itself_and_a_newer_one_is_refused(tmp_path):
     path.write_bytes(b'{"format":1,"n":1}\n{"format":1,"n')
     stored.append_records(str(path), {"n": 3})
     assert stored.read_records(str(path))[0] == [{"n": 1}, {"n": 3}]
-    stored.append_records(str(path), {"n": 4}, version=2)
+    stored.append_records(str(path), {"n": 4, "format": 2})
     with pytest.raises(FormatTooNew):
         stored.read_records(str(path))
 

@@ -106,14 +106,14 @@ class ConfigFile:
         before, after = self.before.splitlines(), self.text.splitlines()
         return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))
 
-    def save(self) -> None:
+    def save(self, root: str) -> None:
         if not self.text and not os.path.islink(self.path):
             files.remove(self.path)
             with contextlib.suppress(OSError):
                 os.removedirs(os.path.dirname(self.path))  # Only those that are now empty.
             return
         text = self.text or ("{}\n" if self._is_json else "")
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        files.make_folders(os.path.dirname(self.path), root=root)
         files.write_atomic(self.path, self._saved.rewritten(text, "backslashreplace"))
 
     def _without_repeats(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -118,7 +118,7 @@ def _report(edits: list[ConfigFile], project: Project | None, dry_run: bool) -> 
         elif dry_run:
             lines.append(file.diff(name))
         else:
-            file.save()
+            file.save(project.root if project else "")
             lines.append(f"{name}: {'removed' if not file.text else 'updated' if file.before else 'created'}")
     return Connected(lines, [])
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 
 from relight.boot.checkpoint.actions import mapping
@@ -13,6 +12,7 @@ from relight.boot.clients.connect.config_file import ConfigFile
 from relight.boot.clients.protocol import protocol_of
 from relight.state.errors import BadInput
 from relight.state.project import Project
+from relight.state.shell import scripts
 
 
 def hooks_off(
@@ -45,10 +45,9 @@ def _is_wired_for_the_machine(client: str) -> bool:
 
 def _options(command: str | Sequence[str]) -> list[str]:
     """Each word, and each with the next. So an option that a prompt only mentions is none of them."""
-    try:
-        words = shlex.split(command) if isinstance(command, str) else list(command)
-    except ValueError:
-        return []
+    if isinstance(command, str):
+        return [option for each in scripts(command)[0].commands for option in _options(each.words)]
+    words = list(command)
     if len(words) > 2 and os.path.basename(words[0]).endswith("sh") and words[1] in ("-c", "-lc"):
         return _options(words[2])
     return words + [" ".join(pair) for pair in itertools.pairwise(words)]
