@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import uuid
+from functools import cache
 from pathlib import Path
 
 from relight.state.project import Project
@@ -29,12 +30,21 @@ def connect(folder):
         shutil.rmtree(made_here, ignore_errors=True)
 
 
+@cache
+def _connected():
+    """A project to copy, since connecting one packs the runtime. It is removed at exit."""
+    scratch = tempfile.TemporaryDirectory()
+    (folder := Path(scratch.name, "work")).mkdir()
+    connect(folder)
+    return scratch, folder
+
+
 class Stage:
     """A connected project, and one life of its sandbox after another. `close` ends the last."""
 
     def __init__(self, folder):
         self.folder, self.life, self.user = folder, None, "root"
-        connect(folder)
+        subprocess.run(["cp", "-a", *_connected()[1].iterdir(), folder], check=True)
 
     def restart(self, before=":", **overlay):
         """Begin a life, run `before` as the platform would, and return the agent after its first hooks."""
@@ -54,6 +64,7 @@ class Stage:
         deadline = time.monotonic() + 120
         while self.status()["keep"]["state"] == "restoring":
             assert time.monotonic() < deadline, "the restore did not end"
+            time.sleep(0.2)
         return self.life.sh(f"{RELIGHT} boot").stdout
 
     def close(self):
