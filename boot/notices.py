@@ -153,12 +153,12 @@ def _jobs(project: Project, plan: Plan, jobs: dict[str, UnitStatus]) -> list[Lin
     for name in troubled[:_MAX_DETAILED]:
         unit, can_resume = jobs[name], name in plan["units"] and "resume" in plan["units"][name]["spec"]
         again = f"`{relight} up {name}` {'resumes it' if can_resume else 'runs it again from the start'}."
-        if "agent" in unit and unit["reason"] not in ("after", "elsewhere"):
+        if "agent" in unit and not findings.will_resume(unit):
             text = f"Agent {name} {unit['detail'] or 'was stopped'}. `{relight} up {name}` resumes it."
         elif unit["state"] == "failed":
             cause = unit["detail"] or f"exited with code {unit['exit_code']}"
             text = f"Job {name} failed: {cause}. `{relight} up {name}` runs it again."
-        elif unit["reason"] in ("after", "elsewhere"):
+        elif findings.will_resume(unit):
             text = f"Job {name} was interrupted, and will resume by itself: it {unit['detail']}."
         else:
             text = f"Job {name} was interrupted{': ' + unit['detail'] if unit['detail'] else ''}. {again}"

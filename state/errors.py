@@ -50,6 +50,12 @@ def explain(error: Exception) -> str:
     """An error as one message for a person, with the likely cause of a storage failure."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
+    place = f"{error.filename2 or error.filename}: " if error.filename else ""
+    owner = _other_owner(str(error.filename)) if isinstance(error, PermissionError) else ""
+    return place + os_cause(error) + owner
+
+
+def os_cause(error: OSError) -> str:
     import errno
 
     causes = {
@@ -59,10 +65,8 @@ def explain(error: Exception) -> str:
         errno.ENOTCONN: "the mount is gone",
         errno.ESTALE: "the mount is gone",
     }
-    place = f"{error.filename2 or error.filename}: " if error.filename else ""
     cause = causes.get(error.errno or 0)
-    owner = _other_owner(str(error.filename)) if error.errno == errno.EACCES else ""
-    return f"{place}{error.strerror}" + (f" ({cause})" if cause else "") + owner
+    return (error.strerror or str(error)) + (f" ({cause})" if cause else "")
 
 
 def cause_and_fix(error: Exception) -> tuple[str, str]:

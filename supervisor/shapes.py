@@ -20,7 +20,8 @@ Phase = Literal[
 #: Why a unit is in its state. Code steers by this, and never by the sentence beside it.
 Reason = Literal[
     "",
-    "after",  # it waits for other units, or for what was kept
+    "after",  # it waits for other units
+    "restore",  # it waits for what was kept
     "elsewhere",  # another sandbox runs it, or may
     "asked",  # `down`, `restart` or `rm`
     "changed",  # its entry

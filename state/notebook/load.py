@@ -7,7 +7,7 @@ import time
 
 from relight.state import files
 from relight.state.cache import Cache, settled_stamp
-from relight.state.errors import BadInput, explain
+from relight.state.errors import BadInput, os_cause
 from relight.state.notebook import copies
 from relight.state.notebook.document import FOLDER, MAX_BYTES, Document, Item
 from relight.state.text import clip
@@ -73,9 +73,7 @@ def fill(project: Project, document: Document, cache: Cache, read: Callable[[], 
                 known = parse_cache(project, document).get(key)
             known = known or parse()
     except (BadInput, OSError) as error:
-        document.problem = (
-            error.problem if isinstance(error, BadInput) else explain(error).rpartition(": ")[2]
-        )
+        document.problem = error.problem if isinstance(error, BadInput) else os_cause(error)
         document.lost = bool(cache.last.get("rows")) and isinstance(error, BadInput)
         return document
     return _filled(document, known)

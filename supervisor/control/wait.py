@@ -10,7 +10,6 @@ from relight.state.plan import load_plan
 from relight.supervisor import rules
 from relight.supervisor.host import proc
 from relight.supervisor.life import launch, view, wakeup
-from relight.supervisor.rules.reconcile import RESTORE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ class Waiter:
         if not self.seen.is_watched:
             return False
         if not rules.has_processes(run):
-            return run["phase"] == "waiting" and RESTORE in run["detail"]
+            return run["phase"] == "waiting" and run.get("reason") == "restore"
         if entry is None or not (self.plan["active"] and entry["wanted"]) or run["phase"] == "stopping":
             return True
         if self.has_failed(run):

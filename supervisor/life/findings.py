@@ -84,7 +84,7 @@ def held_up_by(status: Status, name: str) -> str | None:
     units, chain = status["steps"] | status["services"] | status["jobs"], [name]
     for link in chain:
         unit = units.get(link)
-        if unit is None or (unit["state"] == "interrupted" and _will_resume(unit)):
+        if unit is None or (unit["state"] == "interrupted" and will_resume(unit)):
             continue
         if unit["state"] == "waiting":
             chain += [needed for needed in unit["after"] if needed not in chain]
@@ -156,7 +156,7 @@ def _jobs(status: Status) -> Iterator[Finding]:
         elif unit["state"] == "failed":
             cause = unit["detail"] or f"exited with code {unit['exit_code']}"
             yield _finding("warning", "job-failed", name, f"Job {name} failed: {cause}.", again)
-        elif unit["state"] == "interrupted" and unit["wanted"] and not _will_resume(unit):
+        elif unit["state"] == "interrupted" and unit["wanted"] and not will_resume(unit):
             text = f"Job {name} was interrupted" + (f": {unit['detail']}." if unit["detail"] else ".")
             yield _finding("warning", "job-interrupted", name, text, again)
         elif unit["state"] == "waiting" and (blocker := held_up_by(status, name)):
@@ -170,8 +170,8 @@ def _keeping(status: Status) -> Iterator[Finding]:
         yield _finding("warning", "keep", "", text, "`relight keep --list` says why.")
 
 
-def _will_resume(unit: UnitStatus) -> bool:
-    return unit["reason"] in ("after", "elsewhere")
+def will_resume(unit: UnitStatus) -> bool:
+    return unit["reason"] in ("after", "restore", "elsewhere")
 
 
 def _finding(severity: Severity, kind: str, name: str, text: str, fix: str) -> Finding:

@@ -41,7 +41,6 @@ if TYPE_CHECKING:
 
 _CHANGED: Why = ("changed", "it changed")
 #: What a unit waits for, in its detail, until the restore is over.
-RESTORE = "what was kept to be restored"
 
 
 class Observed:
@@ -192,10 +191,11 @@ def _idle(name: str, units: Mapping[str, Entry], seen: Observed, now: float) -> 
     if name in seen.elsewhere:
         unmet.append("the heartbeat of another sandbox to stop")
     if seen.restoring:
-        unmet.append(RESTORE)
+        unmet.append("what was kept to be restored")
     if not unmet:
         return action, NO_REASON
-    why: Why = ("elsewhere" if name in seen.elsewhere else "after", "waits for " + ", ".join(unmet))
+    detail = "waits for " + ", ".join(unmet)
+    why: Why = ("elsewhere" if name in seen.elsewhere else "restore" if seen.restoring else "after", detail)
     is_told = run and run["phase"] == "waiting" and (run.get("reason"), run["detail"]) == why
     return None if run and is_told and not is_outdated(entry, run) else ("wait", why)
 
