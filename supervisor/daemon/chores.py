@@ -47,6 +47,10 @@ class Chores:
     def due(self) -> float:
         return min(self._notebook.due, self._output.due, self._next_trim)
 
+    @property
+    def quiet_for(self) -> float:
+        return self._tracker.quiet_for
+
     def attend(self, readable: list[int], *, is_beat: bool) -> None:
         runner, settings = self._runner, self._runner.plan["settings"]
         if self._notebook.is_due(readable, is_beat=is_beat):

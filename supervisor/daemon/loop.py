@@ -36,7 +36,7 @@ class Supervisor(Parts):
         super().__init__(footing, earlier, _ENDING | _FORWARDED, foreground=foreground)
         self.foreground = foreground
         self._neighbours = Neighbours(self.project, footing.life)
-        self._next_beat = self._next_look_around = 0.0
+        self._last_beat = self._next_beat = self._next_look_around = 0.0
         # In the foreground it waits for work, until a `down` comes.
         self._idle_plan = self.runner.plan["id"] if foreground else None
 
@@ -76,13 +76,16 @@ class Supervisor(Parts):
             self.pulse()
             upkeep.attend(readable, is_beat=is_beat)
             self.ledger.flush(retry=is_beat)
+            if is_beat and rules.is_idle(runner.plan, runner.runs, upkeep.quiet_for):
+                self._next_beat = self._last_beat + records.IDLE_BEAT_EVERY
         upkeep.end()
         self.ledger.close()
         return None
 
     def pulse(self) -> None:
         if time.monotonic() >= self._next_beat:
-            self._next_beat = time.monotonic() + records.BEAT_EVERY
+            self._last_beat = time.monotonic()
+            self._next_beat = self._last_beat + records.BEAT_EVERY
             self.ledger.set_trouble("mount", self.footing.beat())
             if self.runner.is_ending and "NOTIFY_SOCKET" in os.environ:
                 from relight.supervisor.host import sdnotify
@@ -100,6 +103,7 @@ class Supervisor(Parts):
         return readable
 
     def _reconcile(self) -> None:
+        self._next_beat = self._last_beat + records.BEAT_EVERY  # It is idle no longer.
         if time.monotonic() >= self._next_look_around:
             try:
                 has_more = not self.footing.has_mount() or self._neighbours.update(self.runner)

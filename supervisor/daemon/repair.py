@@ -43,6 +43,10 @@ class Upkeep:
     def due(self) -> float:
         return self._chores.due
 
+    @property
+    def quiet_for(self) -> float:
+        return self._chores.quiet_for
+
     def attend(self, readable: list[int], *, is_beat: bool) -> None:
         self._records.update()
         self._chores.attend(readable, is_beat=is_beat)

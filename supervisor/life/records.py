@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.supervisor.shapes import Beat, Life, Record
 
-BEAT_EVERY = 2.5
+BEAT_EVERY, IDLE_BEAT_EVERY = 2.5, 5.0
 STALE_AFTER = 8.0
 ORPHAN_AFTER = 15.0
 _BEAT_BYTES = 512

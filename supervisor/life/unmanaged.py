@@ -130,6 +130,11 @@ class Tracker:
         self._rests_until = now + (min(4 * quiet, _LONGEST_REST) if quiet > _IDLE_AFTER else 0.0)
         return True
 
+    @property
+    def quiet_for(self) -> float:
+        """Seconds since `is_worth_a_look` last saw a process start or end."""
+        return time.monotonic() - self._stirred
+
     def is_due(self) -> bool:
         return self.watch["due"] is not None and time.monotonic() >= self.watch["due"]
 

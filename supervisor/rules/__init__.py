@@ -8,9 +8,10 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Literal
 
-    from relight.state.shapes import Entry, Spec
+    from relight.state.shapes import Entry, Plan, Spec
     from relight.supervisor.shapes import Job, Phase, Run, Why
 
 #: A process stands behind these phases, and nobody has asked it to end.
@@ -22,11 +23,26 @@ STOP_TIMEOUT = 10.0
 MAX_RESUMES = 3
 KILLED = (128 + 9, 128 + 15)
 _FORK_TIMEOUT = 30.0
+_IDLE_AFTER = 15.0
 NO_REASON: Why = ("", "")
 
 
 def has_processes(run: Run) -> bool:
     return run["phase"] in ACTIVE or run["phase"] == "stopping"
+
+
+def is_idle(plan: Plan, runs: Mapping[str, Run], quiet_for: float) -> bool:
+    """Whether the heartbeat may slow down, given the seconds since any process of the sandbox started.
+
+    Not while others go by its pace: `[notify]` does, and so does a sandbox that waits for a job or for an
+    exclusive service.
+    """
+    return (
+        quiet_for > _IDLE_AFTER
+        and not plan["settings"].get("notify")
+        and not any(run["kind"] == "job" and has_processes(run) for run in runs.values())
+        and not any(entry["spec"].get("exclusive") for entry in plan["units"].values())
+    )
 
 
 def is_outdated(entry: Entry, run: Run) -> bool:

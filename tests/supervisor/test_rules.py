@@ -193,3 +193,20 @@ def test_backoff_grows_to_its_cap_and_resets_after_a_steady_run():
         run = endings.of_crashed(entry, run | {"began": 0.0, "exit_code": 1}, lifetime, endings.Leftovers())
         pauses.append(round(run["deadline"] - lifetime, 1))
     assert pauses == [0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 30, 30, 0, 0.1]
+
+
+def test_the_heartbeat_slows_only_where_nobody_goes_by_its_pace():
+    def is_idle(*units, quiet_for=60.0, **settings):
+        plan = empty_plan()
+        plan["settings"] = plan["settings"] | settings
+        plan["units"] = {name: {"spec": SPECS[name], "digest": "", "request": ""} for name in units}
+        runs = {
+            name: rules.new_run(entry, None) | {"phase": "running"} for name, entry in plan["units"].items()
+        }
+        return rules.is_idle(plan, runs, quiet_for)
+
+    assert is_idle("db", "web")
+    assert not is_idle("db", quiet_for=3.0)
+    assert not is_idle("db", "train")
+    assert not is_idle("db", "bot")
+    assert not is_idle("db", notify={"url": "http://127.0.0.1:1/"})
