@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from relight.state.config.shapes import Config
 
 _DOCUMENT = schema.table(settings.TABLES | units.KINDS | {"keep": settings.KEEP})
+_LONGEST_STATEMENT = 20  # lines
 _KEY_PART = r"""\s*("[^"]*"|'[^']*'|[\w-]+)\s*"""
 _HEADER = re.compile(rf"\s*\[\[?((?:{_KEY_PART}\.)*{_KEY_PART})\]")
 _ASSIGNMENT = re.compile(rf"((?:{_KEY_PART}\.)*{_KEY_PART})=")
@@ -44,7 +45,7 @@ def _syntax_error(message: str, text: str, file: str) -> BadInput:
         fix = "resolve the merge conflict"
     elif re.search("[“”‘’\u00a0\u200b]", line):
         fix = "retype the line with straight quotes and plain spaces"
-    elif "twice" in message or "overwrite" in message:
+    elif _ends_in_a_clash(lines[:number]):
         fix = "remove or rename one of the two"
     elif "\\" in line:
         fix = "put a value that holds backslashes in single quotes"
@@ -52,6 +53,20 @@ def _syntax_error(message: str, text: str, file: str) -> BadInput:
         fix = 'write [table.name] or key = "value", and close every quote and bracket'
     problem = message.replace(place[0], "") if place else message
     return BadInput(f"is not valid TOML: {problem}", file=file, line=number, fix=fix)
+
+
+def _ends_in_a_clash(lines: list[str]) -> bool:
+    """Whether the last statement is fine alone, and so is all before it: then it names something again."""
+    starts = range(len(lines))[-_LONGEST_STATEMENT:]
+    return any(_is_toml(lines[start:]) and _is_toml(lines[:start]) for start in reversed(starts))
+
+
+def _is_toml(lines: list[str]) -> bool:
+    try:
+        tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _line_of(keys: list[str], text: str) -> int:

@@ -20,6 +20,9 @@ BROKEN = [
     ('[service.a]\ncommand = "x"\nstop_timeout = "soon"', 3, "30s"),
     ('[service.a]\ncommand = "x"\n[job.a]\ncommand = "x"', 3, "name of a service"),
     ("[service.a]\ncommand = “x”", 2, "straight quotes"),
+    ('[service.a]\ncommand = "x"\n[service.a]\ncommand = "y"', 3, "one of the two"),
+    ('[service.a]\ncommand = "x"\ncommand = [\n  "y",\n]\n', 5, "one of the two"),
+    ('[service.a]\ncommand = [\n  "y",\nport = 1\n', 4, "close every quote"),
 ]
 
 
