@@ -21,7 +21,7 @@ _SECONDS_FOR_A_LISTING = 10.0
 _SECONDS_FOR_A_PROJECT = 120.0
 
 
-class Answer(NamedTuple):
+class ProjectReply(NamedTuple):
     """`code` is None where the command did not end, or the folder could not be searched."""
 
     root: str
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
     complaint: str
 
 
-def run_everywhere(top: str, *commands: list[str]) -> list[list[Answer]]:
+def run_everywhere(top: str, *commands: list[str]) -> list[list[ProjectReply]]:
     """The commands' answers, for each project by its path. One without .relight/ is left alone."""
     top = os.path.realpath(top)
     roots, unsearched = _find(top)
@@ -39,7 +39,7 @@ def run_everywhere(top: str, *commands: list[str]) -> list[list[Answer]]:
         raise BadInput("holds no project", file=top, fix=fix)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         answers = list(pool.map(lambda root: [_run(root, command) for command in commands], roots))
-    answers += [[Answer(folder, None, "", why)] * len(commands) for folder, why in unsearched.items()]
+    answers += [[ProjectReply(folder, None, "", why)] * len(commands) for folder, why in unsearched.items()]
     return sorted(answers, key=lambda each: each[0].root)
 
 
@@ -94,7 +94,7 @@ def _look_into(folder: str) -> tuple[bool, list[str]]:
     return is_project, [os.path.join(folder, name) for name in below]
 
 
-def _run(root: str, arguments: list[str]) -> Answer:
+def _run(root: str, arguments: list[str]) -> ProjectReply:
     # Files, not pipes, and no second wait: a process that stands on a hung mount may outlive SIGKILL.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
         child = subprocess.Popen(
@@ -107,8 +107,8 @@ def _run(root: str, arguments: list[str]) -> Answer:
             child.wait(_SECONDS_FOR_A_PROJECT)
         except subprocess.TimeoutExpired:
             child.kill()
-            return Answer(root, None, "", f"gave no answer in {_SECONDS_FOR_A_PROJECT:g} s")
+            return ProjectReply(root, None, "", f"gave no answer in {_SECONDS_FOR_A_PROJECT:g} s")
         output.seek(0)
         complaint.seek(0)
         said = [file.read().decode(errors="replace").strip() for file in (output, complaint)]
-        return Answer(root, child.returncode, said[0], said[1].removeprefix("relight: "))
+        return ProjectReply(root, child.returncode, said[0], said[1].removeprefix("relight: "))

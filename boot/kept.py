@@ -7,7 +7,7 @@ from relight.supervisor.keep import account
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
-    from relight.supervisor.keep.shapes import Item
+    from relight.supervisor.keep.shapes import KeptItem
     from relight.supervisor.shapes import Resumed
 
     Line = tuple[str, list[str], bool]
@@ -44,7 +44,7 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
     return [("No install or file that relight had seen outside the mount is missing.", [], False)]
 
 
-def _loss(project: Project, risk: str, group: list[Item]) -> str:
+def _loss(project: Project, risk: str, group: list[KeptItem]) -> str:
     if risk == "off":
         return f"Lost: {account.in_words(group)}. `{project.command()} keep` prevents that next time."
     remedy = account.remedy(risk, group, " Once it is there again, `{}` keeps it.")

@@ -24,7 +24,7 @@ from relight.supervisor.control import commands, follow_logs, keeping
 from relight.supervisor.control.ensure import begin
 from relight.supervisor.control.transaction import Outcome
 from relight.supervisor.keep.report import report
-from relight.supervisor.keep.shapes import Report
+from relight.supervisor.keep.shapes import KeepReport
 from relight.supervisor.life.findings import is_well
 from relight.supervisor.life.logs import tail
 from relight.supervisor.life.status import read_status
@@ -135,7 +135,7 @@ def keep(*paths: str | os.PathLike[str], project: Folder = None) -> Outcome:
 
 
 @checked
-def kept(project: Folder = None) -> Report:
+def kept(project: Folder = None) -> KeepReport:
     """What `relight keep --list --json` prints."""
     return report(find_project(project), afresh=True)
 

@@ -11,8 +11,8 @@ _PIPED_EVERY = 15.0
 _SPINNER = "|/-\\"
 
 
-class Waiting:
-    """`with Waiting() as progress:` redraws one line on a terminal; elsewhere it adds one now and then."""
+class ProgressLine:
+    """As a context manager, it redraws one line on a terminal; elsewhere it adds one now and then."""
 
     def __init__(self) -> None:
         self._began = self._last = time.monotonic()
@@ -30,7 +30,7 @@ class Waiting:
             self._last, self._is_drawn = now, True
             _redraw(f"{_SPINNER[int(now * 8) % 4]} {text}")
 
-    def __enter__(self) -> Waiting:
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *_: object) -> None:

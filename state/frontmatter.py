@@ -21,7 +21,7 @@ MAX_BYTES = 256 << 10
 _RESERVED_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
 
 
-class Document:
+class HeadedFile:
     """`values` and `line_of` hold the known keys; the lines of all others are in `other_lines`."""
 
     def __init__(self, path: str, shown_as: str, known: Iterable[str]) -> None:

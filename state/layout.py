@@ -72,7 +72,7 @@ def sources(project: Project, config: Config) -> list[tuple[str, str]]:
 
 def watched_files(project: Project, config: Config) -> list[str]:
     """The files and folders whose change makes BOOT.md stale."""
-    return [path for _, path in sources(project, config)] + list(Places(project, config).watched())
+    return [path for _, path in sources(project, config)] + list(MemoryFolders(project, config).watched())
 
 
 def handover_archive(project: Project, config: Config) -> str:
@@ -88,7 +88,7 @@ def _resolve(project: Project, name: str) -> str:
     return project.path(os.path.expanduser(name))
 
 
-class Places:
+class MemoryFolders:
     """Memory's folders: those in the notebook, and those under .relight/ that git does not see."""
 
     def __init__(self, project: Project, config: Config) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat
+from relight.boot.agent.client import ClientRun, Happening, Option, Resumable, call_in_words, flat
 from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, mappings, string
 from relight.state.project import is_inside
@@ -15,7 +15,7 @@ from relight.state.project import is_inside
 _LONGEST_NAME = 200  # of a project's folder; a hash stands for the rest
 
 
-class ClaudeCode(Client):
+class ClaudeCodeRun(ClientRun):
     name, packages = "claude", ("claude-code",)
     headless, example = ("-p", "--print"), 'claude -p "TASK"'
     switches = (
@@ -89,11 +89,11 @@ class ClaudeCode(Client):
             f"tasks/{conversation}/*",
         ]
 
-    def conversations(self, root: str) -> list[Found]:
+    def conversations(self, root: str) -> list[Resumable]:
         # The folder's name alone would take /work/shop-old for a part of /work/shop.
         found = self.find(f"projects/{_folder(root)}*/*.jsonl")
         own = [path for path in found if is_inside(first_value(path, "cwd") or root, root)]
-        return [Found.of(os.path.basename(path).removesuffix(".jsonl"), path) for path in own]
+        return [Resumable.of(os.path.basename(path).removesuffix(".jsonl"), path) for path in own]
 
     def places(self, root: str) -> list[str]:
         return [f"{self.home}/projects", *self.find(f"projects/{_folder(root)}*")]
@@ -121,4 +121,4 @@ def _message(event: dict[str, Any]) -> Iterator[Happening]:
             yield Happening("alive")
 
 
-CLIENT = ClaudeCode
+CLIENT = ClaudeCodeRun

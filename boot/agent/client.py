@@ -31,7 +31,7 @@ class Happening(NamedTuple):
     id: str = ""
 
 
-class Found(NamedTuple):
+class Resumable(NamedTuple):
     """A conversation that a client has."""
 
     id: str
@@ -39,11 +39,11 @@ class Found(NamedTuple):
     file: str = ""
 
     @classmethod
-    def of(cls, conversation: str, file: str) -> Found:
+    def of(cls, conversation: str, file: str) -> Resumable:
         return cls(conversation, last_written(file), file)
 
 
-class Client:
+class ClientRun:
     """An instance reads one run's events."""
 
     name = ""
@@ -118,7 +118,7 @@ class Client:
         """Patterns below `home`."""
         raise NotImplementedError
 
-    def conversations(self, root: str) -> list[Found]:
+    def conversations(self, root: str) -> list[Resumable]:
         """Those that were held in or below this folder."""
         raise NotImplementedError
 
@@ -133,8 +133,8 @@ class Client:
         return glob.glob(os.path.join(glob.escape(self.home), pattern))
 
 
-def client_class(name: str) -> type[Client]:
-    found: type[Client] = __import__(f"relight.boot.agent.{name}", fromlist=["CLIENT"]).CLIENT
+def client_class(name: str) -> type[ClientRun]:
+    found: type[ClientRun] = __import__(f"relight.boot.agent.{name}", fromlist=["CLIENT"]).CLIENT
     return found
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, flat, name_of
+from relight.boot.agent.client import ClientRun, Happening, Option, Resumable, flat, name_of
 from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, mappings, string
 from relight.state.project import is_inside
@@ -17,7 +17,7 @@ _ID_LENGTH = 36
 _CALLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 
 
-class Codex(Client):
+class CodexRun(ClientRun):
     name = "codex"
     headless, example = ("exec", "e"), 'codex exec "TASK"'
     switches = (
@@ -80,10 +80,10 @@ class Codex(Client):
     def files_of(self, conversation: str) -> list[str]:
         return [f"sessions/*/*/*/rollout-*-{conversation}.jsonl"]
 
-    def conversations(self, root: str) -> list[Found]:
+    def conversations(self, root: str) -> list[Resumable]:
         found = self.find("sessions/*/*/*/rollout-*.jsonl")
         own = [path for path in found if is_inside(first_value(path, "cwd") or root, root)]
-        return [Found.of(path.removesuffix(".jsonl")[-_ID_LENGTH:], path) for path in own]
+        return [Resumable.of(path.removesuffix(".jsonl")[-_ID_LENGTH:], path) for path in own]
 
     def places(self, root: str) -> list[str]:
         latest = [max(self.find("sessions" + "/*" * depth), default="") for depth in (1, 2, 3)]
@@ -99,4 +99,4 @@ def _call(item: dict[str, Any]) -> str:
     return " ".join(string(item[key]) for key in ("type", "server", "tool", "query") if key in item)
 
 
-CLIENT = Codex
+CLIENT = CodexRun

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from relight.boot.agent.client import Client, Option, client_class, name_of, value_of
+from relight.boot.agent.client import ClientRun, Option, client_class, name_of, value_of
 from relight.state.config.agent import RESUMABLE
 from relight.state.errors import BadInput
 from relight.state.shell import scripts
@@ -21,7 +21,7 @@ _FURNISHING = ("-w", "--worktree", "-f", "--file", "-i", "--image")
 
 
 class Invocation(NamedTuple):
-    client: type[Client]
+    client: type[ClientRun]
     program: list[str]  # with any wrapper in front
     options: list[Option]
     task: str
@@ -84,7 +84,7 @@ def _unexpanded(line: str) -> list[str]:
     return script.commands[0].words
 
 
-def _find_client(words: list[str], named: bool | str) -> tuple[type[Client], int]:
+def _find_client(words: list[str], named: bool | str) -> tuple[type[ClientRun], int]:
     """The client, and where its own arguments begin."""
     kinds = [client_class(name) for name in ([named] if isinstance(named, str) else RESUMABLE)]
     for index, word in enumerate(words):
@@ -101,7 +101,7 @@ def _find_client(words: list[str], named: bool | str) -> tuple[type[Client], int
     return kinds[0], max(1, next(own, 1))
 
 
-def _split(client: Client, words: list[str]) -> tuple[list[Option], list[str]]:
+def _split(client: ClientRun, words: list[str]) -> tuple[list[Option], list[str]]:
     """The options, among which the subcommand keeps its place; and the other words."""
     options: list[Option] = []
     loose: list[str] = []
@@ -130,7 +130,7 @@ def _split(client: Client, words: list[str]) -> tuple[list[Option], list[str]]:
     return options, loose
 
 
-def _values(client: Client, option: str, pending: list[str]) -> list[str]:
+def _values(client: ClientRun, option: str, pending: list[str]) -> list[str]:
     is_whole = "=" in option or (option[1] != "-" and len(option) > 2)
     most = 0 if is_whole or option in client.switches else len(pending) if option in client.lists else 1
     values: list[str] = []

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from relight.boot.agent import home
-from relight.boot.agent.client import Client, Found, client_class
+from relight.boot.agent.client import ClientRun, Resumable, client_class
 from relight.boot.agent.transcript import KEPT_CONVERSATIONS, KEPT_DAYS, Shelf
 from relight.state import events, files
 from relight.state.config.agent import RESUMABLE
@@ -75,7 +75,7 @@ def forget(project: Project) -> None:
 
 
 def _save_client(
-    shelf: Shelf, client: Client, driven: set[str], saved: dict[str, float], watch: ConversationWatch
+    shelf: Shelf, client: ClientRun, driven: set[str], saved: dict[str, float], watch: ConversationWatch
 ) -> None:
     roots, kept = [shelf.project.root, *twins_of(shelf.project.root)], shelf.conversations(client.name)
     # Each stamp is taken before its file is read, so that no change falls between the two.
@@ -89,14 +89,14 @@ def _save_client(
         if found.file:
             watch["stamps"][found.file], written = (
                 conversation_watch.stamp(found.file),
-                Found.of(found.id, found.file).written,
+                Resumable.of(found.id, found.file).written,
             )
         is_current = found.id in kept and saved.get(found.id) == written
         if is_current or _collect(watch["trouble"], client.transcript(shelf, found.id).save):
             watch["saved"][found.id] = written
 
 
-def _recent(found: list[Found]) -> list[Found]:
+def _recent(found: list[Resumable]) -> list[Resumable]:
     """What pruning would take is not copied in the first place."""
     fresh = [one for one in found if time.time() - one.written < KEPT_DAYS * DAY]
     return sorted(fresh, key=lambda one: -one.written)[:KEPT_CONVERSATIONS]
@@ -113,7 +113,7 @@ def _of_agents(project: Project) -> set[str]:
     return {agent["conversation"] for agent in found if agent["phase"] != "finished"}
 
 
-def _clients(project: Project) -> list[Client]:
+def _clients(project: Project) -> list[ClientRun]:
     return [client_class(name)(os.environ, project.root) for name in RESUMABLE]
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from relight.boot import by_hand
 from relight.boot.agent import command, conversations, home, messages, opening, verdict
 from relight.boot.agent.books import Books, Superseded
-from relight.boot.agent.client import Client
-from relight.boot.agent.inbox import Inbox, Stopped
+from relight.boot.agent.client import ClientRun
+from relight.boot.agent.inbox import DriverInbox, Stopped
 from relight.boot.agent.watch import Watch
 from relight.state import environment
 from relight.state.errors import BadInput, RelightError, explain
@@ -37,7 +37,7 @@ _TRY_KEY_AGAIN = 15 * 60.0
 
 def drive(project: Project, name: str) -> int:
     """Returns 0 once the task has finished, and 1 once it is given up."""
-    inbox, plan = Inbox(), load_plan(project)
+    inbox, plan = DriverInbox(), load_plan(project)
     if name not in plan["units"] or not os.environ.get(membership.MARK_VARIABLE, "").endswith(f"/{name}"):
         raise BadInput("only the supervisor runs this command", fix="see `relight run --help`, under --agent")
     try:
@@ -50,7 +50,7 @@ def drive(project: Project, name: str) -> int:
 
 
 class Driver:
-    def __init__(self, project: Project, plan: Plan, name: str, inbox: Inbox) -> None:
+    def __init__(self, project: Project, plan: Plan, name: str, inbox: DriverInbox) -> None:
         entry = plan["units"][name]
         self._project, self._inbox, self._spec = project, inbox, entry["spec"]
         self._kept = plan["environments"][entry["environment"]]
@@ -64,7 +64,7 @@ class Driver:
         self._cause = messages.STOPPED if is_same_life else messages.RESTARTED
         self._failure = ""
         self._down: list[str] = []
-        self._client: Client | None = None
+        self._client: ClientRun | None = None
 
     def run(self) -> int:
         books, record = self._books, self._record
@@ -144,7 +144,7 @@ class Driver:
         self._books.whole_task(invocation.task)
         return invocation
 
-    def _arguments(self, invocation: command.Invocation, client: Client, *, is_resume: bool) -> list[str]:
+    def _arguments(self, invocation: command.Invocation, client: ClientRun, *, is_resume: bool) -> list[str]:
         books, record = self._books, self._record
         if is_resume and record["life"] != self._life:
             books.attempt("put back its settings", lambda: home.put_back_settings(books.shelf, client))
@@ -210,7 +210,7 @@ class Driver:
                     self._books.enter("needs-key", f"waits for its env_file: {error.file} {error.problem}")
             self._inbox.rest(_LOOK_EVERY * 2)
 
-    def _await_key(self, client: Client, what: str) -> None:
+    def _await_key(self, client: ClientRun, what: str) -> None:
         self._books.enter("needs-key", f"waits for a key or login for {client.title} ({what})")
         self._await_change(_TRY_KEY_AGAIN)
 

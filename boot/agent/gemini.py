@@ -6,7 +6,16 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat, name_of, value_of
+from relight.boot.agent.client import (
+    ClientRun,
+    Happening,
+    Option,
+    Resumable,
+    call_in_words,
+    flat,
+    name_of,
+    value_of,
+)
 from relight.boot.agent.transcript import first_value
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
@@ -18,7 +27,7 @@ _NO_LOGIN = 41
 _MARK = "../../.project_root"
 
 
-class GeminiCli(Client):
+class GeminiRun(ClientRun):
     name, packages = "gemini", ("gemini-cli",)
     example = 'gemini -p "TASK"'
     switches = (
@@ -99,7 +108,7 @@ class GeminiCli(Client):
         chats = f"chats/session-*-{conversation[:8]}.jsonl"
         return [f"tmp/*/{chats}", f"tmp/*/chats/{conversation}/**", _MARK]
 
-    def conversations(self, root: str) -> list[Found]:
+    def conversations(self, root: str) -> list[Resumable]:
         chats = [f"{folder}/chats" for folder in self._folders(root)]
         paths = [
             f"{folder}/{name}"
@@ -108,7 +117,9 @@ class GeminiCli(Client):
             if name.endswith(".jsonl")
         ]
         return [
-            Found.of(conversation, path) for path in paths if (conversation := first_value(path, "sessionId"))
+            Resumable.of(conversation, path)
+            for path in paths
+            if (conversation := first_value(path, "sessionId"))
         ]
 
     def places(self, root: str) -> list[str]:
@@ -121,4 +132,4 @@ class GeminiCli(Client):
         return [os.path.dirname(mark) for mark in own]
 
 
-CLIENT = GeminiCli
+CLIENT = GeminiRun

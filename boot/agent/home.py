@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from relight.boot.agent.client import Client
+from relight.boot.agent.client import ClientRun
 from relight.boot.agent.transcript import Shelf, files_below
 from relight.state import files
 from relight.state.environment import CLIENT_KEYS
@@ -23,7 +23,7 @@ _IN_SETTINGS = r"""(?i)(api_?key|token|secret|password|authorization)["']?\s*[:=
 _NAMES_A_VARIABLE = r"(?m)^\s*\w*env_(key|var)\s*=.*$"
 
 
-def known_keys(env: Mapping[str, str], clients: Iterable[Client]) -> set[str]:
+def known_keys(env: Mapping[str, str], clients: Iterable[ClientRun]) -> set[str]:
     keys = {
         value
         for name, value in env.items()
@@ -36,7 +36,7 @@ def known_keys(env: Mapping[str, str], clients: Iterable[Client]) -> set[str]:
     return keys
 
 
-def missing_keys(client: Client, first_run_with: Iterable[str]) -> list[str]:
+def missing_keys(client: ClientRun, first_run_with: Iterable[str]) -> list[str]:
     """The keys that it had, if it has none now and no login either. Of any other lack, the client tells."""
 
     def own(names: Iterable[str]) -> list[str]:
@@ -52,16 +52,16 @@ def missing_keys(client: Client, first_run_with: Iterable[str]) -> list[str]:
     return [] if has_one else own(first_run_with)
 
 
-def stamp(client: Client) -> object:
+def stamp(client: ClientRun) -> object:
     """Changes when the client may have been given a key."""
     return dict(client.env), [files.stamp(path) for path in _logins(client) + _settings(client)]
 
 
-def unkept_settings(shelf: Shelf, client: Client) -> list[str]:
+def unkept_settings(shelf: Shelf, client: ClientRun) -> list[str]:
     return [path for path in _settings(client) if _holds_a_secret(shelf, _text(path))]
 
 
-def keep_settings(shelf: Shelf, client: Client) -> None:
+def keep_settings(shelf: Shelf, client: ClientRun) -> None:
     for path in _settings(client):
         text, copy = _text(path), os.path.join(_copies(shelf, client), os.path.basename(path))
         if not text or _holds_a_secret(shelf, text):
@@ -70,7 +70,7 @@ def keep_settings(shelf: Shelf, client: Client) -> None:
             shelf.write(copy, text.encode("latin-1"))
 
 
-def put_back_settings(shelf: Shelf, client: Client) -> None:
+def put_back_settings(shelf: Shelf, client: ClientRun) -> None:
     for copy in files_below(_copies(shelf, client)):
         path = os.path.join(client.home, os.path.basename(copy))
         if not os.path.lexists(path):
@@ -83,15 +83,15 @@ def _holds_a_secret(shelf: Shelf, text: str) -> bool:
     return bool(re.search(_IN_SETTINGS, text)) or redact(text) != text or shelf.mask(data) != data
 
 
-def _copies(shelf: Shelf, client: Client) -> str:
+def _copies(shelf: Shelf, client: ClientRun) -> str:
     return os.path.join(shelf.folder, client.name, ".settings")
 
 
-def _settings(client: Client) -> list[str]:
+def _settings(client: ClientRun) -> list[str]:
     return [path for pattern in client.settings for path in client.find(pattern)]
 
 
-def _logins(client: Client) -> list[str]:
+def _logins(client: ClientRun) -> list[str]:
     return [os.path.join(client.home, name) for name in client.logins]
 
 

@@ -16,7 +16,7 @@ class Stopped(Exception):
     """The driver was told to stop, and its client has."""
 
 
-class Inbox:
+class DriverInbox:
     def __init__(self) -> None:
         self.variables = dict(os.environ)
         self.stop_signal = 0

@@ -7,7 +7,16 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from relight.boot.agent.client import Client, Found, Happening, Option, call_in_words, flat, name_of, value_of
+from relight.boot.agent.client import (
+    ClientRun,
+    Happening,
+    Option,
+    Resumable,
+    call_in_words,
+    flat,
+    name_of,
+    value_of,
+)
 from relight.boot.agent.transcript import Shelf, Transcript
 from relight.boot.checkpoint.actions import mapping, string
 from relight.state import files
@@ -24,7 +33,7 @@ SELECT id, directory, max(
 """
 
 
-class OpenCode(Client):
+class OpenCodeRun(ClientRun):
     name, packages = "opencode", ("opencode-ai",)
     headless, example = ("run",), 'opencode run "TASK"'
     switches = (
@@ -103,9 +112,11 @@ class OpenCode(Client):
 
         move(self._database, conversation, old_cwd, os.path.realpath(self.cwd))
 
-    def conversations(self, root: str) -> list[Found]:
+    def conversations(self, root: str) -> list[Resumable]:
         rows = self._select(_CONVERSATIONS)
-        return [Found(row["id"], row["written"] / 1000) for row in rows if is_inside(row["directory"], root)]
+        return [
+            Resumable(row["id"], row["written"] / 1000) for row in rows if is_inside(row["directory"], root)
+        ]
 
     def places(self, root: str) -> list[str]:
         return self._files()
@@ -131,4 +142,4 @@ def _call(part: dict[str, Any]) -> Happening:
     return Happening("call", text, string(part.get("callID")))
 
 
-CLIENT = OpenCode
+CLIENT = OpenCodeRun

@@ -6,11 +6,11 @@ import os
 
 from relight.boot.agent import messages
 from relight.boot.agent.books import Books
-from relight.boot.agent.client import Client
+from relight.boot.agent.client import ClientRun
 from relight.boot.agent.command import Invocation
 
 
-def resume_arguments(books: Books, invocation: Invocation, client: Client, note: str) -> list[str]:
+def resume_arguments(books: Books, invocation: Invocation, client: ClientRun, note: str) -> list[str]:
     """`note` tells of the break."""
     record, status, task = books.record, books.status, invocation.task
     conversation, is_lost = status["conversation"], record["is_lost"]

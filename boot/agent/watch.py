@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from relight.boot.agent import home
 from relight.boot.agent.books import Books
-from relight.boot.agent.client import Client, Happening
-from relight.boot.agent.inbox import Inbox
+from relight.boot.agent.client import ClientRun, Happening
+from relight.boot.agent.inbox import DriverInbox
 from relight.boot.agent.transcript import Transcript
 from relight.state import files
 from relight.state.quick_json import parsed
@@ -44,7 +44,7 @@ class Watch:
     """`client` is None for a loop of the user's own, of which only the output and the exit code are known."""
 
     def __init__(
-        self, books: Books, inbox: Inbox, client: Client | None, *, logs_events: bool = False
+        self, books: Books, inbox: DriverInbox, client: ClientRun | None, *, logs_events: bool = False
     ) -> None:
         self._books, self._inbox, self._client, self._logs_events = books, inbox, client, logs_events
         self._record, self._status = books.record, books.status

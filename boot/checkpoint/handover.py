@@ -52,9 +52,9 @@ class AutomaticHandover:
             self._ask_git(self._latest[0][1]["checkpoint"])
 
     def leave_out_forgotten(self, config: Config) -> None:
-        from relight.state.layout import Places
+        from relight.state.layout import MemoryFolders
 
-        folder = Places(self._project, config).rejected
+        folder = MemoryFolders(self._project, config).rejected
         if self._latest and os.path.isdir(folder):
             from relight.boot.checkpoint.forgotten import strike_forgotten
 

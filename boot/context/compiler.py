@@ -13,7 +13,7 @@ from relight.boot.context.outcomes import raise_outcomes
 from relight.boot.context.pieces import FULL, PARTS, Forms, ItemPiece
 from relight.boot.context.reality import Reality
 from relight.state.errors import RelightError, explain
-from relight.state.layout import Places, sources
+from relight.state.layout import MemoryFolders, sources
 from relight.state.memory.context import context_lines
 from relight.state.notebook import copies
 from relight.state.notebook.document import Document
@@ -89,7 +89,9 @@ class Compiler:
         except (RelightError, OSError) as error:
             self._skipped("The automatic handover", error)
         self._documents = [self._load(kind, path) for kind, path in sources(project, config)]
-        self._folders = [] if confined else copies.look(project, Places(project, config), remember=remember)
+        self._folders = (
+            [] if confined else copies.look(project, MemoryFolders(project, config), remember=remember)
+        )
 
     def compile(
         self,

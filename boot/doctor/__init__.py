@@ -13,24 +13,24 @@ from relight.state.project import Project
 from relight.state.redact import redact
 
 
-class Finding(TypedDict):
+class Diagnosis(TypedDict):
     area: str
     level: str  # ok | warn | fail
     text: str
     fix: str
 
 
-class Report(TypedDict):
+class DoctorReport(TypedDict):
     """`relight doctor --json`."""
 
     ok: bool  # nothing fails; warnings do not count
-    findings: list[Finding]
+    findings: list[Diagnosis]
 
 
 Check = Callable[[Project], Iterable[tuple[str, str, str]]]
 
 
-def examine(project: Project) -> Report:
+def examine(project: Project) -> DoctorReport:
     """Starts nothing, and leaves nothing behind. A check that breaks is a finding, and the rest go on."""
     checks: list[tuple[str, Check]] = [
         ("mount", storage.survival),
@@ -52,10 +52,10 @@ def examine(project: Project) -> Report:
             ("memory", lambda project: memory.findings(project, current_config(project, remember=False)[0])),
             ("clients", clients.findings),
         ]
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
     for area, check in checks:
         for level, text, fix in _run(check, project):
-            finding: Finding = {"area": area, "level": level, "text": redact(text), "fix": fix}
+            finding: Diagnosis = {"area": area, "level": level, "text": redact(text), "fix": fix}
             if finding not in findings:
                 findings.append(finding)
     return {"ok": all(finding["level"] != "fail" for finding in findings), "findings": findings}

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from relight.boot.every_project import Answer, run_everywhere
+from relight.boot.every_project import ProjectReply, run_everywhere
 from relight.output import print_json
 from relight.supervisor.shapes import Status
 
@@ -49,7 +49,7 @@ def _outcome(row: dict[str, Any], status: Status | None) -> str:
     return (outcomes or "no services") + (f" ({trouble}: see its `status`)" if trouble else "")
 
 
-def _row(answer: Answer, key: str) -> dict[str, Any]:
+def _row(answer: ProjectReply, key: str) -> dict[str, Any]:
     is_whole = answer.code in (0, 1) and answer.output
     found = json.loads(answer.output) if is_whole else None
     return {

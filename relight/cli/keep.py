@@ -16,7 +16,7 @@ from relight.supervisor.keep import account
 from relight.supervisor.keep.report import report
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Item, Report
+    from relight.supervisor.keep.shapes import KeepReport, KeptItem
 
 
 @click.command("keep")
@@ -58,7 +58,7 @@ def keep_command(paths: tuple[str, ...], as_list: bool, remove: str | None, as_j
     conclude(outcome._replace(lines=[runnable(line) for line in outcome.lines]))
 
 
-def _print(found: Report) -> None:
+def _print(found: KeepReport) -> None:
     stored = f"; the store holds {_size(found['stored_bytes'])} of {_size(found['limit'])}"
     print(f"Keeping is {found['state']}{stored if found['state'] != 'off' else ''}.")
     if not found["wiped"]:
@@ -75,7 +75,7 @@ def _print(found: Report) -> None:
         _print_group(f"Lost in the restart before life {restart['life']}", restart["lost"])
 
 
-def _print_group(heading: str, items: list[Item]) -> None:
+def _print_group(heading: str, items: list[KeptItem]) -> None:
     shown = [item for item in items if not (item["minor"] and item["kind"] == "file")]
     if shown:
         print(f"{heading}:")

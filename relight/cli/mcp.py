@@ -25,6 +25,6 @@ def mcp_command(context_only: bool) -> None:
     if importlib.util.find_spec("mcp") is None:
         fix = "install relight with it, and run `connect` or `up` with that relight"
         raise RelightError("the MCP server needs the extra relight[mcp]", fix=fix)
-    from relight.mcp.server import Server
+    from relight.mcp.server import ToolServer
 
-    Server(named_folder() or default_folder(), context_only).run()
+    ToolServer(named_folder() or default_folder(), context_only).run()

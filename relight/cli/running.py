@@ -10,7 +10,7 @@ import click
 from relight.cli.common import current_project
 from relight.cli.completion import unit_names
 from relight.cli.services import conclude, timeout_option
-from relight.progress import Waiting
+from relight.progress import ProgressLine
 from relight.state import portable
 from relight.state.config.agent import LIMITS, RESUMABLE
 from relight.state.errors import BadInput
@@ -104,7 +104,7 @@ def run_command(
         from relight.boot.agent import advice
 
         advice.check(values)
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         outcome = commands.run(project, name, kind, values, wait=timeout, progress=progress)
     if is_agent:
         outcome.warnings.extend(advice.warnings(project, name, wait=0 if options["resume"] else timeout))

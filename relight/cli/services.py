@@ -11,7 +11,7 @@ import click
 from relight.cli.common import current_project
 from relight.cli.completion import unit_names
 from relight.output import tell
-from relight.progress import Waiting
+from relight.progress import ProgressLine
 from relight.quick import ensure
 from relight.state.config import schema
 from relight.state.project import Project, quote
@@ -60,7 +60,7 @@ def up_command(names: tuple[str, ...], timeout: float | None, reload: bool) -> N
     if reload:
         commands.reload(current_project())
         return
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         outcome = commands.up(_project_to_apply(names), names, wait=timeout, progress=progress)
     conclude(outcome)
 
@@ -92,7 +92,7 @@ def down_command(names: tuple[str, ...], timeout: float | None) -> None:
       relight down web
       relight down
     """
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         outcome = commands.down(current_project(), names, wait=timeout, progress=progress)
     conclude(outcome)
 
@@ -107,7 +107,7 @@ def restart_command(names: tuple[str, ...], timeout: float | None) -> None:
     Example:
       relight restart web
     """
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         outcome = commands.restart(current_project(), names, wait=timeout, progress=progress)
     conclude(outcome)
 
@@ -123,7 +123,7 @@ def rm_command(name: str) -> None:
     Example:
       relight rm web
     """
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         outcome = commands.remove(current_project(), name, progress=progress)
     conclude(outcome)
 
@@ -152,7 +152,7 @@ def wait_command(name: str, timeout: float | None) -> None:
     Example:
       relight wait train --timeout 10m
     """
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         unit, is_there = commands.wait_for(current_project(), name, timeout, progress)
     code = f" (exit code {unit['exit_code']})" if unit["state"] == "failed" and unit["exit_code"] else ""
     print(f"{name}: {unit['state']}{code}")

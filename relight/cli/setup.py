@@ -10,7 +10,7 @@ from relight.boot.drill import drill
 from relight.boot.setup import init
 from relight.cli.common import current_project, named_folder
 from relight.output import runnable
-from relight.progress import Waiting
+from relight.progress import ProgressLine
 from relight.state.errors import BadInput
 from relight.state.project import default_folder
 from relight.state.redact import redact
@@ -56,7 +56,7 @@ def drill_command(yes: bool) -> None:
         if not sys.stdin.isatty():
             raise BadInput("a drill kills this project's services and jobs", fix="add --yes to go ahead")
         click.confirm("Kill this project's supervisor, services and jobs?", abort=True, err=True)
-    with Waiting() as progress:
+    with ProgressLine() as progress:
         result = drill(project, progress)
     print(f"Killed {result.killed} processes, dropped the local state and booted through the launcher.")
     print(

@@ -38,7 +38,7 @@ _MARKDOWN = "text/markdown"
 _ADDED_BY_CLIENTS = ("wait_for_previous",)
 
 
-class Server(MCPServer[None]):
+class ToolServer(MCPServer[None]):
     def __init__(self, folder: str, context_only: bool) -> None:
         instructions = _INSTRUCTIONS if context_only else _INSTRUCTIONS + _HOW_TO_WRITE
         super().__init__("relight", instructions=instructions, version=relight.__version__, log_level="ERROR")

@@ -31,7 +31,7 @@ _NOW = {
 }
 
 
-class Done(NamedTuple):
+class ActionResult(NamedTuple):
     message: str
     undo: int | None = None  # the number of a change to memory
 
@@ -41,7 +41,7 @@ class Changed(RelightError):
         super().__init__(f"Nothing was done: {news}.")
 
 
-def perform(watched: Watched, action: str, target: str, saw: str | None) -> Done:
+def perform(watched: Watched, action: str, target: str, saw: str | None) -> ActionResult:
     if action not in _ACTIONS:
         raise BadInput(f"there is no action {action!r}", fix=f"use one of {', '.join(_ACTIONS)}")
     if action in ("approve", "reject"):
@@ -68,7 +68,7 @@ def can_continue(unit: UnitStatus, entry: Entry | None) -> bool:
     return entry is not None and "resume" in entry["spec"] and unit["state"] == "interrupted"
 
 
-def _steer(watched: Watched, action: str, name: str, saw: str | None) -> Done:
+def _steer(watched: Watched, action: str, name: str, saw: str | None) -> ActionResult:
     def check(change: Change) -> None:
         unit, entry = change.units.get(name), change.plan["units"].get(name)
         if unit is None:
@@ -87,20 +87,20 @@ def _steer(watched: Watched, action: str, name: str, saw: str | None) -> Done:
     message = "\n".join([*outcome.lines, *outcome.warnings])
     if not outcome.ok:
         raise RelightError(message)
-    return Done(message)
+    return ActionResult(message)
 
 
-def _resume(watched: Watched, status: Status, saw: str | None) -> Done:
+def _resume(watched: Watched, status: Status, saw: str | None) -> ActionResult:
     if saw is not None and saw != seen.of_supervisor(status):
         raise Changed(f"the supervisor is {status['supervisor']['state']} now")
     resumed = ensure(watched.project)
     outcomes = ", ".join(f"{name} {outcome}" for name, outcome in resumed["services"].items())
     if resumed["trouble"] or "failed" in resumed["services"].values():
         raise RelightError("\n".join([outcomes, *resumed["trouble"]]).strip())
-    return Done(f"Resumed: {outcomes}." if outcomes else "There was nothing to resume.")
+    return ActionResult(f"Resumed: {outcomes}." if outcomes else "There was nothing to resume.")
 
 
-def _decide(watched: Watched, action: str, memory_id: str, saw: str | None) -> Done:
+def _decide(watched: Watched, action: str, memory_id: str, saw: str | None) -> ActionResult:
     edited: list[Store] = []
 
     def check(store: Store) -> None:
@@ -115,13 +115,13 @@ def _decide(watched: Watched, action: str, memory_id: str, saw: str | None) -> D
 
     decide = review.approve if action == "approve" else review.reject
     message = decide(watched.project, watched.config(), memory_id, by="panel", check=check)
-    return Done(message, edited[0].change_number or None)
+    return ActionResult(message, edited[0].change_number or None)
 
 
-def _undo(watched: Watched, number: str) -> Done:
+def _undo(watched: Watched, number: str) -> ActionResult:
     if not (number.isdecimal() and len(number) < 10):
         raise BadInput(f"{number!r} is not the number of a change", fix="`relight sleep --log` lists them")
     undone = sleep.undo(watched.project, watched.config(), int(number))
     if undone["problems"]:
         raise RelightError("\n".join(["Not all of it was undone.", *undone["problems"]]))
-    return Done("Undone.")
+    return ActionResult("Undone.")

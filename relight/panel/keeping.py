@@ -10,7 +10,7 @@ from relight.state.redact import redact
 from relight.supervisor import rules
 from relight.supervisor.keep import account
 from relight.supervisor.keep.report import report
-from relight.supervisor.keep.shapes import Item, Restart, Summary
+from relight.supervisor.keep.shapes import KeptItem, LifeAccount, RestartAccount
 from relight.supervisor.life import lives, records, unmanaged
 from relight.supervisor.life.by_hand import advice, returns
 from relight.supervisor.life.by_hand.survey import survey
@@ -76,7 +76,7 @@ def restore_failures(project: Project, status: Status) -> int:
     return items + sum(each["outcome"] in ("failed", "held") for each in returns.of_life(project, life))
 
 
-def _at_risk(items: list[Item]) -> list[Line]:
+def _at_risk(items: list[KeptItem]) -> list[Line]:
     return [
         ("warn", "", _because(risk, group) + account.remedy(risk, group, " `{}` keeps it."))
         for risk, group in account.by_reason(items).items()
@@ -84,7 +84,7 @@ def _at_risk(items: list[Item]) -> list[Line]:
     ]
 
 
-def _because(risk: str, group: list[Item]) -> str:
+def _because(risk: str, group: list[KeptItem]) -> str:
     return f"{account.in_words(group, most=20)}, because {account.REASONS[risk or 'off']}."
 
 
@@ -96,7 +96,7 @@ def _server(fate: str, text: str, fix: str) -> Line:
     )
 
 
-def _restart(project: Project, life: Life, files: Summary | Restart | None) -> list[Line]:
+def _restart(project: Project, life: Life, files: LifeAccount | RestartAccount | None) -> list[Line]:
     """The restart that began this life."""
     before = lives.load(project, life["restart"]["previous"]) if life["restart"] else None
     if before is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from relight.state.importing import ini, templates
 from relight.state.importing.found import MAX_BYTES, MAX_PROGRAMS, Found, Place, Program, read_text
-from relight.state.importing.supervisord_program import Reader, translate
+from relight.state.importing.supervisord_program import ProgramSettings, translate
 
 _DEFAULT_PRIORITY = 999
 _MAX_LINKS = 20_000
@@ -47,9 +47,9 @@ def read(found: Found, path: str, text: str) -> None:
     names = {"host_node_name": os.uname().nodename}
     include = sections.pop(("include", ""), None)
     if include:
-        _include(Reader(found, include, names), sections)
+        _include(ProgramSettings(found, include, names), sections)
     empty = ini.Section("supervisord", "", Place(path, 1), {})
-    daemon = Reader(found, sections.get(("supervisord", ""), empty), names)
+    daemon = ProgramSettings(found, sections.get(("supervisord", ""), empty), names)
     shared = daemon.environment()
     inherited = sections.pop(("default", ""), empty).settings.copy()
     for key in ("directory", "umask", "user"):
@@ -67,7 +67,7 @@ def read(found: Found, path: str, text: str) -> None:
     _order(found, starts)
 
 
-def _include(reader: Reader, sections: ini.Sections) -> None:
+def _include(reader: ProgramSettings, sections: ini.Sections) -> None:
     found, section = reader.found, reader.section
     if "files" not in section.settings:
         raise section.place.error("[include] has no files", "add a line like files = conf.d/*.conf")
@@ -97,7 +97,7 @@ def _groups(found: Found, sections: ini.Sections, names: templates.Names) -> dic
     groups = {}
     for section in sections.values():
         if section.kind == "group":
-            reader = Reader(found, section, names)
+            reader = ProgramSettings(found, section, names)
             priority = reader.number("priority", _DEFAULT_PRIORITY, -(10**12))
             for member in reader.text("programs").replace(",", " ").split():
                 groups[member] = section.name, priority
@@ -116,7 +116,7 @@ def _add_processes(
     if not section.name:
         raise section.place.error("this program has no name", "write it like [program:web]")
     names = {**names, "program_name": section.name, "group_name": group[0] if group else section.name}
-    whole = Reader(found, section, names)
+    whole = ProgramSettings(found, section, names)
     count, first = whole.number("numprocs", 1), whole.number("numprocs_start", 0)
     priority = whole.number("priority", _DEFAULT_PRIORITY, -(10**12))
     if count > MAX_PROGRAMS:
@@ -125,7 +125,7 @@ def _add_processes(
         found.drop("all of it", section.name, "numprocs is 0")
     starts = []
     for number in range(first, first + count):
-        reader = Reader(found, section, {**names, "process_num": number, "numprocs": count})
+        reader = ProgramSettings(found, section, {**names, "process_num": number, "numprocs": count})
         values, can_start = translate(reader, shared)
         name = _process_name(reader, number) if count > 1 else section.name
         name = found.add(section.place, name, Program("service", values))
@@ -135,7 +135,7 @@ def _add_processes(
     return starts
 
 
-def _process_name(reader: Reader, number: int) -> str:
+def _process_name(reader: ProgramSettings, number: int) -> str:
     """supervisord's names count inside a group; here each must say whose it is."""
     program, setting = reader.section.name, reader.section.settings.get("process_name")
     name = reader.text("process_name") if setting and "%(process_num)" in setting.value else ""

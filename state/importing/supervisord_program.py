@@ -19,7 +19,7 @@ from relight.state.redact import looks_secret
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
-class Reader:
+class ProgramSettings:
     """A section's settings, with their expressions expanded for one process."""
 
     def __init__(self, found: Found, section: Section, names: templates.Names) -> None:
@@ -69,7 +69,7 @@ class Reader:
         return self.section.settings[key].place.error(f"{key} cannot be {text[:40]!r}", f"use {wanted}")
 
 
-def translate(reader: Reader, shared: Mapping[str, str]) -> tuple[dict[str, Any], bool]:
+def translate(reader: ProgramSettings, shared: Mapping[str, str]) -> tuple[dict[str, Any], bool]:
     """The entry's keys, and whether it could start here. `shared` is the environment of [supervisord]."""
     found, section = reader.found, reader.section
     if "command" not in section.settings:
@@ -117,7 +117,7 @@ def _command(prelude: list[str], late: Mapping[str, str], words: list[str]) -> s
     return " && ".join([*prelude, " ".join(["exec", *map(templates.shell_word, setting + words)])])
 
 
-def _restart(reader: Reader) -> dict[str, Any]:
+def _restart(reader: ProgramSettings) -> dict[str, Any]:
     policy = reader.text("autorestart", "unexpected").lower()
     if policy in _FLAGS:
         return {} if _FLAGS[policy] else {"restart": "never"}
@@ -128,7 +128,7 @@ def _restart(reader: Reader) -> dict[str, Any]:
     return {"restart": "on-failure"}
 
 
-def _stopping(reader: Reader) -> dict[str, Any]:
+def _stopping(reader: ProgramSettings) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if spelled := reader.text("stopsignal").upper().removeprefix("SIG"):
         by_number = {str(number.value): number.name.removeprefix("SIG") for number in signal.Signals}
@@ -149,7 +149,7 @@ def _stopping(reader: Reader) -> dict[str, Any]:
     return values if _FLAGS[as_group] else values | {"stop_group": False}
 
 
-def _who_and_when(reader: Reader) -> dict[str, Any]:
+def _who_and_when(reader: ProgramSettings) -> dict[str, Any]:
     values: dict[str, Any] = {}
     # Rather nobody than root, where the user that was meant is unknown.
     if user := reader.text("user", if_unset="nobody"):

@@ -8,7 +8,7 @@ import os
 from relight.state import files, frontmatter, times
 from relight.state.cache import Problem, read_folder
 from relight.state.errors import BadInput
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.notebook import copies
 
 TYPE_CHECKING = False
@@ -38,7 +38,7 @@ def add(
 ) -> JournalEntry:
     if kind.lower() not in KINDS:
         raise BadInput(f"a journal entry cannot be of kind {kind!r}", fix="use one of: " + ", ".join(KINDS))
-    places = Places(project, config)
+    places = MemoryFolders(project, config)
     earlier = read_entries(project, places)[0]
     ids = {entry["id"] for entry in earlier}
     superseded = sorted(set(supersedes))
@@ -71,7 +71,7 @@ def add(
     return entry
 
 
-def read_entries(project: Project, places: Places) -> tuple[list[JournalEntry], list[Problem]]:
+def read_entries(project: Project, places: MemoryFolders) -> tuple[list[JournalEntry], list[Problem]]:
     """The entries that are as they were written, and a message for each that is not."""
     return read_folder(project, places.journal, parse, "journal")
 
@@ -81,7 +81,7 @@ def id_in_name(name: str) -> str:
 
 
 def parse(path: str, shown_as: str) -> JournalEntry:
-    document = frontmatter.Document(path, shown_as, _SIGNED)
+    document = frontmatter.HeadedFile(path, shown_as, _SIGNED)
     entry: JournalEntry = {
         "id": id_in_name(os.path.basename(path)),
         "file": shown_as,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from relight.state.cache import Problem
 from relight.state.files import markdown_names
 from relight.state.journal.entries import id_in_name, read_entries
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _EXCLUSIVE_KINDS = ("decision", "claim")
 
 def replay(project: Project, config: Config) -> Journal:
     """Every entry, oldest first. Damaged, edited and deleted ones are named in `problems`."""
-    places = Places(project, config)
+    places = MemoryFolders(project, config)
     found, problems = read_entries(project, places)
     entries = _in_order(found)
     by_id = {entry["id"]: entry for entry in entries}

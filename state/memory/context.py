@@ -7,13 +7,13 @@ import os
 from relight.state import files, times
 from relight.state.cache import problem_of
 from relight.state.files import markdown_names
-from relight.state.layout import Places, dated_logs
+from relight.state.layout import MemoryFolders, dated_logs
 from relight.state.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.config import Config
-    from relight.state.memory.shapes import Line
+    from relight.state.memory.shapes import MemoryLine
     from relight.state.project import Project
 
 _FACTS, _JOURNAL_ENTRIES, _LOG_LINES, _NOTICES = 40, 10, 12, 3
@@ -28,10 +28,10 @@ _KIND_WEIGHTS = {
 }
 
 
-def context_lines(project: Project, config: Config, query: str = "") -> list[Line]:
+def context_lines(project: Project, config: Config, query: str = "") -> list[MemoryLine]:
     """Best first. `part` is "digest" or "recent"; lines marked `keep` are the last to go."""
-    places = Places(project, config)
-    lines: list[Line] = []
+    places = MemoryFolders(project, config)
+    lines: list[MemoryLine] = []
     problems: list[str] = []
     if markdown_names(places.facts):
         lines += _fact_lines(project, places, query, problems)
@@ -47,7 +47,7 @@ def context_lines(project: Project, config: Config, query: str = "") -> list[Lin
     return lines
 
 
-def _fact_lines(project: Project, places: Places, query: str, problems: list[str]) -> list[Line]:
+def _fact_lines(project: Project, places: MemoryFolders, query: str, problems: list[str]) -> list[MemoryLine]:
     from relight.state.memory.facts import describe
     from relight.state.memory.lessons import living_facts
     from relight.state.memory.strength import is_held
@@ -70,7 +70,7 @@ def _fact_lines(project: Project, places: Places, query: str, problems: list[str
     return lines
 
 
-def _raise_matches(lines: list[Line], query: str) -> None:
+def _raise_matches(lines: list[MemoryLine], query: str) -> None:
     from relight.state.notebook.match import KEYWORD, scores
 
     found = {n: score % KEYWORD for n, score in scores([line["text"] for line in lines], query).items()}
@@ -79,7 +79,7 @@ def _raise_matches(lines: list[Line], query: str) -> None:
         line["weight"] = (line["weight"] + (1 + found[n] / best if n in found else 0)) / 3
 
 
-def _journal_lines(project: Project, config: Config, problems: list[str]) -> list[Line]:
+def _journal_lines(project: Project, config: Config, problems: list[str]) -> list[MemoryLine]:
     from relight.state.journal.replay import describe, replay
 
     journal = replay(project, config)
@@ -102,8 +102,8 @@ def _journal_lines(project: Project, config: Config, problems: list[str]) -> lis
     return lines
 
 
-def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]:
-    lines: list[Line] = []
+def _log_lines(project: Project, folder: str, problems: list[str]) -> list[MemoryLine]:
+    lines: list[MemoryLine] = []
     # Tomorrow counts too: a log that someone names by local time can be a day ahead of UTC.
     first, last = times.day(1), times.day(-1)
     names = [name for name in reversed(dated_logs(folder)) if first <= name[:10] <= last]
@@ -130,5 +130,5 @@ def _log_lines(project: Project, folder: str, problems: list[str]) -> list[Line]
 
 def _line(
     text: str, part: str, file: str, weight: float, line: int = 1, id: str = "", keep: bool = False
-) -> Line:
+) -> MemoryLine:
     return {"text": text, "part": part, "file": file, "line": line, "id": id, "weight": weight, "keep": keep}

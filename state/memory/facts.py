@@ -10,7 +10,7 @@ from relight.state.errors import BadInput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relight.state.layout import Places
+    from relight.state.layout import MemoryFolders
     from relight.state.memory.shapes import Evidence, Fact
     from relight.state.project import Project
 
@@ -29,12 +29,12 @@ _KEYS = (
 _EVIDENCE_KEYS = ("how", "time", "session", "ref", "quote")
 
 
-def read_facts(project: Project, places: Places) -> tuple[list[Fact], list[Problem]]:
+def read_facts(project: Project, places: MemoryFolders) -> tuple[list[Fact], list[Problem]]:
     """The durable facts as their files have them, and a message for each damaged file."""
     return read_folder(project, places.facts, parse, "facts")
 
 
-def read_candidates(project: Project, places: Places) -> tuple[list[Fact], list[Problem]]:
+def read_candidates(project: Project, places: MemoryFolders) -> tuple[list[Fact], list[Problem]]:
     return read_folder(project, places.candidates, parse, "candidates")
 
 
@@ -76,7 +76,7 @@ def path_in(folder: str, fact: Fact) -> str:
 
 
 def parse(path: str, shown_as: str) -> Fact:
-    document = frontmatter.Document(path, shown_as, _KEYS)
+    document = frontmatter.HeadedFile(path, shown_as, _KEYS)
     if not document.body:
         raise BadInput("holds no text", file=shown_as, line=1, fix="write the fact in it, or remove it")
     created = _instant(document, "created", document.text("created"))
@@ -112,14 +112,14 @@ def is_evidence(value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(value.get(key), str) for key in _EVIDENCE_KEYS)
 
 
-def _choice(document: frontmatter.Document, key: str, options: tuple[str, ...]) -> str:
+def _choice(document: frontmatter.HeadedFile, key: str, options: tuple[str, ...]) -> str:
     word = document.text(key, options[0]).lower()
     if word not in options:
         raise document.problem(key, f"cannot be {word!r}", "use one of: " + ", ".join(filter(None, options)))
     return word
 
 
-def _confidence(document: frontmatter.Document) -> float:
+def _confidence(document: frontmatter.HeadedFile) -> float:
     spelled = document.text("confidence", str(APPROVED_CONFIDENCE)).replace(",", ".")
     try:
         value = float(spelled.removesuffix("%")) / (100 if spelled.endswith("%") else 1)
@@ -130,7 +130,7 @@ def _confidence(document: frontmatter.Document) -> float:
     return value
 
 
-def _shelf(document: frontmatter.Document) -> str:
+def _shelf(document: frontmatter.HeadedFile) -> str:
     spelled = document.text("shelf", "standing")
     if spelled.lower() in ("standing", "event"):
         return spelled.lower()
@@ -139,7 +139,7 @@ def _shelf(document: frontmatter.Document) -> str:
     return "until " + _instant(document, "shelf", spelled[6:].strip())[:10]
 
 
-def _instant(document: frontmatter.Document, key: str, spelled: str) -> str:
+def _instant(document: frontmatter.HeadedFile, key: str, spelled: str) -> str:
     if not spelled or (times.day_in_name(spelled) and len(spelled) == 20 and spelled.endswith("Z")):
         return spelled
     from relight.state.dates import normal_instant
@@ -150,7 +150,7 @@ def _instant(document: frontmatter.Document, key: str, spelled: str) -> str:
         raise document.problem(key, f"{spelled!r} {error}", "write it as YYYY-MM-DD") from None
 
 
-def _evidence(document: frontmatter.Document) -> list[Evidence]:
+def _evidence(document: frontmatter.HeadedFile) -> list[Evidence]:
     evidence: list[Evidence] = document.values.get("evidence") or []
     if not isinstance(evidence, list) or not all(map(is_evidence, evidence)):
         raise document.problem("evidence", "has a damaged item", "restore the item from git, or remove it")

@@ -35,7 +35,7 @@ _KNOWN_ERRORS = (
 
 
 @dataclass
-class Failure:
+class FailedRun:
     """`steps` are the events between the failure and `passed`, if it ever passed."""
 
     event: TraceEvent
@@ -66,9 +66,9 @@ class Failure:
         return f"{opening}, and passed after {' and '.join(done)}."
 
 
-def failures(events: list[TraceEvent]) -> Iterator[Failure]:
+def failures(events: list[TraceEvent]) -> Iterator[FailedRun]:
     """The failures in one conversation. A command that fails again before it passes counts once."""
-    unresolved: dict[str, Failure] = {}
+    unresolved: dict[str, FailedRun] = {}
     previous = ""
     for event in events:
         key = action(event) if "ok" in event and not _looks(event) else ""
@@ -81,7 +81,7 @@ def failures(events: list[TraceEvent]) -> Iterator[Failure]:
             if len(failure.steps) <= _MOST_STEPS or event["kind"] == "recalled":
                 failure.steps.append(event)
         if key and not event["ok"]:
-            unresolved.setdefault(key, Failure(event))
+            unresolved.setdefault(key, FailedRun(event))
         if key or event["kind"] == "edit":
             previous = key if key and not event["ok"] else ""
     yield from unresolved.values()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from relight.state import times, trace
 from relight.state.files import markdown_names
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.memory import facts
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ _SHOWN = 2
 _FAILURE_TAIL = 2000
 
 
-def living_facts(project: Project, places: Places) -> tuple[list[tuple[Fact, float]], list[Problem]]:
+def living_facts(project: Project, places: MemoryFolders) -> tuple[list[tuple[Fact, float]], list[Problem]]:
     """Each fact that is not stale, with its confidence today; and the damaged files."""
     from relight.state.memory.strength import Strength
 
@@ -34,7 +34,7 @@ def living_facts(project: Project, places: Places) -> tuple[list[tuple[Fact, flo
 
 def for_failure(project: Project, config: Config, session: str, command: str, output: str) -> list[str]:
     """Lines to show after a failed command. Reflection credits those memories if the command then passes."""
-    places = Places(project, config)
+    places = MemoryFolders(project, config)
     if not markdown_names(places.facts):
         return []
     from relight.state.redact import redact

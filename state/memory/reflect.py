@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from relight.state import git, trace
 from relight.state.compare import SAME
 from relight.state.memory import sayings
-from relight.state.memory.failures import Failure, action, error_line, failures
+from relight.state.memory.failures import FailedRun, action, error_line, failures
 from relight.state.memory.lessons import bearing_on
 from relight.state.memory.origin import Origins, source_of
 from relight.state.memory.propose import draft, evidence_from, propose
@@ -100,7 +100,7 @@ def _learn_from_words(store: Store, event: TraceEvent, origins: Origins) -> None
                 offer(store, draft(text, kind, source, [evidence_from(event, "stated", text)]))
 
 
-def _learn_from_fix(store: Store, failure: Failure, origins: Origins) -> None:
+def _learn_from_fix(store: Store, failure: FailedRun, origins: Origins) -> None:
     text, remedies = failure.lesson(), failure.remedies()
     if not failure.passed or store.related(text, store.facts.values(), SAME):
         return  # Making a known mistake again is no confirmation of its lesson.
@@ -115,7 +115,7 @@ def _learn_from_fix(store: Store, failure: Failure, origins: Origins) -> None:
     offer(store, draft(text, "mistake", source_of(output) if output else "agent", evidence))
 
 
-def _blame(store: Store, failure: Failure) -> None:
+def _blame(store: Store, failure: FailedRun) -> None:
     event = failure.event
     earlier = [
         fact
@@ -131,7 +131,7 @@ def _blame(store: Store, failure: Failure) -> None:
             store.lines.append(f"The mistake of {fact['id']} recurred.")
 
 
-def _credit(store: Store, failure: Failure, passed: TraceEvent) -> None:
+def _credit(store: Store, failure: FailedRun, passed: TraceEvent) -> None:
     """Count a mended failure for the recalled memories that are about it, or about what mended it."""
     recalled = {name for step in failure.steps if step["kind"] == "recalled" for name in step.get("ids", ())}
     texts = [failure.event["text"], failure.event.get("output", "")]

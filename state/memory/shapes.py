@@ -39,7 +39,7 @@ class Fact(TypedDict):
     other_lines: list[str]
 
 
-class Line(TypedDict):
+class MemoryLine(TypedDict):
     """What memory offers to the context."""
 
     text: str

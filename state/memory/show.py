@@ -5,7 +5,7 @@ from __future__ import annotations
 from relight.state import prompts
 from relight.state.config import current_config
 from relight.state.errors import BadInput
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.memory import facts
 from relight.state.notebook.items import passages
 from relight.state.project import Project
@@ -17,7 +17,7 @@ def show(project: Project, wanted: str) -> str:
     config, _ = current_config(project)
     if found := passages(project, config, wanted):
         return "\n\n".join(found)
-    fact = facts.find(facts.read_facts(project, Places(project, config))[0], wanted.strip("[]# "))
+    fact = facts.find(facts.read_facts(project, MemoryFolders(project, config))[0], wanted.strip("[]# "))
     if fact is None and (said := prompts.find(project, wanted.strip("[]# ").lower())):
         return said
     if fact is None or facts.is_quarantined(fact):

@@ -12,7 +12,7 @@ from relight.state import files, stored, times
 from relight.state.cache import problem_of, read_folder
 from relight.state.compare import Statement, relation
 from relight.state.errors import BadInput
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.locks import Writing
 from relight.state.memory import changes, facts, index_file
 from relight.state.memory.shapes import Evidence, Fact
@@ -29,7 +29,7 @@ class Store:
 
     def __init__(self, project: Project, config: Config) -> None:
         self.project, self.config = project, config
-        self.places = Places(project, config)
+        self.places = MemoryFolders(project, config)
         self.strength = Strength(project, self.places)
         written, self.problems = facts.read_facts(project, self.places)
         waiting, damaged = read_folder(project, self.places.candidates, facts.parse)

@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from relight.state.layout import Places
+    from relight.state.layout import MemoryFolders
     from relight.state.memory.shapes import Evidence, Fact
     from relight.state.project import Project
 
@@ -32,7 +32,7 @@ LOSSES = {"contradicted": 0.5, "recurred": 0.3, "unhelpful": 0.3}
 class Strength:
     """Judges facts as of today, in one project."""
 
-    def __init__(self, project: Project, places: Places) -> None:
+    def __init__(self, project: Project, places: MemoryFolders) -> None:
         daily = places.daily
         logs = dated_logs(daily) + dated_logs(os.path.join(daily, ARCHIVE))
         self._days_of_use = sorted({*trace.days(project), *map(times.day_in_name, logs)})

@@ -9,7 +9,7 @@ import os
 
 from relight.state import files, stored
 from relight.state.errors import BadInput
-from relight.state.layout import ARCHIVE, Places, dated_logs
+from relight.state.layout import ARCHIVE, MemoryFolders, dated_logs
 from relight.state.notebook.document import FOLDER, LOG_MARK, Document
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _LARGEST = 1 << 20
 
 
-def look(project: Project, places: Places, *, remember: bool = True) -> list[Document]:
+def look(project: Project, places: MemoryFolders, *, remember: bool = True) -> list[Document]:
     """A document without items for each folder that has lost files. Never fails."""
     try:
         known = _known(project)
@@ -74,7 +74,7 @@ def contents(project: Project) -> dict[str, bytes]:
     return {name: text.encode("latin-1") for name, text in kept.items()}
 
 
-def _changes(project: Project, places: Places, known: dict[str, Any]) -> dict[str, bytes | None]:
+def _changes(project: Project, places: MemoryFolders, known: dict[str, Any]) -> dict[str, bytes | None]:
     """The files that someone else has added or edited."""
     daily = places.daily
     paths = [

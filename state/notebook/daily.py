@@ -8,7 +8,7 @@ from relight.state import files, times
 from relight.state.cache import Cache
 from relight.state.encoding import SavedText
 from relight.state.errors import BadInput
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.notebook.document import LOG_MARK
 from relight.state.redact import redact
 from relight.state.text import shorten, without_escapes
@@ -30,7 +30,7 @@ def append_daily(project: Project, config: Config, text: str, author: str | None
     from relight.state.author import current_author
 
     instant = times.instant()
-    folder = Places(project, config).daily
+    folder = MemoryFolders(project, config).daily
     path = os.path.join(folder, f"{instant[:10]}.md")
     line = shorten(redact(f"{author or current_author()}: {text}"), _LINE_LIMIT)
     try:

@@ -13,7 +13,7 @@ from relight.state import files, stored
 from relight.state.dates import normal_instant
 from relight.state.encoding import decode_text
 from relight.state.errors import BadInput
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.locks import Writing
 from relight.state.project import Project
 from relight.state.recall.search import Searcher
@@ -50,7 +50,7 @@ def ingest(project: Project, config: Config, data: bytes, shown_as: str, name: s
     if len(data) > MAX_BYTES:
         raise BadInput(f"has more than {MAX_BYTES:,} bytes", file=shown_as, fix="split it")
     turns = _read_turns(decode_text(data, shown_as), shown_as)
-    folder = Places(project, config).ingested
+    folder = MemoryFolders(project, config).ingested
     stem = re.sub(r"[^\w-]+", "-", os.path.splitext(os.path.basename(name))[0], flags=re.ASCII).strip("-")
     path = os.path.join(folder, f"{stem[:60] or 'conversation'}-{files.digest(name)[:6]}.jsonl")
     with Writing(project, "ingest", timeout=600):

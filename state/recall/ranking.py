@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from relight.state import times
-from relight.state.layout import Places
+from relight.state.layout import MemoryFolders
 from relight.state.memory import facts
 
 TYPE_CHECKING = False
@@ -67,7 +67,7 @@ class Standing:
         from relight.state.memory import strength
 
         if self._strength is None:
-            places = Places(self._project, self._config)
+            places = MemoryFolders(self._project, self._config)
             self._strength = strength.Strength(self._project, places)
             known = (
                 facts.read_facts(self._project, places)[0] + facts.read_candidates(self._project, places)[0]
@@ -87,7 +87,7 @@ class Standing:
         if self._superseded is None:
             from relight.state.journal.entries import read_entries
 
-            entries = read_entries(self._project, Places(self._project, self._config))[0]
+            entries = read_entries(self._project, MemoryFolders(self._project, self._config))[0]
             self._superseded = {old for entry in entries for old in entry["supersedes"]}
         return self._superseded
 

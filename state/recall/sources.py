@@ -6,7 +6,7 @@ import os
 
 from relight.state import files, layout, prompts
 from relight.state.files import markdown_names
-from relight.state.layout import ARCHIVE, Places
+from relight.state.layout import ARCHIVE, MemoryFolders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Source:
 
 
 def list_sources(project: Project, config: Config) -> list[Source]:
-    places = Places(project, config)
+    places = MemoryFolders(project, config)
     daily = places.daily
     forms = {path: kind for kind, path in layout.sources(project, config) if os.path.exists(path)}
     for form, folder in (

@@ -30,7 +30,7 @@ _FAILURES_ALLOWED = 3
 _GATE_EVERY = 0.05
 
 
-class Keeper:
+class KeepWatch:
     def __init__(
         self, project: Project, life_id: str, poller: select.poll, exits: Exits, runner: Runner
     ) -> None:

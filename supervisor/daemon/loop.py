@@ -11,7 +11,7 @@ from relight.state.errors import RelightError, explain
 from relight.state.plan import load_plan, plan_file
 from relight.supervisor import rules
 from relight.supervisor.daemon import recovery
-from relight.supervisor.daemon.keeper import Keeper
+from relight.supervisor.daemon.keeper import KeepWatch
 from relight.supervisor.daemon.neighbours import Neighbours
 from relight.supervisor.daemon.parts import Parts
 from relight.supervisor.host import proc
@@ -48,7 +48,7 @@ class Supervisor(Parts):
     def run(self) -> str | None:
         """Until nothing is left to supervise. Returns the project's folder if it must start anew there."""
         runner = self.runner
-        keeper = Keeper(self.project, self.footing.life["id"], self.poller, self.exits, runner)
+        keeper = KeepWatch(self.project, self.footing.life["id"], self.poller, self.exits, runner)
         keeper.attend([], is_beat=False)
         recovery.recover(runner, is_first_of_life=self.is_first_of_life)
         self._reconcile()

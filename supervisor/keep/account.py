@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from relight.state.project import Project
-    from relight.supervisor.keep.shapes import Item, Summary
+    from relight.supervisor.keep.shapes import KeptItem, LifeAccount
 
 #: Each completes "..., because".
 REASONS = {
@@ -42,18 +42,18 @@ _ORDER = ("data", "path", "apt", "pip", "npm", "venv", "tool", "other", "file")
 _LIVES_BACK = 5
 
 
-def load(project: Project, number: int) -> Summary | None:
-    summary: Summary | None = stored.load_or_none(keep_state.summary_file(project, number))
+def load(project: Project, number: int) -> LifeAccount | None:
+    summary: LifeAccount | None = stored.load_or_none(keep_state.summary_file(project, number))
     return summary
 
 
-def before(project: Project, number: int, *, is_keeping: bool) -> Summary | None:
+def before(project: Project, number: int, *, is_keeping: bool) -> LifeAccount | None:
     """The previous life's. A life that was cut off in its restore has left none, so keeping looks further."""
     earlier = range(number - 1, 0, -1)[: _LIVES_BACK if is_keeping else 1]
     return next((summary for life in earlier if (summary := load(project, life))), None)
 
 
-def is_there(item: Item) -> bool:
+def is_there(item: KeptItem) -> bool:
     path, size, mtime = item["witness"]
     if item["kind"] == "path" and item["risk"] != "open":  # The image may have a folder of that name.
         return (os.path.islink(path) or os.path.ismount(path)) and os.path.exists(path)
@@ -64,16 +64,16 @@ def is_there(item: Item) -> bool:
     return size < 0 or (info.st_size, int(info.st_mtime)) == (size, mtime)
 
 
-def label(item: Item) -> str:
+def label(item: KeptItem) -> str:
     name = item["name"] if item["name"].isprintable() else ascii(item["name"])
     if item["place"] == "secrets":
         return f"the secret lines of {name}"
     return f"{name} {item['version']}" if item["version"] and item["kind"] != "apt" else name
 
 
-def in_words(items: Iterable[Item], most: int = 8) -> str:
+def in_words(items: Iterable[KeptItem], most: int = 8) -> str:
     """Such as "apt jq and 2 more; pip flask 3.0.3; /tmp/migrate.py"."""
-    kinds: dict[str, list[Item]] = {kind: [] for kind in _ORDER}
+    kinds: dict[str, list[KeptItem]] = {kind: [] for kind in _ORDER}
     for item in items:
         if not (item["minor"] and item["kind"] == "file"):
             kinds[item["kind"]].append(item)
@@ -86,14 +86,14 @@ def in_words(items: Iterable[Item], most: int = 8) -> str:
     return "; ".join(parts)
 
 
-def by_reason(items: Iterable[Item]) -> dict[str, list[Item]]:
-    groups: dict[str, list[Item]] = {}
+def by_reason(items: Iterable[KeptItem]) -> dict[str, list[KeptItem]]:
+    groups: dict[str, list[KeptItem]] = {}
     for item in items:
         groups.setdefault(item["risk"], []).append(item)
     return {risk: group for risk, group in groups.items() if in_words(group)}
 
 
-def warnings(items: Iterable[Item]) -> list[str]:
+def warnings(items: Iterable[KeptItem]) -> list[str]:
     """A sentence for each reason that a restart would take some of these, with the remedy."""
     return [
         f"a restart would take {in_words(group)}, because {REASONS[risk]}"
@@ -103,7 +103,7 @@ def warnings(items: Iterable[Item]) -> list[str]:
     ]
 
 
-def remedy(risk: str, group: list[Item], pattern: str = "{}") -> str:
+def remedy(risk: str, group: list[KeptItem], pattern: str = "{}") -> str:
     """The command that keeps the first of these, set into `pattern`; or "" if there is none."""
     if risk in NAMEABLE:
         return pattern.format(f"relight keep {quote(group[0]['name'])}")

@@ -17,7 +17,7 @@ from relight.supervisor.keep.places import OTHER_MANAGERS
 from relight.supervisor.keep.walk import Walk, lstat
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Item, Kind, Risk
+    from relight.supervisor.keep.shapes import KeptItem, Kind, Risk
 
 #: What is no install is kept only up to these sizes; `keep PATH` takes anything.
 LARGEST_FILE, LARGEST_FOLDER, FULLEST_FOLDER = 10 << 20, 50 << 20, 5000
@@ -30,13 +30,13 @@ _APT_MARKS = "/var/lib/apt/extended_states"
 Files = dict[str, os.stat_result]
 
 
-def key(item: Item) -> str:
+def key(item: KeptItem) -> str:
     return f"{item['kind']} {item['place']} {item['name']}"
 
 
 def new_item(
     kind: Kind, name: str, members: Files, *, risk: Risk = "", version: str = "", place: str = ""
-) -> Item:
+) -> KeptItem:
     newest = max(
         members, key=lambda path: (stat.S_ISREG(members[path].st_mode), members[path].st_mtime), default=""
     )
@@ -56,12 +56,12 @@ def new_item(
     }
 
 
-class Found:
+class AtRisk:
     """All that a restart would take, were nothing kept."""
 
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
-        self.items: dict[str, Item] = {}
+        self.items: dict[str, KeptItem] = {}
         self.members: dict[str, Files] = {}
         self.debs = debian.Database(walk.born) if walk.has_system else None
         #: Set while dpkg is at work: what changed after this time is left out.
@@ -90,7 +90,7 @@ class Found:
             if (database := lstat(path)) and database.st_ctime > walk.born and self.debs:
                 self.add(new_item("other", name, {path: database}, risk="unsupported"), {})
 
-    def add(self, item: Item, members: Files) -> None:
+    def add(self, item: KeptItem, members: Files) -> None:
         self.items[key(item)], self.members[key(item)] = item, members
 
     def cut_off(self, moment: float) -> None:

@@ -18,12 +18,12 @@ from relight.supervisor.life.by_hand import survey as by_hand
 
 if TYPE_CHECKING:
     from relight.state.shapes import KeepSettings
-    from relight.supervisor.keep.shapes import Item, Report, Restart
+    from relight.supervisor.keep.shapes import KeepReport, KeptItem, RestartAccount
 
 _LIVES_SHOWN = 20
 
 
-def report(project: Project, *, afresh: bool = False) -> Report:
+def report(project: Project, *, afresh: bool = False) -> KeepReport:
     """What the last look saw, for any caller that sees the mount; `afresh` looks now. Writes nothing."""
     plan, seen = load_plan(project), view.look(project)
     settings, number = keep_state.settings_of(plan), seen.life["number"] if seen.life else 0
@@ -43,7 +43,7 @@ def report(project: Project, *, afresh: bool = False) -> Report:
         trouble = progress["restore_trouble"] + progress["save_trouble"] + missed
         trouble += watch["trouble"] if (watch := conversation_watch.read(project)) else []
     store = shelter.store_folder(project)
-    restarts: list[Restart] = [
+    restarts: list[RestartAccount] = [
         {"life": life, "back": summary["back"], "lost": summary["lost"], "seconds": summary["seconds"]}
         for life, summary in summaries.items()
         if summary and (summary["back"] or summary["lost"])
@@ -67,7 +67,7 @@ def report(project: Project, *, afresh: bool = False) -> Report:
     }
 
 
-def _look(project: Project, settings: KeepSettings | None, saved: list[Item]) -> list[Item]:
+def _look(project: Project, settings: KeepSettings | None, saved: list[KeptItem]) -> list[KeptItem]:
     """An item counts as kept only if the last save had it as it is now."""
     as_saved = {(items.key(item), *item["witness"]): item for item in saved}
     found = survey(project, Disk(project), settings).items

@@ -15,13 +15,13 @@ from relight.supervisor.keep.disk import Disk, device
 from relight.supervisor.keep.unpack import Unpacker
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Index, Item, Risk
+    from relight.supervisor.keep.shapes import KeptItem, Risk, StoreIndex
 
 
 class Restore:
     """Safe to run again after a kill. A failure costs only the item that it hit."""
 
-    def __init__(self, project: Project, disk: Disk, index: Index, wiped: set[int | None]) -> None:
+    def __init__(self, project: Project, disk: Disk, index: StoreIndex, wiped: set[int | None]) -> None:
         self._disk, self._index, self._contents = disk, index, index["contents"]
         self._unpacker = Unpacker(project, disk, index, wiped)
         self._debs = debian.Database(disk.mark["born"])
@@ -47,14 +47,14 @@ class Restore:
             self._lay(in_etc, under_etc=True)
         self._unpacker.reader.close()
 
-    def _lay(self, items: dict[str, Item], *, under_etc: bool) -> None:
+    def _lay(self, items: dict[str, KeptItem], *, under_etc: bool) -> None:
         for key, item in items.items():
             self._lay_item(key, item)
         # After a failure it might take the old version of a package whose new one is missing.
         if all(self._contents["items"][key]["kind"] == "file" for key in self.lost):
             self._attempt([], lambda: self._unpacker.remove_what_was_removed(under_etc=under_etc))
 
-    def _lay_item(self, key: str, item: Item) -> None:
+    def _lay_item(self, key: str, item: KeptItem) -> None:
         entries = self._contents["entries"][key]
         newer = {path for path, entry in entries.items() if self._unpacker.is_newer_here(path, entry)}
         if newer:
@@ -65,7 +65,7 @@ class Restore:
             if path not in newer:
                 self._attempt([key], partial(self._unpacker.write, path, entry))
 
-    def _install_debs(self, debs: dict[str, Item]) -> None:
+    def _install_debs(self, debs: dict[str, KeptItem]) -> None:
         now, names = self._debs, self._contents["installed"]
         wanted = {key: item for key, item in debs.items() if not self._has_deb(item)}
         unwanted = [
@@ -87,7 +87,7 @@ class Restore:
         for key in wanted.keys() - self._in_place(wanted):
             self.lost.setdefault(key, "failed")
 
-    def _in_place(self, debs: dict[str, Item]) -> set[str]:
+    def _in_place(self, debs: dict[str, KeptItem]) -> set[str]:
         self._debs = debian.Database(self._disk.mark["born"])
         return {key for key, item in debs.items() if self._has_deb(item)}
 
@@ -97,7 +97,7 @@ class Restore:
             if blob and not isinstance(blob, str):
                 self._unpacker.reader.unpack(blob, file)
 
-    def _has_deb(self, item: Item) -> bool:
+    def _has_deb(self, item: KeptItem) -> bool:
         """In this version, or in one that this life has installed itself."""
         found = self._debs.installed.get(item["name"])
         return found is not None and (found.version == item["version"] or found.name in self._debs.changed)
@@ -105,7 +105,7 @@ class Restore:
     def _on_another_image(self) -> None:
         """Nothing is replaced or removed. What may not fit comes by name, the rest only into a free place."""
         is_same_runtime = not image.runtime_difference(self._contents["image"], self._disk)
-        by_name: dict[tuple[str, str], dict[str, Item]] = {}
+        by_name: dict[tuple[str, str], dict[str, KeptItem]] = {}
         rest = {}
         for key, item in self._contents["items"].items():
             if item["kind"] not in ("apt", "pip", "npm"):
@@ -125,7 +125,7 @@ class Restore:
             else:
                 self.lost[key] = "image"
 
-    def _fits(self, key: str, item: Item) -> bool:
+    def _fits(self, key: str, item: KeptItem) -> bool:
         entries, earlier = self._contents["entries"][key], self._contents["image"]
         if any(os.path.lexists(path) for path, entry in entries.items() if entry[5] is not None):
             return False
@@ -155,7 +155,7 @@ class Restore:
         return True
 
 
-def _is_in_image(item: Item, debs: debian.Database) -> bool:
+def _is_in_image(item: KeptItem, debs: debian.Database) -> bool:
     if item["kind"] == "apt":
         return item["name"] in debs.installed
     names = os.listdir(item["place"]) if os.path.isdir(item["place"]) else []

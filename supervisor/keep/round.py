@@ -20,7 +20,7 @@ from relight.supervisor.life.by_hand import revive
 
 if TYPE_CHECKING:
     from relight.state.shapes import KeepSettings
-    from relight.supervisor.keep.shapes import Index, Item, Mark, Risk, Summary
+    from relight.supervisor.keep.shapes import KeptItem, LifeAccount, Mark, Risk, StoreIndex
     from relight.supervisor.shapes import Life
 
 Arguments = TypeVarTuple("Arguments")
@@ -33,13 +33,13 @@ _HOSTS = "/etc/hosts"
 
 def survey(
     project: Project, disk: Disk, settings: KeepSettings | None, watch: Callable[[str], None] | None = None
-) -> items.Found:
+) -> items.AtRisk:
     """What has changed outside the mount. Whatever `settings` would not keep has its risk set."""
     named = [paths.resolve(path) for path in settings.get("paths", [])] if settings else []
     if watch:
         for folder in ["/var/lib/dpkg", _HOSTS, *map(os.path.dirname, named)]:
             watch(folder)
-    found = items.Found(Walk(project, disk, named, watch))
+    found = items.AtRisk(Walk(project, disk, named, watch))
     # A platform may write it after PID 1 has started, but does so before it lets the agent in.
     life, hosts = lives.current(project), lstat(_HOSTS)
     if life and hosts and hosts.st_mtime > life["started"] and found.walk.has_system:
@@ -71,7 +71,7 @@ class Round:
         self.paths = [paths.resolve(path) for path in settings.get("paths", [])] if settings else []
         self.progress = keep_state.read(project, life["id"]) or keep_state.blank(life["id"])
         self._stored = account.load(project, life["number"])
-        self.summary: Summary = {"items": [], "back": [], "lost": [], "seconds": 0.0, "trouble": []}
+        self.summary: LifeAccount = {"items": [], "back": [], "lost": [], "seconds": 0.0, "trouble": []}
         self.summary.update(self._stored or {})
 
     def bring_back(self) -> None:
@@ -83,8 +83,8 @@ class Round:
             began = time.monotonic()
             index = self._index_to_restore() if settings else None
             known, has_survived = self._known(index), self._has_disk_survived()
-            missing: list[Item] = []
-            present: list[Item] = []
+            missing: list[KeptItem] = []
+            present: list[KeptItem] = []
             for item in known:
                 (present if has_survived or account.is_there(item) else missing).append(item)
             failures = self._restore(index) if settings else None
@@ -153,7 +153,7 @@ class Round:
         is_marked = bool(self.disk.marks) and all(self.disk.marks.values())
         return previous is not None and is_marked and self.disk.mark["born"] < previous["started"]
 
-    def _known(self, index: Index | None) -> list[Item]:
+    def _known(self, index: StoreIndex | None) -> list[KeptItem]:
         """The last account, and all that is kept: a kill or a `git clean` can leave the account behind."""
         project, settings = self._project, self._settings
         earlier = account.before(project, self._life["number"], is_keeping=bool(settings))
@@ -163,14 +163,14 @@ class Round:
         known += earlier["items"] if earlier else ()
         return list({items.key(item): item for item in known}.values())
 
-    def _index_to_restore(self) -> Index | None:
+    def _index_to_restore(self) -> StoreIndex | None:
         try:
             return self._index()
         except (OSError, RelightError) as error:
             self.progress["restore_trouble"].append(explain(error))
             return None
 
-    def _restore(self, index: Index | None) -> dict[str, Risk] | None:
+    def _restore(self, index: StoreIndex | None) -> dict[str, Risk] | None:
         """Why items are not back, by key; None if nothing was to be restored."""
         project, disk, trouble, failures = self._project, self.disk, self.progress["restore_trouble"], None
         wiped = {number for number in disk.devices if not _is_up_to_date(disk.marks.get(number), index)}
@@ -190,7 +190,7 @@ class Round:
                 _collect(trouble, paths.put_back, project, disk, path)
         return failures
 
-    def _own(self, index: Index, owed: list[str]) -> None:
+    def _own(self, index: StoreIndex, owed: list[str]) -> None:
         """From here on this disk is the one that the store follows."""
         mark = self.disk.mark
         index["contents"]["owed"], index["generation"] = owed, index["generation"] + 1
@@ -198,7 +198,7 @@ class Round:
         self.disk.write_mark()
         _collect([], store.commit, self._project, index)  # The save that follows names a full mount.
 
-    def _save(self, found: items.Found, looked_at: float, *, take_over: bool) -> bool:
+    def _save(self, found: items.AtRisk, looked_at: float, *, take_over: bool) -> bool:
         if self._settings is None:
             return True
         if found.walk.is_cut_short:
@@ -219,7 +219,7 @@ class Round:
         save.run(looked_at)
         return not save.is_unsettled
 
-    def _index(self) -> Index | None:
+    def _index(self) -> StoreIndex | None:
         try:
             return store.load_index(self._project)
         except Damaged as error:
@@ -227,7 +227,11 @@ class Round:
             raise RelightError(f"{error.file} and its spare are damaged, so the store starts anew") from None
 
     def _settle_account(
-        self, missing: list[Item], present: list[Item], failures: dict[str, Risk] | None, seconds: float
+        self,
+        missing: list[KeptItem],
+        present: list[KeptItem],
+        failures: dict[str, Risk] | None,
+        seconds: float,
     ) -> None:
         self.summary["back"], self.summary["lost"], self.summary["seconds"] = [], [], round(seconds, 2)
         for item in missing:
@@ -258,11 +262,11 @@ class Round:
             self._stored = self.summary.copy()
 
 
-def _is_up_to_date(mark: Mark | None, index: Index | None) -> bool:
+def _is_up_to_date(mark: Mark | None, index: StoreIndex | None) -> bool:
     return bool(mark and index and mark["store"] == index["id"] and mark["generation"] >= index["generation"])
 
 
-def _mark_unsaved(found: items.Found, earlier: list[Item]) -> None:
+def _mark_unsaved(found: items.AtRisk, earlier: list[KeptItem]) -> None:
     safe = {(items.key(item), *item["witness"]) for item in earlier if not item["risk"]}
     for key, item in found.items.items():
         if not item["risk"] and item["kind"] != "path" and (key, *item["witness"]) not in safe:

@@ -16,7 +16,7 @@ from relight.supervisor.keep import credentials, image, items, store, system
 from relight.supervisor.keep.disk import Disk
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Blob, Contents, Entry, Folder, Index, Item, Risk
+    from relight.supervisor.keep.shapes import Blob, Contents, Entry, Folder, KeptItem, Risk, StoreIndex
 
 DEFAULT_LIMIT = 4 << 30
 #: Of the mount's free space, for the notebook and the logs.
@@ -28,15 +28,15 @@ class Save:
     """`Save(...).run()`. It sets the risk of each item that it does not keep."""
 
     def __init__(
-        self, project: Project, disk: Disk, found: items.Found, index: Index | None, limit: int
+        self, project: Project, disk: Disk, found: items.AtRisk, index: StoreIndex | None, limit: int
     ) -> None:
         self._project, self._disk, self._found, self._index, self._limit = project, disk, found, index, limit
         self._packs = store.whole_packs(project, index) if index else {}
         self._before = index["contents"]["entries"] if index else {}
-        self._items: dict[str, Item] = {}
+        self._items: dict[str, KeptItem] = {}
         self._entries: dict[str, dict[str, Entry]] = {}
         self._withheld: set[str] = set()
-        self._writer = store.Writer(project)
+        self._writer = store.PackWriter(project)
         #: A file changed while it was read, so another look is due.
         self.is_unsettled = False
 
@@ -92,7 +92,7 @@ class Save:
                     self._carry(key)
                 used += _stored_bytes(self._entries.get(key, {}))
 
-    def _reusable(self, key: str, item: Item) -> dict[str, Entry]:
+    def _reusable(self, key: str, item: KeptItem) -> dict[str, Entry]:
         before = {path: entry for path, entry in self._before.get(key, {}).items() if self._is_stored(entry)}
         if item["kind"] == "apt":
             return {name: entry for name, entry in before.items() if name == _deb_name(item)}
@@ -103,12 +103,12 @@ class Save:
             if (entry := before.get(path)) and info.st_ctime < matched and tuple(entry[:5]) == _facts(info)
         }
 
-    def _fresh_bytes(self, key: str, item: Item, reused: dict[str, Entry]) -> int:
+    def _fresh_bytes(self, key: str, item: KeptItem, reused: dict[str, Entry]) -> int:
         if item["kind"] == "apt":
             return 0 if reused else item["bytes"]
         return sum(info.st_size for path, info in self._found.members[key].items() if path not in reused)
 
-    def _copy(self, key: str, item: Item, entries: dict[str, Entry]) -> Risk:
+    def _copy(self, key: str, item: KeptItem, entries: dict[str, Entry]) -> Risk:
         if item["kind"] == "apt" and not entries and self._found.debs:
             with tempfile.TemporaryFile() as deb:
                 try:
@@ -133,7 +133,7 @@ class Save:
             return "credential"
         return item["risk"] or "open"
 
-    def _copy_file(self, path: str, info: os.stat_result, item: Item) -> Entry | None:
+    def _copy_file(self, path: str, info: os.stat_result, item: KeptItem) -> Entry | None:
         if not stat.S_ISREG(info.st_mode):
             return *_facts(info), os.readlink(path) if stat.S_ISLNK(info.st_mode) else None
         short = self._found.walk.places.short(path)
@@ -157,7 +157,7 @@ class Save:
         file.seek(0)
         return credentials.holds_one(short, head)
 
-    def _withhold(self, path: str, info: os.stat_result, item: Item) -> None:
+    def _withhold(self, path: str, info: os.stat_result, item: KeptItem) -> None:
         self._withheld.add(path)
         if path == item["name"]:
             item["risk"] = "credential"
@@ -176,7 +176,7 @@ class Save:
         worn = {name for name, size in sizes.items() if live[name] < size * least_share or size < small}
         if not worn or self._writer.size + sum(live[name] for name in worn) > self._free_bytes():
             return
-        reader = store.Reader(self._project)
+        reader = store.PackReader(self._project)
         for key, entries in self._entries.items():
             self._entries[key] = entries = dict(entries)
             for path, entry in entries.items():
@@ -210,7 +210,7 @@ class Save:
         ):
             self._writer.abandon()
         else:
-            index: Index = {
+            index: StoreIndex = {
                 "id": earlier["id"] if earlier else files.random_id(),
                 "generation": earlier["generation"] + 1 if earlier else 1,
                 "born": mark["born"],
@@ -267,5 +267,5 @@ def _stored_bytes(entries: dict[str, Entry]) -> int:
     return sum(blob[2] for blob in map(_blob_of, entries.values()) if blob)
 
 
-def _deb_name(item: Item) -> str:
+def _deb_name(item: KeptItem) -> str:
     return f"{item['name']}_{item['version']}.deb".replace(":", "_")

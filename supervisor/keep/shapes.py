@@ -28,7 +28,7 @@ Risk = Literal[
 ]
 
 
-class Item(TypedDict):
+class KeptItem(TypedDict):
     """One thing that appeared outside the mount, as a user would name it."""
 
     kind: Kind
@@ -41,12 +41,12 @@ class Item(TypedDict):
     witness: tuple[str, int, int]  # a file with its size and mtime, which tells whether the item is there
 
 
-class Summary(TypedDict):
+class LifeAccount(TypedDict):
     """One life's account, on the mount."""
 
-    items: list[Item]  # as last seen
-    back: list[Item]  # what the restart before this life took, and was restored
-    lost: list[Item]
+    items: list[KeptItem]  # as last seen
+    back: list[KeptItem]  # what the restart before this life took, and was restored
+    lost: list[KeptItem]
     seconds: float  # that the restore took
     trouble: list[str]
 
@@ -84,7 +84,7 @@ class Accounts(TypedDict):
 
 
 class Contents(TypedDict):
-    items: dict[str, Item]  # by `items.key`
+    items: dict[str, KeptItem]  # by `items.key`
     entries: dict[str, dict[str, Entry]]  # by item, then by path
     folders: dict[str, Folder]
     owed: list[str]  # items that a restore failed on; they stay stored for the next
@@ -93,7 +93,7 @@ class Contents(TypedDict):
     image: Image
 
 
-class Index(TypedDict):
+class StoreIndex(TypedDict):
     id: str
     generation: int
     born: float  # of the disk that saved it
@@ -101,10 +101,10 @@ class Index(TypedDict):
     contents: Contents
 
 
-class Restart(TypedDict):
+class RestartAccount(TypedDict):
     life: int  # the one that it began
-    back: list[Item]
-    lost: list[Item]
+    back: list[KeptItem]
+    lost: list[KeptItem]
     seconds: float
 
 
@@ -118,16 +118,17 @@ class Server(TypedDict):
     fix: str
 
 
-class Report(TypedDict):
+class KeepReport(TypedDict):
     """`relight keep --list --json`."""
 
     state: str  # as in `status --json`
     wiped: bool  # False where the system lies on the project's own disk, and so survives with it
-    kept: list[Item]
-    at_risk: list[Item]
-    passing: list[Item]  # logs and scratch files: a restart takes them too, which is no cause for a warning
+    kept: list[KeptItem]
+    at_risk: list[KeptItem]
+    #: Logs and scratch files: a restart takes them too, which is no cause for a warning.
+    passing: list[KeptItem]
     servers: list[Server]
     stored_bytes: int
     limit: int
     trouble: list[str]
-    restarts: list[Restart]  # the latest first
+    restarts: list[RestartAccount]  # the latest first

@@ -18,7 +18,7 @@ from relight.state.project import Project
 from relight.supervisor.keep import shelter
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Blob, Index
+    from relight.supervisor.keep.shapes import Blob, StoreIndex
 
 _CHUNK = 1 << 20
 _GZIP = 31
@@ -28,29 +28,31 @@ class DamagedBlob(Exception):
     """The message names the pack."""
 
 
-def load_index(project: Project) -> Index | None:
+def load_index(project: Project) -> StoreIndex | None:
     """Raises Damaged if its spare is damaged too."""
     index = stored.load(_index_file(project))
     if index is None:
         return None
-    unpacked: Index = index | {"contents": json.loads(zlib.decompress(base64.b64decode(index["contents"])))}
+    unpacked: StoreIndex = index | {
+        "contents": json.loads(zlib.decompress(base64.b64decode(index["contents"])))
+    }
     return unpacked
 
 
-def commit(project: Project, index: Index) -> None:
+def commit(project: Project, index: StoreIndex) -> None:
     """Make this the store's content, then drop the packs that it does not name."""
     packed = base64.b64encode(zlib.compress(json.dumps(index["contents"]).encode(), 3)).decode()
     stored.save(_index_file(project), {**index, "contents": packed}, durable=True)
     sweep(project, index)
 
 
-def sweep(project: Project, index: Index | None) -> None:
+def sweep(project: Project, index: StoreIndex | None) -> None:
     for name in files.list_folder(shelter.store_folder(project)):
         if name.endswith((".gz", ".tmp")) and name not in (index["packs"] if index else ()):
             files.remove(os.path.join(shelter.store_folder(project), name))
 
 
-def whole_packs(project: Project, index: Index) -> dict[str, int]:
+def whole_packs(project: Project, index: StoreIndex) -> dict[str, int]:
     """Those that are still there at their full size."""
     stamps = {name: files.stamp(os.path.join(shelter.store_folder(project), name)) for name in index["packs"]}
     return {name: stamp[1] for name, stamp in stamps.items() if stamp and stamp[1] == index["packs"][name]}
@@ -58,7 +60,7 @@ def whole_packs(project: Project, index: Index) -> dict[str, int]:
 
 def damage(project: Project) -> list[str]:
     """Read all that is stored, and name what a restore would fail on."""
-    index, reader, found = load_index(project), Reader(project), {}
+    index, reader, found = load_index(project), PackReader(project), {}
     with open(os.devnull, "wb") as nowhere:
         for key, entries in index["contents"]["entries"].items() if index else ():
             try:
@@ -75,7 +77,7 @@ def _index_file(project: Project) -> str:
     return os.path.join(shelter.store_folder(project), "index.json")
 
 
-class Reader:
+class PackReader:
     def __init__(self, project: Project) -> None:
         self._folder = shelter.store_folder(project)
         self._open: dict[str, IO[bytes]] = {}
@@ -111,7 +113,7 @@ class Reader:
             file.close()
 
 
-class Writer:
+class PackWriter:
     """One new pack, made when the first blob comes."""
 
     def __init__(self, project: Project) -> None:

@@ -17,7 +17,7 @@ from relight.state.errors import RelightError
 from relight.supervisor.keep import debian
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Accounts, Item
+    from relight.supervisor.keep.shapes import Accounts, KeptItem
 
 _SBIN = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #: Servers come back by their own commands, once their data is there.
@@ -125,7 +125,7 @@ def _without_manual_index() -> Iterator[None]:
             run(["touch", _INDEXES_MANUALS], as_root=True)
 
 
-def install_by_name(kind: str, place: str, items: list[Item]) -> None:
+def install_by_name(kind: str, place: str, items: list[KeptItem]) -> None:
     """From the registries, which know what fits this image."""
     prefix = place.rpartition("/lib/")[0]
     if kind == "apt":

@@ -17,7 +17,7 @@ from relight.supervisor.keep.places import Places
 from relight.supervisor.keep.walk import lstat
 
 if TYPE_CHECKING:
-    from relight.supervisor.keep.shapes import Entry, Index
+    from relight.supervisor.keep.shapes import Entry, StoreIndex
 
 
 class Misplaced(RelightError):
@@ -25,14 +25,14 @@ class Misplaced(RelightError):
 
 
 class Unpacker:
-    def __init__(self, project: Project, disk: Disk, index: Index, wiped: set[int | None]) -> None:
+    def __init__(self, project: Project, disk: Disk, index: StoreIndex, wiped: set[int | None]) -> None:
         """Only the devices in `wiped` are written to."""
         self._project, self._disk, self._wiped = project, disk, wiped
         self._folders, self._saved_since = index["contents"]["folders"], index["born"]
         self._places = Places()
         self._ready: set[str] = set()
         self._is_root = os.geteuid() == 0
-        self.reader = store.Reader(project)
+        self.reader = store.PackReader(project)
 
     def is_newer_here(self, path: str, entry: Entry) -> bool:
         """Whether this life, or a later build of the image, has put another file there."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     from relight.state.project import Project
-    from relight.supervisor.life.by_hand.shapes import Sighting, Watch
+    from relight.supervisor.life.by_hand.shapes import LastLook, Sighting
     from relight.supervisor.shapes import Life, Run, Unmanaged
 
 #: The PIDs above the caller that started the supervisor: the agent and its shells.
@@ -69,8 +69,8 @@ def save_again(project: Project, life: Life) -> None:
         stored.save(_mount_file(project, life["number"]), noted)
 
 
-def read_watch(project: Project, life: Life) -> Watch:
-    watch: Watch | None = stored.load_or_none(records.local_file(project, life, "by_hand.json"))
+def read_watch(project: Project, life: Life) -> LastLook:
+    watch: LastLook | None = stored.load_or_none(records.local_file(project, life, "by_hand.json"))
     if watch:
         return watch
     survivors = _survivors(project, life)
@@ -163,7 +163,7 @@ class Tracker:
             time.sleep(_SAMPLE)
             self.look(runs, _PATIENT_LOCK_SECONDS)
 
-    def find(self, runs: Mapping[str, Run]) -> Watch:
+    def find(self, runs: Mapping[str, Run]) -> LastLook:
         """Writes nothing."""
         from relight.supervisor.life import plan_copy
         from relight.supervisor.life.by_hand import calls, search
@@ -189,7 +189,7 @@ class Tracker:
     def put(self, sighting: Sighting) -> None:
         """Note this one, in place of what is noted of its process."""
 
-        def with_it() -> Watch:
+        def with_it() -> LastLook:
             watch = self.watch.copy()
             watch["noted"] = [one for one in watch["noted"] if one["pid"] != sighting["pid"]] + [sighting]
             watch["strangers"] = []  # A look may have met its children first.
@@ -197,7 +197,7 @@ class Tracker:
 
         self._change(with_it, _PATIENT_LOCK_SECONDS)
 
-    def _change(self, work_out: Callable[[], Watch], patience: float) -> None:
+    def _change(self, work_out: Callable[[], LastLook], patience: float) -> None:
         """Hooks, commands and the supervisor take turns. Out of turn, one would undo what another noted."""
         project, life = self._project, self._life
         project.make_local()

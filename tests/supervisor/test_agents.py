@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from relight.boot.agent import command, home, verdict
-from relight.boot.agent.claude import ClaudeCode
-from relight.boot.agent.codex import Codex
+from relight.boot.agent.claude import ClaudeCodeRun
+from relight.boot.agent.codex import CodexRun
 from relight.boot.agent.transcript import KEPT_CONVERSATIONS, Shelf
 from relight.state import environment
 from relight.state.errors import BadInput, FormatTooNew
@@ -205,7 +205,7 @@ def test_an_agent_keeps_a_clients_settings_but_not_its_callers_run_or_any_key():
 
 class Chat:
     def __init__(self, box, conversation="one"):
-        self.client, self.shelf = ClaudeCode(box.env, str(box.root)), Shelf(box.project)
+        self.client, self.shelf = ClaudeCodeRun(box.env, str(box.root)), Shelf(box.project)
         self.path = box.home / f".claude/projects/-work/{conversation}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.copy = box.root / f".relight/transcripts/claude/{conversation}/projects/-work/{self.path.name}"
@@ -258,7 +258,7 @@ def test_old_and_surplus_conversations_are_pruned_but_never_a_working_agents(box
     ],
 )
 def test_settings_are_kept_unless_they_hold_a_secret(box, text, is_kept):
-    client, shelf, path = Codex(box.env, "/"), Shelf(box.project), box.home / ".codex/config.toml"
+    client, shelf, path = CodexRun(box.env, "/"), Shelf(box.project), box.home / ".codex/config.toml"
     path.parent.mkdir()
     path.write_text(text)
     home.keep_settings(shelf, client)

@@ -10,7 +10,7 @@ from relight.state import files
 from relight.state.config import current_config
 from relight.state.encoding import decode_text
 from relight.state.errors import BadInput, RelightError
-from relight.state.layout import Places, sources
+from relight.state.layout import MemoryFolders, sources
 from relight.state.lines import common_runs, split_lines
 from relight.state.notebook import copies
 from relight.state.notebook.document import FOLDER, Document, Item, readable
@@ -47,7 +47,7 @@ def restore(project: Project, name: str | None = None, version: str | None = Non
     """Add back what the file lost last. Only a `version`, or a damaged file, makes it replace anything."""
     with NotebookEdit(project, "restore") as change:
         every = [change.load(kind, path) for kind, path in sources(project, change.config)]
-        folders = copies.look(project, Places(project, change.config))
+        folders = copies.look(project, MemoryFolders(project, change.config))
         document = _chosen(project, every + folders, name)
         change.what = f"restore {document.file}"
         if document.kind == FOLDER:

@@ -12,7 +12,7 @@ from relight.supervisor.life import records
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
-    from relight.supervisor.life.by_hand.shapes import Call
+    from relight.supervisor.life.by_hand.shapes import ShellCall
     from relight.supervisor.shapes import Life
 
 _LONGEST_LINE, _READ_BYTES = 100_000, 256 << 10
@@ -35,7 +35,7 @@ def witness(project: Project, life: Life, job: str, line: str, since: int) -> No
         _append(project, life, call, f"calls-of-{job}.jsonl")
 
 
-def witnessed(project: Project, life: Life, job: str) -> list[Call]:
+def witnessed(project: Project, life: Life, job: str) -> list[ShellCall]:
     path = records.local_file(project, life, f"calls-of-{job}.jsonl")
     return [
         {
@@ -49,15 +49,15 @@ def witnessed(project: Project, life: Life, job: str) -> list[Call]:
     ]
 
 
-def recent(project: Project, life: Life) -> tuple[list[Call], set[int]]:
+def recent(project: Project, life: Life) -> tuple[list[ShellCall], set[int]]:
     """Oldest first; and the PIDs above the hooks, which are the client and what runs it."""
     path = records.local_file(project, life, "calls.jsonl")
-    calls: list[Call] = []
-    still_open: dict[str, Call] = {}
+    calls: list[ShellCall] = []
+    still_open: dict[str, ShellCall] = {}
     callers: set[int] = set()
     for record in stored.read_records(path + ".1")[0] + stored.read_records(path)[0]:
         if "began" in record:
-            call: Call = {
+            call: ShellCall = {
                 "line": record["line"],
                 "cwd": record["cwd"],
                 "began": record["began"],

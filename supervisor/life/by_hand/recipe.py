@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from relight.state.project import Project
-    from relight.supervisor.life.by_hand.shapes import Call, Recipe
+    from relight.supervisor.life.by_hand.shapes import Recipe, ShellCall
 
 _AFTER_CALL = 5.0  # A daemon may fork for the last time after its command has returned.
 _LONG_AGO = 600.0
@@ -58,14 +58,14 @@ class Subject:
 class Match:
     """A typed command that started the subject."""
 
-    def __init__(self, call: Call, command: typed.Command, *, is_starter: bool) -> None:
+    def __init__(self, call: ShellCall, command: typed.Command, *, is_starter: bool) -> None:
         self.call, self.command, self.is_starter = call, command, is_starter
 
 
 class Typed:
     """The agent's calls, each read when it is first needed."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[ShellCall]) -> None:
         self._calls = calls
         self._commands: dict[tuple[str, str], list[typed.Command]] = {}
 
@@ -90,7 +90,7 @@ class Typed:
         return found
 
 
-def may_outlast(call: Call) -> bool:
+def may_outlast(call: ShellCall) -> bool:
     line = call["line"].replace("&&", "").replace(">&", "")
     return call["in_background"] or any(sign in line for sign in ("&", "tmux", "screen", "setsid"))
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Mapping, Sequence
 
     from relight.state.project import Project
-    from relight.supervisor.life.by_hand.shapes import Call, Sighting, Watch
+    from relight.supervisor.life.by_hand.shapes import LastLook, ShellCall, Sighting
     from relight.supervisor.shapes import Life, Run
 
 # Patterns over a program's name.
@@ -56,7 +56,12 @@ _LIMIT = 50
 
 class Search:
     def __init__(
-        self, project: Project, life: Life, watch: Watch, calls: Sequence[Call], callers: Collection[int]
+        self,
+        project: Project,
+        life: Life,
+        watch: LastLook,
+        calls: Sequence[ShellCall],
+        callers: Collection[int],
     ) -> None:
         self._project, self._life, self._callers = project, life, callers
         self._typed, self._listeners = recipe.Typed(calls), activity.Listeners()
@@ -68,7 +73,7 @@ class Search:
         recently = activity.ticks_now() - activity.ticks(_SETTLED)
         self._is_unsettled = any(call["began"] > recently and recipe.may_outlast(call) for call in calls)
 
-    def run(self, managed: Collection[int | None], agents: Mapping[str, Run]) -> Watch:
+    def run(self, managed: Collection[int | None], agents: Mapping[str, Run]) -> LastLook:
         pids, leads = set(proc.pids()), dict.fromkeys(agents, membership.NO_LEADS)
         members = membership.find_members(self._life["id"], leads) if agents else {}
         in_jobs = {member.pid for name in agents for member in members.get(name, ())}
@@ -356,7 +361,7 @@ def _was_typed(typed: recipe.Typed, subject: recipe.Subject, *, is_orphan: bool)
     return match is not None and (title[0] != "npm" or title[-1] in match.command.words)
 
 
-def _as_call(shell: proc.Process) -> Call:
+def _as_call(shell: proc.Process) -> ShellCall:
     line, cwd = shell_line(proc.command_line(shell.pid)), recipe.Subject(shell).folder
     return {"line": line, "cwd": cwd, "began": shell.ticks, "ended": None, "in_background": True}
 

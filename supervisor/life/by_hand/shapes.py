@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 from relight.state.shapes import Environment
 
 
-class Call(TypedDict):
+class ShellCall(TypedDict):
     """A shell command that the agent's client ran. Times are in the ticks that processes start at."""
 
     line: str
@@ -57,7 +57,7 @@ class Sighting(TypedDict):
     declined: NotRequired[bool]  # `keep --remove` named it
 
 
-class Watch(TypedDict):
+class LastLook(TypedDict):
     """What the last look found, on local storage."""
 
     noted: list[Sighting]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from relight.supervisor.life.by_hand.shapes import Sighting
 
 
-class Row(NamedTuple):
+class ProcessRow(NamedTuple):
     name: str
     command: list[str]
     pid: int
@@ -27,7 +27,7 @@ class Row(NamedTuple):
     fix: str  # a command that makes it return, if one is needed and known
 
 
-def survey(project: Project, *, afresh: bool = True) -> list[Row]:
+def survey(project: Project, *, afresh: bool = True) -> list[ProcessRow]:
     """Writes nothing. Without `afresh` it gives what the supervisor or a hook saw last."""
     seen = view.look(project)
     if seen.life and not seen.here and seen.is_watched:
@@ -77,17 +77,19 @@ def as_service(project: Project, process: proc.Process) -> tuple[dict[str, Any],
     return values, environment.restore(made["environment"], project.root) | secrets
 
 
-def _row(one: Sighting) -> Row:
+def _row(one: Sighting) -> ProcessRow:
     label, data = advice.label(one), list(one.get("data", ()))
     adopt = f"relight adopt {one['pid']} {one['name']}"
     facts = (one["name"], one["command"], one["pid"], one["ticks"], one.get("listens", []))
     if "recipe" in one and not one["recipe"]["is_whole"]:
         text = f"{label} would be lost: its full command is not known, or holds a secret."
-        return Row(*facts, "lost", data, text, "")
+        return ProcessRow(*facts, "lost", data, text, "")
     if data and not one.get("declined"):
-        return Row(*facts, "needs_data", data, advice.on_data(one), "")
+        return ProcessRow(*facts, "needs_data", data, advice.on_data(one), "")
     if unmanaged.returns(one):
-        return Row(*facts, "returns", data, f"{label} comes back after a restart.", "")
+        return ProcessRow(*facts, "returns", data, f"{label} comes back after a restart.", "")
     if one.get("is_server") and not one.get("kept"):
-        return Row(*facts, "lost", data, f"{label} would be lost in a restart.", "relight keep")
-    return Row(*facts, "offered", data, f"{label} would be offered after a restart, and not started.", adopt)
+        return ProcessRow(*facts, "lost", data, f"{label} would be lost in a restart.", "relight keep")
+    return ProcessRow(
+        *facts, "offered", data, f"{label} would be offered after a restart, and not started.", adopt
+    )

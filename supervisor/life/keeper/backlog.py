@@ -7,7 +7,7 @@ import os
 import time
 
 from relight.supervisor.life.keeper.log_file import Chunk
-from relight.supervisor.life.keeper.unit_log import LATEST_BYTES, Places, UnitLog, gap
+from relight.supervisor.life.keeper.unit_log import LATEST_BYTES, LogPlaces, UnitLog, gap
 
 _MOST_THREADS = 8
 _MOST_BYTES = 64 << 20  # for each unit, however large `log_size` is
@@ -36,7 +36,7 @@ class _Queue:
 
 
 class Backlog:
-    def __init__(self, places: Places, wake: int) -> None:
+    def __init__(self, places: LogPlaces, wake: int) -> None:
         """`wake` is written to whenever the main thread may have something to decide."""
         self._places, self._wake = places, wake
         self._lock = _thread.allocate_lock()

@@ -10,7 +10,7 @@ import time
 from relight.supervisor.life.keeper import CONTROL, PIPE, PIPE_BYTES, SETTINGS, START
 from relight.supervisor.life.keeper.backlog import Backlog
 from relight.supervisor.life.keeper.log_file import FRESH_LINE, MARK
-from relight.supervisor.life.keeper.unit_log import Places
+from relight.supervisor.life.keeper.unit_log import LogPlaces
 
 _MOST_OF_A_START = 8 << 20
 _READ = os.O_RDONLY | os.O_NONBLOCK
@@ -34,7 +34,7 @@ class Keeper:
         self._woken, wake = os.pipe()
         os.set_blocking(wake, False)
         self._poller.register(self._woken, select.POLLIN)
-        self._places = Places()
+        self._places = LogPlaces()
         self._backlog = Backlog(self._places, wake)
         self._pipes: dict[str, int] = {}
         self._names: dict[int, str] = {}

@@ -17,7 +17,7 @@ _CHECK_EVERY = 1.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 
 
-class Places:
+class LogPlaces:
     """What the supervisor has said of the project, in a file that outlives it."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Places:
 class UnitLog:
     """Every method may wait for the mount, so they are called from a worker thread, one at a time."""
 
-    def __init__(self, name: str, places: Places) -> None:
+    def __init__(self, name: str, places: LogPlaces) -> None:
         self._name, self._places = name, places
         self._file: LogFile | None = None
         self._next_check, self._pause = 0.0, _FIRST_PAUSE
