@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PART_TITLES = {
     "digest": "## Notes and memory",
     "active": "## Active work",
-    "stubs": "## Inactive: idle, earlier or withdrawn",
+    "stubs": "## Older, idle or withdrawn",
     "recent": "## Recent activity",
 }
 _ASKED_FIRST, _ASKED = 5, 25

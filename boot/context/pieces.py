@@ -77,14 +77,9 @@ class ItemPiece(Piece):
             text, form = (f"{cut} [{item.id}]", form) if cut else (text, FULL)
         if item.shape == "code":
             return "  " * self.depth * (form < FULL) + text, form
-        # A detail of open work is no task of its own. Prose among open work, or a remark among finished
-        # work, may be anything: the heading above it says all that is known.
-        is_unsure = item.status == "done" or (item.shape == "paragraph" and item.status in UNFINISHED)
-        is_plain = (is_unsure and not item.is_stated) or (item.role == "detail" and item.status == "open")
-        box = "" if is_plain else _BOXES.get(item.status, "")
-        if item.status == "superseded" and item.age and item.role in ("work", "later", "detail"):
-            box = "[earlier plan] "
-        elif item.status == "cancelled" and item.number is not None:
+        # A status that was only inferred sets the rank. The writer's heading above it says all that is known.
+        box = _BOXES.get(item.status, "") if item.is_stated else ""
+        if box and item.status == "cancelled" and item.number is not None:
             box = "[retired] "
         if item.shape in ("title", "heading"):
             return f"{'#' * min(4 + self.depth, 6)} {box}{text}", form

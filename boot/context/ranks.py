@@ -70,7 +70,7 @@ def class_of(item: Item, kind: str, has_children: bool) -> str:
         is_lone_sentence = not has_children and (item.shape != "heading" or item.text.count(" ") > 3)
         return "withdrawn" if item.status in WITHDRAWN else "narrative" if is_lone_sentence else ""
     if item.status in WITHDRAWN:
-        return "earlier plan" if item.age and item.role == "work" else "withdrawn"
+        return "withdrawn"
     if item.pinned and item.status != "done":
         return "pinned"
     if kind in MANUAL_KINDS:

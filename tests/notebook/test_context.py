@@ -200,7 +200,7 @@ def test_items_sink_as_they_lie_idle_but_a_holiday_ages_nothing(book):
     assert [why[text] for text in ("ancient", "middling", "fresh")] == [
         f"narrative, {t}" for t in ("hard", "soft", "active")
     ]
-    assert context.index("fresh") < context.index("## Inactive") < context.index("middling")
+    assert context.index("fresh") < context.index("## Older") < context.index("middling")
     assert "is 365 days old" in context
 
 
@@ -456,7 +456,7 @@ def test_a_huge_backlog_leaves_room_for_git_and_the_first_lessons(book):
     book.put("state", "## Blocked\n- The audit\n## Pending\n" + lines(600, "task"))
     book.put("notes", lines(200, "Never do"))
     context = book.context()
-    for words in ("[blocked] The audit", "Branch trunk", "Keep the notebook as you work", "task number 0 "):
+    for words in ("Blocked\n- The audit", "Branch trunk", "Keep the notebook as you work", "task number 0 "):
         assert words in context
     assert context.count("task number") > 2 * context.count("Never do number") > 30
 

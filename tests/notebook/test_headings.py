@@ -41,5 +41,33 @@ def test_an_item_takes_no_status_that_its_subject_or_its_own_words_contradict(bo
 def test_the_context_marks_no_item_on_the_strength_of_a_heading_that_may_not_mean_it(book):
     book.put("state", "## Search DONE\n- [x] Rank\n- Ask Ann\n## Next\nThe lid was a chore.\n- Paint\n")
     lines = book.context().split("\n")
-    for line in ("#### [x] Search DONE", "- [x] Rank", "- Ask Ann", "The lid was a chore.", "- [ ] Paint"):
+    for line in ("#### [x] Search DONE", "- [x] Rank", "- Ask Ann", "The lid was a chore.", "- Paint"):
         assert line in lines
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("## Blockers\n- The key turned up again", "- The key turned up again"),
+        ("## Dropped\n- Gilt hinges", "- Gilt hinges"),
+        ("## Next\n### Hang the gate\nIt is heavy.", "##### Hang the gate"),
+        ("## Next\n### Hang the gate\n- [x] Hinges", "##### Hang the gate"),
+        ("## Next\n- Latch: Fixed the spring", "- Latch: Fixed the spring"),
+        ("All is well. TODO: oil it.", "All is well. TODO: oil it."),
+        ("## Blockers\n- [ ] The key", "- [blocked] The key"),
+        ("## Done\n- Latch (deferred)", "- [ ] Latch (deferred)"),
+        ("## Next\n### Hang the gate\n**Status:** done", "##### [x] Hang the gate"),
+    ],
+)
+def test_a_mark_stands_only_where_the_writer_stated_the_status(book, text, line):
+    book.put("state", text + "\n")
+    assert line in book.context().split("\n")
+
+
+@pytest.mark.parametrize("level", ["##", "###"])
+def test_an_earlier_plan_stands_unmarked_under_its_date(book, level):
+    plans = {"2025-03-01": "Dig the holes", "2025-03-08": "Set the posts"}
+    book.put("handover", "".join(f"## {day}\n{level} Next\n- {task}\n" for day, task in plans.items()))
+    context = book.context()
+    for day, task in plans.items():
+        assert f"#### {day}\n##### Next\n- {task}\n" in context

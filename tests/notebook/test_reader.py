@@ -160,14 +160,21 @@ def test_the_newest_handover_wins_in_either_order(dates, newest_first):
     items = read_items("\n".join(entries if newest_first else entries[::-1]), "handover", "f.md")
     assert {each.text: each.status for each in items if each.shape == "item"} == {
         "new": "open",
-        "old": "superseded",
+        "old": "info",
     }
 
 
 def test_an_unticked_box_in_an_old_log_entry_stays_open():
     log = "## Session 1\n- [ ] widget\n\nNext:\n- gadget\n\n## Session 2\nNext:\n- gizmo\n"
     statuses = {each.text: each.status for each in read_items(log, "state", "f.md") if each.shape == "item"}
-    assert statuses == {"widget": "open", "gadget": "superseded", "gizmo": "open"}
+    assert statuses == {"widget": "open", "gadget": "info", "gizmo": "open"}
+
+
+@pytest.mark.parametrize("kind", ["state", "handover"])
+def test_an_entry_without_a_plan_leaves_the_last_plan_standing(kind):
+    log = "## Session 1\nNext:\n- gadget\n\n## Session 2\nNext:\n- widget\n\n## Session 3\nSwept up.\n"
+    statuses = {each.text: each.status for each in read_items(log, kind, "f.md") if each.shape == "item"}
+    assert statuses == {"gadget": "info", "widget": "open"}
 
 
 def test_nesting_past_the_parsers_limit_loses_no_line():

@@ -37,7 +37,7 @@ class DatedHeading:
 
 
 def find_entries(items: list[Item]) -> dict[int, DatedHeading]:
-    """Entries by the index of their heading, and of each sibling heading that belongs to one."""
+    """Entries by the index of their heading. A sibling heading that belongs to one is moved under it."""
     siblings: dict[int, list[int]] = defaultdict(list)
     for index, item in enumerate(items):
         if item.shape == "heading":
@@ -54,9 +54,9 @@ def find_entries(items: list[Item]) -> dict[int, DatedHeading]:
             title = plain(items[index].text)
             if _EARLIER.match(title) and index not in entries:
                 found[index] = DatedHeading(index, is_session=True, age=len(entries) + 1)
-            elif current and repeats[title] > 1:
-                found[index] = current
-    _age_archives(items, [entry for index, entry in found.items() if entry.index == index])
+            elif current and repeats[title] > 1 and index not in entries:
+                items[index].parent = current.index
+    _age_archives(items, list(found.values()))
     return found
 
 

@@ -179,4 +179,4 @@ def _withdraw_superseded(items: list[Item]) -> None:
     for item in items:
         above = items[item.parent] if item.parent >= 0 else None
         if item.number in replaced or (above and item.number is None and above.number in replaced):
-            item.status = "superseded"
+            item.status, item.is_stated = "superseded", True

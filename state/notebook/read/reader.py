@@ -2,7 +2,7 @@
 
 Roles: work, later (work for some day), detail (of work), loose end, objective, focus, constraint, decision,
 lesson (its rule), story (of a lesson), caution, problem, dependency, file, summary, history, narrative,
-reference.
+reference, earlier plan.
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ from relight.state.dates import find_time
 from relight.state.notebook.document import UNFINISHED, Item
 from relight.state.notebook.read import lessons, marks
 from relight.state.notebook.read.blocks import HEADINGS, cells, read_blocks
-from relight.state.notebook.read.entries import DatedHeading, find_entries
-from relight.state.notebook.read.sections import Scope, boxes_below, is_task, read_heading
+from relight.state.notebook.read.entries import find_entries
+from relight.state.notebook.read.sections import Scope, boxes_below, is_task, read_heading, status_below
 from relight.state.notebook.read.statements import read_statement
 from relight.state.notebook.read.vocabulary import plain
 from relight.state.redact import redact
@@ -38,7 +38,7 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
     items = read_blocks(text)
     entries = find_entries(items)
     scopes = {-1: Scope("lessons" if kind == "notes" else "")}
-    planned: list[tuple[Item, DatedHeading]] = []
+    planned: list[tuple[Item, bool]] = []
     names = []
     boxes = boxes_below(items)
     for index, item in enumerate(items):
@@ -51,25 +51,25 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
         box = _clean(item)
         stated, name = _own_status(items, item, box, scope)
         names.append(name)
+        said = stated or status_below(items, index)
         if not stated and boxes[index] == {"done"}:
             if item.shape == "heading" and is_task(item, scope):
                 stated = "done"
             elif item.shape == "item" and scope.section == "pending":
                 stated = "info"  # Its steps are ticked, but they may not be all of it.
         if item.shape in (*HEADINGS, "label"):
-            scope = read_heading(items, index, scope, stated, is_entry=bool(entry and entry.index == index))
+            scope = read_heading(items, index, scope, stated, is_entry=bool(entry))
         else:
             scope = read_statement(item, scope, stated, boxed=bool(box))
-        scopes[index] = scope
+        scopes[index], item.is_stated = scope, bool(box) or item.status == said
         if item.shape == "label" and any(
             _is_heading_beside(item, each) for each in items[index + 1 : index + 2]
         ):
             scopes[item.parent] = scope  # It introduces the headings that follow.
         if item.status in UNFINISHED and scope.entry and scope.entry.is_session:
             # A handover is rewritten as a whole; elsewhere an unticked box is kept up to date.
-            is_kept_up = marks.tagged_status(item.text) or (box and kind != "handover")
-            planned += [] if is_kept_up and scope.entry.age else [(item, scope.entry)]
-    _supersede_old_plans(planned, kind)
+            planned.append((item, bool(marks.tagged_status(item.text) or (box and kind != "handover"))))
+    _set_earlier_plans_aside(planned)
     lessons.mark_lessons(items, [scopes[index].section == "lessons" for index in range(len(items))], kind)
     _date_lessons(items)
     _name(items, names, file)
@@ -127,11 +127,12 @@ def _own_status(items: list[Item], item: Item, box: str, scope: Scope) -> tuple[
     return marks.tagged_status(item.text) or box or struck or status, " ".join(row)
 
 
-def _supersede_old_plans(planned: list[tuple[Item, DatedHeading]], kind: str) -> None:
-    """What an earlier session meant to do next is replaced by what the newest one says."""
-    if kind == "handover" or any(not item.age for item, _ in planned):
-        for item, entry in planned:
-            item.status = "superseded" if entry.age else item.status
+def _set_earlier_plans_aside(planned: list[tuple[Item, bool]]) -> None:
+    """What a session meant to do before the newest plan was made may be done, dropped or still open."""
+    newest = min((item.age for item, _ in planned), default=0)
+    for item, is_kept_up in planned:
+        if item.age > newest and not is_kept_up:
+            item.status, item.role = "info", "earlier plan"
 
 
 def _date_lessons(items: list[Item]) -> None:

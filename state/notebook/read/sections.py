@@ -54,7 +54,7 @@ def read_heading(items: list[Item], index: int, scope: Scope, stated: str, *, is
         item, scope, "" if is_entry or is_statement else section_of(item.text), stated, words
     )
     if not section and not stated and scope.section != "lessons":
-        stated = _status_below(items, index)
+        stated = status_below(items, index)
     # "Roadmap CLOSED" is done. In "✅ Next steps" the tick is a picture.
     is_said = words > 3 or not marks.leading_symbol(item.text)
     is_overruled = stated == "done" and is_said and MEANING[section][0] in UNFINISHED
@@ -121,7 +121,7 @@ def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: b
     return scope
 
 
-def _status_below(items: list[Item], index: int) -> str:
+def status_below(items: list[Item], index: int) -> str:
     """A heading's status from a line such as "**Status:** done" right under it."""
     if items[index].shape == "heading":
         for below in items[index + 1 : index + 4]:

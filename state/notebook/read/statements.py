@@ -45,7 +45,6 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
         _settle_other(item, scope, tone)
     if item.status == "info" and item.paths and not item.verified and item.role == "file":
         item.verified = "?" if _SAYS_VERIFIED.search(item.text) else ""
-    item.is_stated = bool(stated)
     inherited = item.status if stated or scope.status else ""
     is_marked = boxed or marks.tagged_status(item.text)
     if item.status == "done" and not is_marked and names_open_work(item.text):
