@@ -19,6 +19,8 @@ def item(text, kind="state"):
         ("- [-] widget", "cancelled"),
         ("## 🔨 What's left\n- widget", "open"),
         ("##Next steps\n- widget", "open"),
+        ("=== NEXT STEPS ===\n- widget", "open"),
+        ("=== Hang the gate === (done)\n- widget", "done"),
         ("## Not yet done\n- widget", "open"),
         ("## Resolved blockers\n- widget", "done"),
         ("## Nächste Schritte\n- widget", "open"),

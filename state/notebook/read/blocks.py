@@ -23,6 +23,7 @@ _OWN_LINE = re.compile(rf"{_LABEL}|{_PLAIN_LABEL}|{_SYMBOL}|(?i:field[ _]note) "
 _LEAD_IN = re.compile(r".{1,100}[:：][*_]{0,2}")
 _BOLD_LINE = re.compile(r"\W{0,4}(?:\*\*|__)[^*\n]{1,80}(?:\*\*|__)[:：]?")
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d])")
+_RULED_HEADING = re.compile(r"^(={2,6}) (.{1,200}?) \1(?=\s*$| \()")
 _FRONT_MATTER_LINE = re.compile(r"[\w\"'-]+ ?[:=]")
 _GENERATED = ("<!-- relight:facts", "<!-- /relight:facts")
 _REPAIRS = 3
@@ -86,8 +87,8 @@ def _without_noise(source: list[str], *, conflicted: bool) -> list[str]:
             line = ""
         elif line.lstrip().startswith("<"):
             line = _WRAPPER_TAG.sub("", line)
-        elif line.startswith("##"):
-            line = _TIGHT_HEADING.sub(r"\1 ", line)
+        elif line.startswith(("##", "==")):
+            line = _RULED_HEADING.sub(lambda m: f"{'#' * len(m[1])} {m[2]}", _TIGHT_HEADING.sub(r"\1 ", line))
         lines.append(line.replace("\u00a0", " ").replace("\ufeff", ""))
     marks = [next((n for n, line in enumerate(lines) if line.startswith(mark)), -1) for mark in _GENERATED]
     if 0 <= marks[0] < marks[1]:  # Memory's own block only repeats facts that reach the context anyway.
