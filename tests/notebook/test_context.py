@@ -44,7 +44,7 @@ def test_a_notebook_that_fits_is_given_whole(book):
         f"# Shop\n\n## Oddments\n{story}\n\n```sh\nmake all\n```\n\n## Done\n- [x] first\n- ~~second~~\n",
     )
     booted = book.json("boot")
-    for text in (story, "```sh\nmake all\n```", "[x] first", "[cancelled] ~~second~~"):
+    for text in (story, "```sh\nmake all\n```", "[x] first", "- ~~second~~"):
         assert text in booted["context"]
     assert booted["omitted"] == []
     assert "Left out" not in booted["context"]

@@ -41,7 +41,7 @@ def test_an_item_takes_no_status_that_its_subject_or_its_own_words_contradict(bo
 def test_the_context_marks_no_item_on_the_strength_of_a_heading_that_may_not_mean_it(book):
     book.put("state", "## Search DONE\n- [x] Rank\n- Ask Ann\n## Next\nThe lid was a chore.\n- Paint\n")
     lines = book.context().split("\n")
-    for line in ("#### [x] Search DONE", "- [x] Rank", "- Ask Ann", "The lid was a chore.", "- Paint"):
+    for line in ("#### Search DONE", "- [x] Rank", "- Ask Ann", "The lid was a chore.", "- Paint"):
         assert line in lines
 
 
@@ -55,7 +55,10 @@ def test_the_context_marks_no_item_on_the_strength_of_a_heading_that_may_not_mea
         ("## Next\n- Latch: Fixed the spring", "- Latch: Fixed the spring"),
         ("All is well. TODO: oil it.", "All is well. TODO: oil it."),
         ("## Blockers\n- [ ] The key", "- [blocked] The key"),
-        ("## Done\n- Latch (deferred)", "- [ ] Latch (deferred)"),
+        ("## Done\n- **Latch (blocker):** oiled", "- **Latch (blocker):** oiled"),
+        ("## Next\n- [~] Gilt hinges: declined", "- [~] Gilt hinges: declined"),
+        ("## Next\n- ✅ Latch", "- ✅ Latch"),
+        (f"## Next\n- {'Latch ' * 20}— DONE", f"- [x] {'Latch ' * 20}— DONE"),
         ("## Next\n### Hang the gate\n**Status:** done", "##### [x] Hang the gate"),
     ],
 )

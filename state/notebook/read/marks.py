@@ -38,6 +38,9 @@ _SYMBOLS = (
     | dict.fromkeys("⛔⏸", "blocked")
 )
 CHECKBOX = re.compile(r"\[([ xX/~>?!✓✔✅-]?)\](?:\s+|$)")
+OWN_BOX = re.compile(
+    r"\[[/~>?]\](?= )"
+)  # Writers mean different things by these, so they are shown as typed.
 # The form that relight's own commands write. It outranks every other mark.
 TAG = re.compile(
     r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired|in force)"
@@ -150,6 +153,11 @@ def stated_status(text: str, box: str) -> str:
     if symbol == "done" and leading not in ("open", "blocked", "waiting"):
         return symbol
     return leading or _trailing_status(text, box) or symbol or box or _headline_status(text)
+
+
+def opens_with(status: str, text: str) -> bool:
+    """Whether its first words, which no cut takes away, give that status. Then it needs no mark."""
+    return bool(status) and not tagged_status(text) and stated_status(text[:100], "") == status
 
 
 def reports_done(text: str, shape: str) -> bool:

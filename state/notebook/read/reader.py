@@ -48,10 +48,10 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
             if scope.section == "history" and not entry.age:
                 scope = replace(scope, section="")
         item.age, item.touched = scope.age, -int(scope.entry.behind) if scope.entry else 0
-        box = _clean(item)
+        own_box, box = item.shape == "item" and marks.OWN_BOX.match(item.text), _clean(item)
         stated, name = _own_status(items, item, box, scope)
         names.append(name)
-        said = stated or status_below(items, index)
+        said = "" if marks.opens_with(stated, item.text) else stated or status_below(items, index)
         if not stated and boxes[index] == {"done"}:
             if item.shape == "heading" and is_task(item, scope):
                 stated = "done"
@@ -61,10 +61,10 @@ def read_items(text: str, kind: str, file: str) -> list[Item]:
             scope = read_heading(items, index, scope, stated, is_entry=bool(entry))
         else:
             scope = read_statement(item, scope, stated, boxed=bool(box))
-        scopes[index], item.is_stated = scope, bool(box) or item.status == said
-        if item.shape == "label" and any(
-            _is_heading_beside(item, each) for each in items[index + 1 : index + 2]
-        ):
+        scopes[index], item.is_stated = scope, not own_box and (bool(box) or item.status == said)
+        item.marker += f" {own_box[0]}" if own_box else ""
+        following = items[min(index + 1, len(items) - 1)]
+        if item.shape == "label" and following.shape == "heading" and following.parent == item.parent >= 0:
             scopes[item.parent] = scope  # It introduces the headings that follow.
         if item.status in UNFINISHED and scope.entry and scope.entry.is_session:
             # A handover is rewritten as a whole; elsewhere an unticked box is kept up to date.
@@ -86,10 +86,6 @@ def status_column(header: str, row: list[str]) -> int | None:
         if len(row[n]) < 20 and (marks.status_word(row[n]) or marks.CHECKBOX.fullmatch(row[n]))
     )
     return next(named, next(ends, None))
-
-
-def _is_heading_beside(item: Item, following: Item) -> bool:
-    return following.shape == "heading" and following.parent == item.parent >= 0
 
 
 def _clean(item: Item) -> str:
