@@ -85,3 +85,10 @@ def test_a_file_that_is_also_the_state_keeps_all_its_text(book):
         book.read("NOTES.md").startswith("# Notes\n\nWe met.\n")
         and "one" not in book.read("NOTES.md").split()
     )
+
+
+def test_the_last_plan_is_carried_over_although_a_later_entry_has_none(book):
+    earlier = "## Session 1 (2026-03-01)\n### Next\n- Lay the tiles\n\n"
+    book.put("handover", earlier + "## Session 2 (2026-03-02)\nWe swept the yard.\n")
+    book("handover", "Nothing moved")
+    assert book.statuses()["Lay the tiles"] == "open"

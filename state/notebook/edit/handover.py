@@ -74,7 +74,7 @@ def write(
         # A file that is also the state holds more than handovers.
         replaced = _replaced_lines(draft, signature, foreign=("handover", path) in sources(project, config))
         old = [item for item in draft.items if item.line in replaced and not item.age]
-        work = [item for item in old if item.status in UNFINISHED]
+        work = [item for item in draft.items if item.line in replaced and item.status in UNFINISHED]
         if not pending:
             sections["Pending"] = [_carried(draft, item) for item in work]
         elif work := [item for item in work if item.text not in map(one_line, pending)]:

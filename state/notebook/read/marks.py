@@ -38,9 +38,8 @@ _SYMBOLS = (
     | dict.fromkeys("⛔⏸", "blocked")
 )
 CHECKBOX = re.compile(r"\[([ xX/~>?!✓✔✅-]?)\](?:\s+|$)")
-OWN_BOX = re.compile(
-    r"\[[/~>?]\](?= )"
-)  # Writers mean different things by these, so they are shown as typed.
+# Writers mean different things by these, so they are shown as typed.
+OWN_BOX = re.compile(r"\[[/~>?]\](?= )")
 # The form that relight's own commands write. It outranks every other mark.
 TAG = re.compile(
     r" \((open|blocked|waiting for approval|done|cancelled|tried and failed|superseded|retired|in force)"
