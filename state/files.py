@@ -157,6 +157,8 @@ def make_folders(path: str, mode: int = 0o777, *, root: str = "") -> None:
     if path == root:
         os.stat(root)
         return
+    if os.path.isdir(path):
+        return  # The kernel answers this from its cache, but sends every mkdir to the mount.
     try:
         os.mkdir(path, mode)
     except FileExistsError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from relight.state import files
@@ -52,10 +51,11 @@ def cache_key(document: Document, data: bytes) -> str:
 
 def fill(project: Project, document: Document, cache: Cache, read: Callable[[], bytes | None]) -> Document:
     try:
-        data = read()
+        # The time comes first: after a read, the kernel would ask a far mount for it again.
+        stamp, data = files.stamp(document.path) if files.exists(document.path) else None, read()
         if data is None and not cache.last:
             return document
-        document.modified = 0.0 if data is None else os.stat(document.path).st_mtime
+        document.modified = 0.0 if data is None else stamp[2] / 1e9 if stamp else time.time()
         data = data or b""  # A file that has gone counts as emptied.
         key = cache_key(document, data)
         if not (known := cache.get(key)):

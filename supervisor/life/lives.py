@@ -96,7 +96,9 @@ def publish(project: Project, life: Life) -> None:
     elif found != life:
         stored.save(path, life)
         # Its id is all that leads to its processes, so one damaged file must not lose it.
-        files.write_atomic(path + ".spare", stored.encode(life), durable=False)
+        # In place, which saves round trips: while this one is torn, the first is whole.
+        with open(path + ".spare", "wb", buffering=0) as spare:
+            spare.write(stored.encode(life))
 
 
 def load(project: Project, number: int) -> Life | None:
