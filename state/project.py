@@ -232,6 +232,12 @@ def local_base(*, create: bool = False, executable: bool = False) -> str:
     raise RelightError(f"no writable local storage: relight needs one of {', '.join(_LOCAL_BASES)}")
 
 
+def local_bases_of(uid: int) -> list[str]:
+    """For root: the folders on local storage that another user's relight has made."""
+    folders = (f"{base}/relight-{uid}" for base in _LOCAL_BASES)
+    return [folder for folder in folders if os.path.isdir(folder) and os.lstat(folder).st_uid == uid]
+
+
 def _forbids_programs(folder: str) -> bool:
     try:
         return bool(os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0))

@@ -9,10 +9,14 @@ import os
 
 from relight.state import far
 from relight.state.errors import RelightError
-from relight.state.project import STATE_NAME, Project, default_folder, find_project
+from relight.state.project import STATE_NAME, Project, default_folder, find_project, local_bases_of
 
 _ROOTS_OWN = frozenset(("systemd", "panel", "supervise"))
 _ROOTS_OWN_OPTIONS = frozenset(("--system", "--all"))
+
+
+class NotRoots(RelightError):
+    """The owner's processes run, and there is no launcher through which to act as the owner."""
 
 
 def hand_to_owner(folder: str | None, arguments: list[str]) -> None:
@@ -27,9 +31,15 @@ def hand_to_owner(folder: str | None, arguments: list[str]) -> None:
             root = folder or default_folder(for_new=True)
         else:
             root = (None if folder else Project.launched_from) or find_project(folder).root
-        info = os.stat(os.path.join(root, STATE_NAME))
+        try:
+            info = os.stat(os.path.join(root, STATE_NAME))
+        except FileNotFoundError:
+            info = os.stat(root)
         if info.st_uid != 0:
             _become(Project(root), info.st_uid, info.st_gid, arguments)
+    except NotRoots:
+        if options[0] != "hook":  # Its validators must still answer.
+            raise
     except (OSError, RelightError):
         return  # The command itself says what is wrong.
 
@@ -49,13 +59,22 @@ def _become(project: Project, uid: int, gid: int, arguments: list[str]) -> None:
     from relight.supervisor.life import identity, lives
 
     # Some mounts show one owner whoever wrote, so the last life must have been that user's too.
-    last = next(iter(lives.recent(project)), None)
-    if last is None or last.get("uid") != uid or not os.path.exists(project.launcher):
+    # `git clean` takes its record from the mount, but not from that user's local storage.
+    bases = local_bases_of(uid)
+    noted = [life for base in bases for life in identity.noted_in(base, project)]
+    known = [*lives.recent(project)[:1], *noted]
+    last = max(known, key=lambda life: (identity.is_in_this_sandbox(life), life["started"]), default=None)
+    is_about_to_begin = last is None and bases and os.path.exists(project.state("plan.json"))
+    if not is_about_to_begin and (last is None or last.get("uid") != uid):
+        return
+    if not os.path.exists(project.launcher):
+        if last and identity.is_in_this_sandbox(last) and identity.processes(project, last):
+            raise NotRoots(identity.user_notice(last))
         return
     try:
         account = pwd.getpwuid(uid)
     except KeyError:
-        if not identity.is_in_this_sandbox(last):
+        if last and not identity.is_in_this_sandbox(last):
             return  # The mount has come back to a sandbox without that user.
         os.setgroups([])
     else:

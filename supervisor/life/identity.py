@@ -13,6 +13,8 @@ from relight.supervisor.life import records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from relight.state.project import Project
     from relight.supervisor.shapes import Life
 
@@ -55,20 +57,25 @@ def left_at_former_path(project: Project) -> Life | None:
 
     A new folder may reuse an old inode, so one of the life's processes must also stand in this one.
     """
-    from relight.state import files, stored
     from relight.state.project import local_base
 
-    base, folder = local_base(), folder_of(project)
+    for life in noted_in(local_base(), project):
+        places = (f"{proc.working_directory(pid)}/" for pid in processes(project, life))
+        if any(place.startswith(f"{project.root}/") for place in places):
+            return life
+    return None
+
+
+def noted_in(base: str, project: Project) -> Iterator[Life]:
+    """The lives of this sandbox that one user's local storage has for this folder, at whichever path."""
+    from relight.state import files, stored
+
+    mention = b'"folder":[%d,%d]' % tuple(folder_of(project))
     for name in files.list_folder(base):
         path = os.path.join(base, name, "life.json")
-        if b'"folder":[%d,%d]' % tuple(folder) not in proc.read(path):
-            continue
-        life: Life | None = stored.load_or_none(path)
+        life: Life | None = stored.load_or_none(path) if mention in proc.read(path) else None
         if life and is_in_this_sandbox(life):
-            places = (f"{proc.working_directory(pid)}/" for pid in processes(project, life))
-            if any(place.startswith(f"{project.root}/") for place in places):
-                return life
-    return None
+            yield life
 
 
 def original(project: Project, recorded: list[Life]) -> str | None:

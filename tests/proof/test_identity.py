@@ -351,6 +351,21 @@ def test_root_acts_as_the_user_whose_project_it_is(shared):
     assert {path.lstat().st_uid for path in shared.root.rglob("*")} == {shared.UID}
 
 
+@pytest.mark.parametrize("lost", [".relight/lives", ".relight"])
+def test_root_starts_no_second_copy_when_the_mount_has_lost_the_users_life(shared, lost):
+    shared.give_away()
+    shared.user("up")
+    [web] = copies(shared, "web")
+    kill_supervisor(shared)
+    shutil.rmtree(shared.root / lost)
+    if lost == ".relight":
+        assert "runs as the user nobody" in shared("up", code=1).stderr
+    else:
+        shared("up")
+    assert copies(shared, "web") == [web] and starts(shared, "web") == 1 and owners(shared) == {shared.UID}
+    assert {path.lstat().st_uid for path in shared.root.rglob("*")} == {shared.UID}
+
+
 def test_a_program_that_runs_as_root_starts_nothing_in_a_users_life(shared):
     shared.give_away()
     shared.user("up")
