@@ -59,12 +59,9 @@ def _become(project: Project, uid: int, gid: int, arguments: list[str]) -> None:
     from relight.supervisor.life import identity, lives
 
     # Some mounts show one owner whoever wrote, so the last life must have been that user's too.
-    # `git clean` takes its record from the mount, but not from that user's local storage.
-    bases = local_bases_of(uid)
-    noted = [life for base in bases for life in identity.noted_in(base, project)]
-    known = [*lives.recent(project)[:1], *noted]
+    known = [*lives.recent(project)[:1], *identity.noted_by(uid, project)]
     last = max(known, key=lambda life: (identity.is_in_this_sandbox(life), life["started"]), default=None)
-    is_about_to_begin = last is None and bases and os.path.exists(project.state("plan.json"))
+    is_about_to_begin = last is None and local_bases_of(uid) and os.path.exists(project.state("plan.json"))
     if not is_about_to_begin and (last is None or last.get("uid") != uid):
         return
     if not os.path.exists(project.launcher):

@@ -78,6 +78,13 @@ def noted_in(base: str, project: Project) -> Iterator[Life]:
             yield life
 
 
+def noted_by(uid: int, project: Project) -> list[Life]:
+    """For root: that user's lives in this folder. `git clean` takes their records from the mount alone."""
+    from relight.state.project import local_bases_of
+
+    return [life for base in local_bases_of(uid) for life in noted_in(base, project)]
+
+
 def original(project: Project, recorded: list[Life]) -> str | None:
     """If this folder is a copy beside its original: that original, in words. `recorded` is newest first."""
     if recorded and _is_copy_of_its_place(project, recorded[0]):

@@ -150,6 +150,8 @@ def _goes_on(project: Project, life: Life, recorded: list[Life]) -> bool:
 
 
 def _refuse_second_user(project: Project, recorded: list[Life]) -> None:
+    if not recorded and os.geteuid() == 0 and (owner := os.stat(project.root).st_uid):
+        recorded = identity.noted_by(owner, project)
     for life in filter(identity.is_of_another_user, recorded):
         is_here = identity.is_in_this_sandbox(life) and identity.is_of_folder(project, life)
         if is_here and identity.processes(project, life):

@@ -366,6 +366,19 @@ def test_root_starts_no_second_copy_when_the_mount_has_lost_the_users_life(share
     assert {path.lstat().st_uid for path in shared.root.rglob("*")} == {shared.UID}
 
 
+def test_roots_hook_and_programs_begin_no_life_beside_a_users_that_was_cleaned_away(shared):
+    shared.give_away()
+    shared.user("up")
+    [web] = copies(shared, "web")
+    kill_supervisor(shared)
+    shutil.rmtree(shared.root / ".relight")
+    shared("hook", "claude", stdin=json.dumps({"hook_event_name": "SessionStart", "session_id": "one"}))
+    call = "from relight import api\ntry: api.up()\nexcept api.RelightError as error: print(error)"
+    assert "runs as the user nobody" in shared.run([Path(RELIGHT).with_name("python"), "-c", call]).stdout
+    assert "runs as the user nobody" in shared("up", code=1).stderr
+    assert copies(shared, "web") == [web] and starts(shared, "web") == 1 and not supervisors(shared)
+
+
 def test_a_program_that_runs_as_root_starts_nothing_in_a_users_life(shared):
     shared.give_away()
     shared.user("up")
