@@ -92,8 +92,10 @@ class Chores:
         self._runner.endings.save_ends()
         self._announcements.beat()
         self._agents.look()
+        is_resting = self._footing.is_idle and self._beats % 2  # Two idle beats are well within 15 s.
         if (
-            keep_state.keeps_conversations(self._runner.plan)
+            not is_resting
+            and keep_state.keeps_conversations(self._runner.plan)
             and conversation_watch.state(self._project) != "current"
         ):
             self._commands.ask("conversations")

@@ -76,7 +76,8 @@ class Supervisor(Parts):
             self.pulse()
             upkeep.attend(readable, is_beat=is_beat)
             self.ledger.flush(retry=is_beat)
-            if is_beat and rules.is_idle(runner.plan, runner.runs, upkeep.quiet_for):
+            self.footing.is_idle = is_beat and rules.is_idle(runner.plan, runner.runs, upkeep.quiet_for)
+            if self.footing.is_idle:
                 self._next_beat = self._last_beat + records.IDLE_BEAT_EVERY
         upkeep.end()
         self.ledger.close()

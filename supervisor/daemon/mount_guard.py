@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from relight.supervisor.shapes import Life
 
 _REMEMBERED_BEATS = 256  # more than a caching mount can be behind
-_BEATS_PER_FAR_CHECK = 8
+_BEATS_PER_RARE_CHECK = 8
 
 
 class Footing:
@@ -28,6 +28,8 @@ class Footing:
         self._folder = identity.folder_of(project)
         #: The folder was deleted, and a backup of it has taken its place. Upkeep resets it.
         self.was_restored = False
+        #: No process of the sandbox has started or ended for a while. The loop sets it.
+        self.is_idle = False
         self._lock_path = records.local_file(project, life, "supervisor.lock")
         self._local_lock: int | None = None
         self.mount_lock = mount_lock
@@ -37,8 +39,9 @@ class Footing:
 
     @property
     def is_check_due(self) -> bool:
-        """Whether this beat also looks for lost files and clones. On a far mount most only write."""
-        return not far.is_far(self.project.root) or self._beats_written % _BEATS_PER_FAR_CHECK == 0
+        """Whether this beat also looks for lost files and clones. Idle or far, most only write."""
+        is_rare = self.is_idle or far.is_far(self.project.root)
+        return not is_rare or self._beats_written % _BEATS_PER_RARE_CHECK == 0
 
     def lock_locally(self, wait: float) -> bool:
         """False if another supervisor holds the lock."""
