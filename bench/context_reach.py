@@ -43,7 +43,7 @@ def measure(file: Path, labels: dict[str, list[str]]) -> list[tuple[str, str]]:
             for pages in (1, PAGES)
         )
         items = [item for each in documents(project, config, remember=False) for item in each.items]
-    outcomes = []
+    outcomes, is_large = [], file.stat().st_size > PAGE * PAGES
     for label, phrases in labels.items():
         for phrase in phrases:
             holders = [item for item in items if phrase in item.text]
@@ -53,6 +53,7 @@ def measure(file: Path, labels: dict[str, list[str]]) -> list[tuple[str, str]]:
             found = []
             if label != "done":
                 found += [f"three pages: {'in' if line else 'lost'}"]
+                found += [f"three pages, of a larger file: {'in' if line else 'out'}"] * is_large
                 found += [f"one page: {'in' if phrase in one else 'out'}"]
             if label != "keep":
                 mark, status = MARK.match(line), holders[0].status
