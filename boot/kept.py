@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from relight.supervisor.keep import account
+from relight.supervisor.keep.disk import Disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def describe(project: Project, resumed: Resumed) -> list[Line] | None:
     else:
         known = earlier["items"] if earlier else []
         missing = [item for item in known if not account.is_there(item)]
+        if missing and Disk(project).has_survived(resumed["restart"]):
+            missing = []
         back = [item for item in known if not item["risk"]] if state == "restoring" else []
         lost = [item for item in missing if item not in back]
     if words := account.in_words(back):

@@ -47,7 +47,7 @@ def panel_command(
         raise RelightError(
             f"the panel needs {error.name}, which is not installed",
             fix="install relight with its extra, as in `pip install '.[panel]'`; "
-            "then `relight up` carries it to the mount",
+            "the `up` of that install then carries it to the mount",
         ) from None
     panel = Panel(folders, host=host, port=port, hosts=hosts, prefix=prefix, read_only=read_only)
     click.echo(panel.url)

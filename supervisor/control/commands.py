@@ -20,7 +20,7 @@ from relight.supervisor.control import apply, ensure
 from relight.supervisor.control.apply import refuse_unknown
 from relight.supervisor.control.register import adopt, run
 from relight.supervisor.control.transaction import Change, Outcome
-from relight.supervisor.life import jobs
+from relight.supervisor.life import jobs, keep_state
 from relight.supervisor.runtime import install
 
 if TYPE_CHECKING:
@@ -112,6 +112,8 @@ def down(
         for name in change.touched if names else plan["units"]:
             plan["units"][name]["wanted"] = False
         plan["active"] &= bool(names)
+        if not names and keep_state.settings_of(plan) is not None:
+            change.warnings.append("until `relight up`, keeping saves only at a hook, `boot` or `keep`")
         for other, entry in plan["units"].items():
             for name in set(names).intersection(entry["spec"].get("after", ()) if entry["wanted"] else ()):
                 if plan["units"][name]["spec"]["kind"] != "job":

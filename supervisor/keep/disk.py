@@ -8,11 +8,13 @@ import time
 from relight.state import files, stored
 from relight.state.project import local_base
 from relight.supervisor.host import mounts, proc
+from relight.supervisor.life import lives
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relight.state.project import Project
     from relight.supervisor.keep.shapes import Mark
+    from relight.supervisor.shapes import Restart
 
 MARK_PREFIX = ".relight-disk-"
 _OF_EVERY_IMAGE = ("/bin/sh", "/usr/bin/env", "/etc/os-release")
@@ -69,6 +71,7 @@ class Disk:
     """The file systems of the system, the home folder and /tmp, less the project's; each bears a mark."""
 
     def __init__(self, project: Project) -> None:
+        self._project = project
         name, kept = f"{MARK_PREFIX}{os.geteuid()}-{files.digest(project.root)}", device(project.root)
         self.devices = {device(folder) for folder in ("/", *homes(), "/tmp")} - {kept, None}
         self.mark_files: dict[int | None, str] = {}
@@ -87,6 +90,13 @@ class Disk:
             "generation": 0,
             "linked": [],
         }
+
+    def has_survived(self, restart: Restart | None) -> bool:
+        """As in a drill. What differs from the last look was then changed by the agent, and is not lost."""
+        if not (restart and self.marks and all(self.marks.values())):
+            return False
+        previous = lives.load(self._project, restart["previous"])
+        return previous is not None and self.mark["born"] < previous["started"]
 
     def write_mark(self) -> None:
         for path in self.mark_files.values():

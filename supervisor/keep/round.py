@@ -82,7 +82,7 @@ class Round:
         if self.is_needed:
             began = time.monotonic()
             index = self._index_to_restore() if settings else None
-            known, has_survived = self._known(index), self._has_disk_survived()
+            known, has_survived = self._known(index), self.disk.has_survived(life["restart"])
             missing: list[KeptItem] = []
             present: list[KeptItem] = []
             for item in known:
@@ -145,13 +145,6 @@ class Round:
             if self.look(take_over=True):
                 break
         return told
-
-    def _has_disk_survived(self) -> bool:
-        """As in a drill. What differs from the last look was then changed by the agent, and is not lost."""
-        restart = self._life["restart"]
-        previous = lives.load(self._project, restart["previous"]) if restart else None
-        is_marked = bool(self.disk.marks) and all(self.disk.marks.values())
-        return previous is not None and is_marked and self.disk.mark["born"] < previous["started"]
 
     def _known(self, index: StoreIndex | None) -> list[KeptItem]:
         """The last account, and all that is kept: a kill or a `git clean` can leave the account behind."""

@@ -29,6 +29,16 @@ def test_a_drill_loses_nothing_and_a_restart_right_after_it_is_told_in_full(stag
     assert agent.must("cat /var/shop/count") == "1\n"
 
 
+def test_a_file_that_changed_before_a_drill_is_not_lost_while_the_new_life_has_no_account(stage):
+    agent = stage.restart()
+    agent.must(f"echo 1 > /tmp/draft; {RELIGHT} keep; {RELIGHT} keep --remove installs")
+    assert "saves only at a hook" in agent.must(f"{RELIGHT} down 2>&1")
+    stage.life.sh(f"{RELIGHT} drill --yes", code=None)
+    stage.await_restored()
+    context = stage.life.sh(f"echo 22 > /tmp/draft; rm -f .relight/lives/2/keep.json; {RELIGHT} boot").stdout
+    assert "No install or file that relight had seen" in context
+
+
 def test_a_store_of_several_files_is_kept_by_its_folder(stage):
     (stage.folder / "jobs.py").write_text(QUEUE)
     agent = stage.restart()
