@@ -15,7 +15,7 @@ from relight.supervisor.daemon.keeper import KeepWatch
 from relight.supervisor.daemon.neighbours import Neighbours
 from relight.supervisor.daemon.parts import Parts
 from relight.supervisor.host import proc
-from relight.supervisor.life import records, wakeup
+from relight.supervisor.life import launch, records, wakeup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ class Supervisor(Parts):
         keeper.attend([], is_beat=False)
         recovery.recover(runner, is_first_of_life=self.is_first_of_life)
         self._reconcile()
+        # If a cleaner has taken its lock, it stood in no caller's way.
+        launch.kill_frozen_starters(life_id=self.footing.life["id"])
         # Only now, so that no service waits for these imports.
         from relight.supervisor.daemon.repair import Upkeep
 

@@ -16,7 +16,7 @@ from relight.supervisor.host import proc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Container, Iterator, Mapping, Sequence
 
     #: Processes known to be a unit's (PID and ticks), and its session if that is certain.
     Leads = tuple[Sequence[Sequence[int]], int | None]
@@ -62,7 +62,8 @@ def find_members(life_id: str, units: Mapping[str, Leads]) -> dict[str, list[pro
         if process is None or pid == os.getpid():
             continue
         name = by_identity.get((pid, process.ticks)) or by_limit.get(_limit_of(pid))
-        name = name or by_session.get(process.session)
+        if not name and process.session in by_session and not _is_reused(process.session, by_identity):
+            name = by_session[process.session]
         if not name and (worn := proc.variable(pid, MARK_VARIABLE)).startswith(prefix):
             name = worn.removeprefix(prefix)
         if name:
@@ -74,10 +75,17 @@ def find_members(life_id: str, units: Mapping[str, Leads]) -> dict[str, list[pro
     members: dict[str, list[proc.Process]] = {}
     for process in found:
         members.setdefault(owners[process.pid], []).append(process)
-        for child in children.get(process.pid, ()):
-            owners[child.pid] = owners[process.pid]
-            found.append(child)
+        if process.pid in children and not _is_reused(process.pid, [(process.pid, process.ticks)]):
+            for child in children[process.pid]:
+                owners[child.pid] = owners[process.pid]
+                found.append(child)
     return members
+
+
+def _is_reused(pid: int, ours: Container[tuple[int, int]]) -> bool:
+    """Whether a stranger has got this PID since, so that its session and children are the stranger's."""
+    holder = proc.look(pid, zombies=True)
+    return holder is not None and (pid, holder.ticks) not in ours
 
 
 def _every_pid() -> Iterator[int]:

@@ -83,7 +83,7 @@ def take_turn(project: Project, seconds: float = _PATIENCE) -> int:
         lock = locks.hold(path, _CHANCE_TO_ANSWER)
         if lock is not None:
             return lock
-        _kill_frozen_starter(path)
+        kill_frozen_starters(lock_path=path)
     raise locks.Busy(f"another relight command has held {path} for {seconds:g} s")
 
 
@@ -108,6 +108,17 @@ def kill_supervisor(record: Record) -> None:
         if time.monotonic() > deadline:
             raise RelightError(f"the supervisor (PID {pid}) is stuck and cannot be killed from here")
         time.sleep(0.002)
+
+
+def kill_frozen_starters(*, lock_path: str = "", life_id: str = "") -> None:
+    """A supervisor that froze before it registered is in no record. Its lock or its life names it."""
+    for process in filter(None, map(proc.look, proc.pids())):
+        fd = proc.variable(process.pid, LOCK_VARIABLE) if process.state == "T" else ""
+        if fd.isdecimal() and (
+            (lock_path and proc.open_file(process.pid, int(fd)) == lock_path)
+            or (life_id and proc.variable(process.pid, identity.LIFE_VARIABLE) == life_id)
+        ):
+            proc.send(process.pid, process.ticks, signal.SIGKILL)
 
 
 def refuse_tracked_state(project: Project) -> None:
@@ -149,14 +160,6 @@ def _answers(project: Project, life: Life, record: Record) -> bool:
     # One that is at work on a starved machine would only be replaced by one that is as slow.
     process = proc.look(process.pid)
     return process is not None and process.state in "RD" and (seen.heartbeat_age or 0) < _PATIENCE_IF_BUSY
-
-
-def _kill_frozen_starter(lock_path: str) -> None:
-    """A supervisor that froze before it registered is in no record. The lock it was handed names it."""
-    for process in filter(None, map(proc.look, proc.pids())):
-        fd = proc.variable(process.pid, LOCK_VARIABLE) if process.state == "T" else ""
-        if fd.isdecimal() and proc.open_file(process.pid, int(fd)) == lock_path:
-            proc.send(process.pid, process.ticks, signal.SIGKILL)
 
 
 def _spawn(project: Project, life: Life, lock: int) -> None:

@@ -1,6 +1,7 @@
 """A clock that jumps, and a sandbox or a supervisor that is paused."""
 
 import json
+import os
 import time
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def test_a_pause_is_not_a_restart(box):
     assert pids(box) == before and units.starts(box, "web") == 1
 
 
-def test_a_supervisor_that_froze_as_it_started_is_replaced(box):
+@pytest.mark.parametrize("loses_its_lock", [False, True])
+def test_a_supervisor_that_froze_as_it_started_is_replaced(box, loses_its_lock):
     units.declare(box, web="")
     box("up")
     box.close()
@@ -71,6 +73,8 @@ def test_a_supervisor_that_froze_as_it_started_is_replaced(box):
     frozen = int(wait_for(lambda: box.read("frozen")))
     first.kill()
     first.wait()
+    if loses_its_lock:
+        os.remove(box.project.local("launch.lock"))
     box.run(["sh", ".relight/relight", "ensure"])
     wait_for(lambda: units.starts(box, "web") == 2)
-    assert not is_running(frozen)
+    wait_for(lambda: not is_running(frozen))
