@@ -143,10 +143,11 @@ class Tracker:
 
         `line` is the shell command that has just run.
         """
-        if self._has_ended():
+        callers = proc.ancestors()
+        if self._has_ended() or any(one["pid"] in callers for one in self.watch["noted"]):
             return True
         is_indirect = any(sign in line for sign in ("start", ".sh", "tmux"))
-        for pid in set(proc.pids()).difference(self.watch["pids"], proc.ancestors()):
+        for pid in set(proc.pids()).difference(self.watch["pids"], callers):
             if process := proc.look(pid):
                 is_here = f"{proc.working_directory(pid)}/".startswith(self._project.root + "/")
                 if is_here or is_indirect or process.name.split(" ")[0] in line:

@@ -100,6 +100,16 @@ def test_a_restart_without_a_compaction_brings_the_services_and_the_context(box,
     assert agent.prompt() == ""
 
 
+def test_the_first_conversation_of_a_life_hears_of_the_restart_whoever_began_it(box):
+    box("run", "web", "--", "sleep", "600")
+    Agent(box, session="before").begin()
+    box.close()
+    box("ensure")
+    assert "The sandbox restarted" in Agent(box, session="first").begin()
+    later = Agent(box, session="later").begin()
+    assert "Life 2 of this sandbox began" in later and "The sandbox restarted" not in later
+
+
 def test_parallel_tool_calls_after_a_restart_all_wait_and_one_delivers(box):
     box.write(
         "relight.toml",

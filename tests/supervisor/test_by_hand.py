@@ -2,13 +2,14 @@
 
 import os
 import resource
+import sys
 
 import pytest
 
 from relight.state import locks
 from relight.supervisor.host import membership, proc
 from relight.supervisor.life import lives, records, unmanaged
-from support import need_programs, wait_for
+from support import RELIGHT, need_programs, wait_for
 from support.units import await_state, declare, kill, unit
 
 
@@ -51,6 +52,22 @@ def test_a_tree_is_listed_once_with_its_own_command_and_filters_are_not(box):
     wait_for(lambda: [found["command"] for found in box.json("status")["unmanaged"]] == expected)
     wait_for(lambda: proc.age(proc.look(node.pid)) > unmanaged.LONG_RUNNING)
     assert [found["command"] for found in box.json("status")["unmanaged"]] == expected
+
+
+def test_a_client_that_was_noted_before_its_first_hook_is_not_offered_after_a_restart(box):
+    declare(box, web="")
+    box("up")
+    box.write("event", '{"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "Go"}')
+    client = (
+        f"import os, signal; open('go').read(); os.system('{RELIGHT} hook claude < event');"
+        "open('hooked', 'w').write('yes'); signal.pause()"
+    )
+    box.run(["sh", "-c", 'mkfifo go; "$0" -c "$1" >/dev/null 2>&1 &', sys.executable, client])
+    wait_for(lambda: box.json("status")["unmanaged"])
+    (box.root / "go").write_text("")
+    wait_for(lambda: box.read("hooked"))
+    box.close()
+    assert "started by hand" not in box("boot").stdout
 
 
 def test_a_look_out_of_turn_changes_nothing(box):

@@ -69,10 +69,19 @@ class Delivery:
         record, resumed = self._conversation.record, self._resumed
         if not resumed or not resumed["life_id"]:
             return
-        if record["life"] != resumed["life_id"] and (record["life"] or resumed["restarted"]):
+        if record["life"] != resumed["life_id"] and (record["life"] or self._is_first_to_hear(resumed)):
             record["restart_untold"] = self._window["owed"] = True
         record["life"] = resumed["life_id"]
         resumed["restarted"] = record["restart_untold"]
+
+    def _is_first_to_hear(self, resumed: Resumed) -> bool:
+        """An init system, or a hook beside this one, may have begun the life and told nobody."""
+        if resumed["restarted"] or not resumed["restart"]:
+            return resumed["restarted"]
+        from relight.boot.clients.hooks.records import last_delivery
+
+        began = resumed["status"]["life"]["started"] or 0
+        return bool((last_delivery(self._project) or {}).get("time", 0) < began)
 
     def _compile(self) -> Context:
         from relight.boot.context.paging import PAGE, PAGES, is_paged

@@ -102,10 +102,12 @@ class Search:
     def _visit(self, process: proc.Process) -> bool:
         """Note the process if it is the top of one of the agent's trees. Returns whether to look below it."""
         pid = process.pid
+        if pid in self._callers:
+            return True  # Also if it was noted before its first hook showed it to be the agent's client.
         if self._note_again(process):
             return False
         words = proc.command_line(pid)
-        if pid == 1 or pid in self._callers or not words or _is(_TERMINALS, words[0]) or _is_tool(words):
+        if pid == 1 or not words or _is(_TERMINALS, words[0]) or _is_tool(words):
             return True
         if (
             membership.is_marked(pid)
