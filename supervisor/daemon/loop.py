@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _ENDING = {signal.SIGTERM, signal.SIGINT}
 _FORWARDED = {signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2}
 _NEIGHBOURS_EVERY = 0.5
-_OVERSLEPT = 1.0
 _STOP_EXTENSION = 30
 
 
@@ -100,9 +99,9 @@ class Supervisor(Parts):
     def _sleep_until(self, due: float) -> list[int]:
         """Returns the descriptors that woke it sooner."""
         began = time.monotonic()
-        readable = [fd for fd, _ in self.poller.poll(max(0.0, due - began) * 1000)]
-        if time.monotonic() - max(due, began) > _OVERSLEPT:
-            self.runner.forgive_pause(time.monotonic() - began)
+        longest = max(0.0, due - began)
+        readable = [fd for fd, _ in self.poller.poll(longest * 1000)]
+        self.runner.read_clock(slept=min(longest, time.monotonic() - began))
         return readable
 
     def _reconcile(self) -> None:

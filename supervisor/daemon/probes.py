@@ -53,10 +53,8 @@ class Probes:
             self._checks.pop(name).cancel()
 
     def start_over(self) -> None:
-        """Drop the tries that are under way, with no result."""
         for check in self._checks.values():
-            check.cancel()
-            check.due = 0.0
+            check.start_over()
 
     def poll(self, now: float) -> dict[str, bool]:
         """The results that came in."""
@@ -73,7 +71,7 @@ class _Check:
         self.probe, self.due = probe, time.monotonic() + probe.get("every", 0.0)
         self._began, self._spawn, self._wake = run["began"] or time.monotonic(), spawn, wake
         self._pid: int | None = None
-        self._trying = False
+        self._trying = self._is_repeat = False
         self._answers: list[bool] = []
         self._output = run.get("output", ("", 0))
         self._search: LogSearch | None = None
@@ -87,11 +85,18 @@ class _Check:
         if not self._trying or (not self._answers and now < self.due):
             return None
         self.cancel()
+        self._is_repeat = False
         # Eager at first, and a tenth of the time so far once the start is a slow one.
         pause = min(max((now - self._began) / 10, 0.05 if "command" in self.probe else 0.005), 0.5)
         is_behind = self._search is not None and self._search.is_behind
         self.due = now + self.probe.get("every", min(pause, 0.1) if is_behind else pause)
         return bool(self._answers and self._answers[0])
+
+    def start_over(self) -> None:
+        """Drop the try that is under way. Not twice in a row, or a slow mount could hide a hung service."""
+        if self._trying and not self._is_repeat:
+            self.cancel()
+            self._is_repeat, self.due = True, 0.0
 
     def cancel(self) -> None:
         if self._pid:

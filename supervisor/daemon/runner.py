@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from relight.supervisor.shapes import Run, Why
 
 _SWEEP_EVERY = 0.02
+_STOOD_STILL = 1.0
 
 
 class Runner:
@@ -47,6 +48,7 @@ class Runner:
         self._stop_plans: dict[str, Plan] = {}  # for the `stop` command of an entry that is gone by then
         self._to_start: list[str] = []
         self._children: set[str] = set()  # units whose whole tree descends from this process
+        self._clock_read = time.monotonic()
         #: When `reconcile` next has work, if nothing happens before.
         self.due = 0.0
         self.is_ending = False
@@ -55,14 +57,14 @@ class Runner:
         """Decide and act until nothing is left to do. `pulse` keeps the heartbeat going meanwhile."""
         while True:
             self._start_pending(pulse)
-            now = time.monotonic()
+            now = self.read_clock()
             for name in self._seeking():
                 self._seek(name)
             for name, stop in self._stops.sweep(now).items():
                 self.endings.close(name, self.plan["units"].get(name), stop)
             for name, passed in self._probes.poll(now).items():
                 self._on_probe(name, passed)
-            now = time.monotonic()  # Later than any end above, so a restart without backoff is due at once.
+            now = self.read_clock()  # Later than any end above, so a restart without backoff is due at once.
             decisions = reconcile.decide(self.plan, self.seen, now)
             if not decisions:
                 break
@@ -90,13 +92,20 @@ class Runner:
         self.is_ending, self.plan["active"] = True, False
         self.hurry()
 
-    def forgive_pause(self, seconds: float) -> None:
-        """Move the deadlines. The whole sandbox may have stood still, and no service is to blame for that."""
-        for run in self.runs.values():
-            if run["deadline"] is not None and rules.has_processes(run):
-                run["deadline"] += seconds
-        self._probes.start_over()
-        self.hurry()
+    def read_clock(self, slept: float = 0.0) -> float:
+        """The time. A gap since the last reading, beyond what was `slept` on purpose, moves the deadlines.
+
+        The whole sandbox may have stood still, and no service is to blame for that.
+        """
+        now = time.monotonic()
+        gap, self._clock_read = now - self._clock_read, now
+        if gap - slept > _STOOD_STILL:
+            for run in self.runs.values():
+                if run["deadline"] is not None and rules.has_processes(run):
+                    run["deadline"] += gap
+            self._probes.start_over()
+            self.hurry()
+        return now
 
     def restart(self, name: str, cause: str) -> None:
         """Restart a service because a file that it watches has changed."""

@@ -5,6 +5,7 @@ import os
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from relight.supervisor.life.records import BEAT_EVERY, STALE_AFTER
@@ -18,6 +19,13 @@ def pids(box):
     return status["supervisor"]["pid"], status["services"]["web"]["pid"], status["life"]["number"]
 
 
+def preload(box, source, **variables):
+    need_programs("cc")
+    shim = box.home / "shim.so"
+    box.run(["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name(source)])
+    box.env |= {"LD_PRELOAD": str(shim), **variables}
+
+
 def beat(box):
     try:
         return json.loads(box.read(".relight/heartbeats/1"))["body"]["time"]
@@ -27,11 +35,9 @@ def beat(box):
 
 @pytest.mark.parametrize("days", [400, -400])
 def test_a_jump_of_the_clock_changes_nothing(box, days):
-    need_programs("cc")
     units.declare(box, web=HEALTH)
-    shim, offset = box.home / "clock.so", box.home / "offset"
-    box.run(["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("shifted_clock.c")])
-    box.env |= {"LD_PRELOAD": str(shim), "CLOCK_OFFSET_LINK": str(offset)}
+    offset = box.home / "offset"
+    preload(box, "shifted_clock.c", CLOCK_OFFSET_LINK=str(offset))
     box("up")
     before = pids(box)
     offset.symlink_to(str(days * 86400))
@@ -58,6 +64,44 @@ def test_a_pause_is_not_a_restart(box):
     assert not booted["restarted"] and booted["services"] == {"web": "kept"}
     wait_for(lambda: box("status", code=None).returncode == 0)
     assert pids(box) == before and units.starts(box, "web") == 1
+
+
+def start_with_a_trap(box, check):
+    """The supervisor, and a file which, once made, stops it as it next starts a process."""
+    units.declare(box, web=HEALTH.replace("true", check))
+    preload(box, "frozen_start.c", FREEZE_FOLDER=str(box.home))
+    box("up")
+    supervisor = psutil.Process(pids(box)[0])
+    return supervisor, box.home / str(supervisor.pid)
+
+
+def hold(supervisor, trap, seconds):
+    wait_for(lambda: not trap.exists() and supervisor.status() == psutil.STATUS_STOPPED)
+    began = time.monotonic()
+    wait_for(lambda: time.monotonic() - began > seconds, what="the pause to last")
+
+
+def test_a_pause_that_finds_the_supervisor_at_work_fails_no_health_check(box):
+    supervisor, trap = start_with_a_trap(box, "echo >> checks")
+    before = pids(box)
+    for _ in range(2):
+        trap.touch()
+        hold(supervisor, trap, seconds=5.5)
+        checks = len(box.read("checks"))
+        supervisor.resume()
+        wait_for(lambda checks=checks: len(box.read("checks")) > checks + 3)
+        assert pids(box) == before
+
+
+def test_a_supervisor_that_stalls_in_every_check_still_finds_a_hung_service(box):
+    supervisor, trap = start_with_a_trap(box, "test ! -e hung || sleep 1000")
+    trap.touch()
+    for _ in range(2):
+        hold(supervisor, trap, seconds=1.5)
+        box.write("hung", "")
+        trap.touch()
+        supervisor.resume()
+    wait_for(lambda: "failed 1 health checks" in box("events").stdout)
 
 
 @pytest.mark.parametrize("loses_its_lock", [False, True])
