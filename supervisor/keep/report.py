@@ -48,15 +48,19 @@ def report(project: Project, *, afresh: bool = False) -> KeepReport:
         for life, summary in summaries.items()
         if summary and (summary["back"] or summary["lost"])
     ]
+    servers = by_hand.survey(project, afresh=afresh)
+    state = keep_state.state(project, plan, seen.life, here=seen.here)
+    if afresh and state == "current" and _has_unsaved(project, servers):
+        state = "saving"
     return {
-        "state": keep_state.state(project, plan, seen.life, here=seen.here),
+        "state": state,
         "wiped": is_wiped,
         "kept": [item for item in found if not item["risk"]],
         "at_risk": [item for item in found if item["risk"] not in ("", "passing")],
         "passing": [item for item in found if item["risk"] == "passing"],
         "servers": [
             {"name": row.name, "pid": row.pid, "fate": row.fate, "text": row.advice, "fix": row.fix}
-            for row in by_hand.survey(project, afresh=afresh)
+            for row in servers
         ],
         "stored_bytes": sum(
             s[1] for name in files.list_folder(store) if (s := files.stamp(os.path.join(store, name)))
@@ -65,6 +69,12 @@ def report(project: Project, *, afresh: bool = False) -> KeepReport:
         "trouble": trouble,
         "restarts": restarts,
     }
+
+
+def _has_unsaved(project: Project, servers: list[by_hand.ProcessRow]) -> bool:
+    """A fresh look can find a server before the supervisor has written it to the mount."""
+    saved = {row.pid for row in by_hand.survey(project, afresh=False) if row.fate == "returns"}
+    return any(row.fate == "returns" and row.pid not in saved for row in servers)
 
 
 def _look(project: Project, settings: KeepSettings | None, saved: list[KeptItem]) -> list[KeptItem]:

@@ -273,3 +273,22 @@ def test_an_agents_server_is_back_once_before_it_resumes_or_is_named_as_lost(sta
     stage.life.sh("kill $(pgrep -f '^python3 loop.py')")
     wait_for(lambda: notes.read_text().count("asked: 0") == 2, 60)
     assert stage.count("python3 app.py 8001") == 1
+
+
+def test_the_list_is_not_current_while_a_server_that_it_shows_is_not_on_the_mount(stage):
+    def listed():
+        report = json.loads(stage.life.sh(f"{RELIGHT} keep --list --json").stdout)
+        return report["state"], [server["fate"] for server in report["servers"]]
+
+    stage.restart().must(f"{RELIGHT} keep")
+    # While another holds this lock, no look is written down.
+    lock = "/tmp/relight-0/*/*.by_hand.lock"
+    holder = stage.life.sh(f"flock -o {lock} sh -c 'touch held; sleep 600' >/dev/null 2>&1 & echo $!")
+    wait_for((stage.folder / "held").exists)
+    stage.life.sh("nohup python3 app.py 8001 >/dev/null 2>&1 &")
+    assert wait_for(lambda: (now := listed())[1].count("returns") and now)[0] == "saving"
+    stage.life.sh(f"kill {holder.stdout}")
+    wait_for(lambda: listed()[0] == "current")
+    stage.restart()
+    stage.await_restored()
+    assert stage.ask(8001)
