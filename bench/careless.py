@@ -167,10 +167,12 @@ def print_tables(runs: list[Run]) -> None:
             print(f"| {kill} its work | {arm} | {shares} | {repeated} |")
     kept = [run for run in runs if run.arm == "keep"]
     print("\n| Agent | Installs | Restore | Ratio | Stored |\n| --- | --- | --- | --- | --- |")
-    for run in [run for run in kept if run.kill == "after" and not run.error]:
-        times = f"{run.install_seconds:.1f} s | {run.restore_seconds:.1f} s"
-        ratio = run.restore_seconds / run.install_seconds
-        print(f"| {run.agent} | {times} | {ratio:.2f} | {run.stored_bytes / 1e6:.1f} MB |")
+    whole = [run for run in kept if run.kill == "after" and not run.error]
+    rows = [(run.agent, run.install_seconds, run.restore_seconds, run.stored_bytes) for run in whole]
+    rows += [("all", *(sum(row[column] for row in rows) for column in (1, 2, 3)))] if rows else []
+    for agent, installs, restore, size in rows:
+        times = f"{installs:.1f} s | {restore:.1f} s | {restore / installs:.2f}"
+        print(f"| {agent} | {times} | {size / 1e6:.1f} MB |")
     print(f"\nTold to wait for the restore: {sum(run.was_told_to_wait for run in kept)} of {len(kept)} runs")
     for run in runs:
         if run.error:
