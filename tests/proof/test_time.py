@@ -121,4 +121,6 @@ def test_a_supervisor_that_froze_as_it_started_is_replaced(box, loses_its_lock):
         os.remove(box.project.local("launch.lock"))
     box.run(["sh", ".relight/relight", "ensure"])
     wait_for(lambda: units.starts(box, "web") == 2)
-    wait_for(lambda: not is_running(frozen))
+    if loses_its_lock:  # Then its successor ends it, once the services have started.
+        wait_for(lambda: not is_running(frozen))
+    assert not is_running(frozen)
