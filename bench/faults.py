@@ -12,7 +12,7 @@ from pathlib import Path
 import peers
 import psutil
 from peers import Peer
-from rig import Rig, print_table
+from rig import Rig, command_of, print_table
 
 SETTLE = 4.0  # longer than any peer's polling period
 HANG = 20.0
@@ -73,7 +73,7 @@ def double_fork(kind: type[Peer]) -> str:
         peer = kind(rig, 1)
         running(peer)
         stop(peer)
-        left = [process for process in rig.processes() if process.cmdline() == ["sleep", "200000"]]
+        left = [process for process in rig.processes() if command_of(process) == ["sleep", "200000"]]
         return "child left" if left else "child stopped"
 
 

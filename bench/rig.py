@@ -67,11 +67,11 @@ class Rig:
         return [process for process in psutil.Process().children(recursive=True) if _is_live(process)]
 
     def services(self) -> list[psutil.Process]:
-        return [process for process in self.processes() if _command(process) == ["sleep", "100000"]]
+        return [process for process in self.processes() if command_of(process) == ["sleep", "100000"]]
 
     def machinery(self) -> list[psutil.Process]:
         """The supervisor's own processes: all that is not a service."""
-        return [process for process in self.processes() if _command(process)[:1] not in (["sleep"], [])]
+        return [process for process in self.processes() if command_of(process)[:1] not in (["sleep"], [])]
 
     def kill_all(self) -> None:
         while processes := self.processes():
@@ -124,7 +124,7 @@ def _is_live(process: psutil.Process) -> bool:
         return False
 
 
-def _command(process: psutil.Process) -> list[str]:
+def command_of(process: psutil.Process) -> list[str]:
     try:
         return process.cmdline()
     except psutil.Error:

@@ -4,6 +4,7 @@ import pytest
 from clients.agent import Agent
 
 from relight.state.clients import CLIENTS
+from support import command_line, wait_for
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -121,4 +122,4 @@ def test_a_slow_validator_does_not_hold_the_stop(box):
     box.write("relight.toml", f'{slow}[clients]\nstop_timeout = "200ms"\n')
     box("up")
     assert Agent(box).stop() is None
-    assert ["sleep", "600"] not in [process.cmdline() for process in box.processes()]
+    wait_for(lambda: ["sleep", "600"] not in map(command_line, box.processes()))

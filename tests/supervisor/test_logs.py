@@ -11,7 +11,7 @@ from relight.state import times
 from relight.supervisor.control.follow_logs import Follower
 from relight.supervisor.daemon import log_trim
 from relight.supervisor.life.keeper.log_file import LogFile
-from support import RELIGHT, need_root, wait_for
+from support import RELIGHT, command_line, need_root, wait_for
 from support.units import kill, kill_supervisor, unit
 
 
@@ -93,7 +93,7 @@ def printed(box, *options):
 
 
 def keepers(box):
-    return [process for process in box.processes() if "log_keeper" in " ".join(process.cmdline())]
+    return [process for process in box.processes() if "log_keeper" in " ".join(command_line(process))]
 
 
 @pytest.mark.parametrize("user", [[], ["--user", "nobody"]])

@@ -70,6 +70,14 @@ def is_running(pid):
         return False
 
 
+def command_line(process):
+    """Empty for a process that has ended since it was listed."""
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
+
+
 class Box:
     """A project folder and a scratch HOME. `box("status", "--json")` runs the installed relight in it."""
 

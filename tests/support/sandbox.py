@@ -8,7 +8,7 @@ import uuid
 
 import psutil
 
-from support import BARE_PATH, REPO, is_running, need_programs, unavailable, wait_for
+from support import BARE_PATH, REPO, command_line, is_running, need_programs, unavailable, wait_for
 
 _SETUP = """
 mount --bind "$1" "$2"
@@ -76,13 +76,7 @@ class Sandbox:
 
     def command_lines(self):
         """Of every process that has been left running in this life."""
-        lines = []
-        for process in self.init.children(recursive=True):
-            try:
-                lines.append(" ".join(process.cmdline()))
-            except psutil.Error:
-                continue
-        return lines
+        return [" ".join(words) for words in map(command_line, self.init.children(recursive=True)) if words]
 
     def kill(self):
         self._outer.kill()

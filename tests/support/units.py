@@ -5,7 +5,7 @@ import signal
 
 import psutil
 
-from support import is_running, wait_for
+from support import command_line, is_running, wait_for
 
 #: Appends a line to `starts.NAME`, then idles as one process that can be found by its name.
 IDLER = """#!/bin/sh
@@ -34,14 +34,7 @@ def starts(box, name):
 
 def named(box, word):
     """PIDs of the box's live processes whose first argument holds this word."""
-    found = []
-    for process in box.processes():
-        try:
-            if word in "".join(process.cmdline()[:1]):
-                found.append(process.pid)
-        except psutil.Error:
-            continue
-    return found
+    return [process.pid for process in box.processes() if word in "".join(command_line(process)[:1])]
 
 
 def copies(box, name):
