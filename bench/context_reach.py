@@ -4,6 +4,7 @@
 
 FOLDER holds the files and labels.json: {FILE: {"open": [PHRASE], "done": [PHRASE], "keep": [PHRASE]}}.
 "open" is open work and blockers; "keep" is constraints and key lessons. Each phrase is in one item.
+"stale", if given, repeats the open and done phrases on which the writer's own mark says the opposite.
 """
 
 from __future__ import annotations
@@ -44,8 +45,8 @@ def measure(file: Path, labels: dict[str, list[str]]) -> list[tuple[str, str]]:
         )
         items = [item for each in documents(project, config, remember=False) for item in each.items]
     outcomes, is_large = [], file.stat().st_size > PAGE * PAGES
-    for label, phrases in labels.items():
-        for phrase in phrases:
+    for label in ("open", "done", "keep"):
+        for phrase in labels[label]:
             holders = [item for item in items if phrase in item.text]
             if len(holders) != 1:
                 sys.exit(f"{file}: {phrase!r} is in {len(holders)} items; label a phrase that is in one")
@@ -59,6 +60,8 @@ def measure(file: Path, labels: dict[str, list[str]]) -> list[tuple[str, str]]:
                 mark, status = MARK.match(line), holders[0].status
                 found += [f"mark: {verdict(label, mark and mark[1] in OPEN_MARKS)}"] * bool(line)
                 found += [f"state show: {verdict(label, None if status == 'info' else status in UNFINISHED)}"]
+            if phrase in labels.get("stale", ()):
+                found += [f"{each}, as the writer left it" for each in found if each.endswith("wrong")]
             outcomes += [(outcome, f"{label}: {phrase}") for outcome in found]
     return outcomes
 
