@@ -2,6 +2,7 @@
 
 import pytest
 
+from relight.state.notebook.edit.archive import archive
 from relight.state.notebook.read.vocabulary import section_of
 
 
@@ -74,3 +75,9 @@ def test_an_earlier_plan_stands_unmarked_under_its_date(book, level):
     context = book.context()
     for day, task in plans.items():
         assert f"#### {day}\n##### Next\n- {task}\n" in context
+
+
+def test_a_finished_milestone_is_archived_with_its_review(book):
+    book.put("state", "## Gate ✅\n- [x] Hang it\n### Review\n- It went well\n\n## Pending\n- [ ] Paint\n")
+    archive(book.project)
+    assert book.statuses() == {"Paint": "open"}

@@ -59,7 +59,8 @@ def _is_over(draft: Draft, item: Item, family: list[Item]) -> bool:
     if item.shape not in _GROUPS:
         return item.status in _FINISHED
     statements = [each for each in family if each.shape not in (*_GROUPS, "code", "comment")]
-    is_done = bool(statements) and all(each.status in _FINISHED for each in statements)
+    over = (*_FINISHED, "info") if item.status == "done" else _FINISHED  # Its review has no status.
+    is_done = bool(statements) and all(each.status in over for each in statements)
     return is_done and item.text not in SECTIONS.values()
 
 

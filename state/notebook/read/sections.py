@@ -104,6 +104,8 @@ def _heading_says(item: Item, scope: Scope, section: str, stated: str, words: in
 def _read_subheading(items: list[Item], index: int, scope: Scope, *, is_entry: bool) -> Scope:
     """A heading that says nothing of itself: a task or a decision of its section, or a group of them."""
     item = items[index]
+    if scope.status == "done":  # A milestone is over, but its notes and its review may hold anything.
+        scope = replace(scope, section="" if scope.entry else "history", status="")
     status, item.role = MEANING[scope.section]
     tone = tone_of(item.text).name if not is_entry and scope.section in ("", "summary") else ""
     if tone in ORDERS:
