@@ -27,7 +27,11 @@ def test_a_word_that_describes_the_subject_gives_no_status(title):
 
 
 @pytest.mark.parametrize(
-    "title", ["Pending migrations", "Remaining MVP gaps", "Next up for billing", "Fix next"]
+    "title",
+    [
+        *("Pending migrations", "Remaining MVP gaps", "Next up for billing", "Fix next"),
+        *("TODO для нового магазина", "TODO für den Laden"),
+    ],
 )
 def test_a_heading_of_open_work(title):
     assert section_of(title) == "pending"

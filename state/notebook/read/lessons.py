@@ -24,7 +24,7 @@ _RULE_WORDS = (
 )
 _REMEDY_WORDS = (
     r"(?:the )?(?:fix|solution|correction|remedy|resolution|workaround|action|do|correct \w+"
-    r"|korrektur|losung)"
+    r"|korrektur|losung|solucion|solucao|soluzione|решение|解法|解决方案|修复|対策|해결)"
 )
 _STORY_WORDS = (
     r"(?:the |root )?(?:symptoms?|cause|context|problem|mistake|what (?:happened|went wrong)"

@@ -22,7 +22,7 @@ def read_statement(item: Item, scope: Scope, stated: str, *, boxed: bool) -> Sco
         return scope
     label = marks.LABEL.match(item.text) if item.shape != "row" else None
     body = item.text[label.end() :] if label else item.text
-    section = _labelled_section(label[1], scope) if label and not boxed and stated != "info" else ""
+    section = _labelled_section(label[1], body, scope) if label and not boxed and stated != "info" else ""
     if section:
         scope = replace(scope, section=section, status="", in_task=False)
     status, item.role = MEANING[scope.section]
@@ -64,9 +64,9 @@ def _doubt_open(item: Item, scope: Scope, tone: Tone) -> str:
     return ""
 
 
-def _labelled_section(label: str, scope: Scope) -> str:
-    """The section that a label such as "Blocked:" opens for its own item."""
-    section = section_of(label) if plain(label).count(" ") < 3 else ""
+def _labelled_section(label: str, body: str, scope: Scope) -> str:
+    """The section that a label such as "Blocked:" opens for its own item. Alone, it is as good as a heading."""
+    section = section_of(label) if not body or plain(label).count(" ") < 3 else ""
     if (
         _FIELD.fullmatch(plain(label))
         or scope.section == "lessons"

@@ -231,6 +231,7 @@ _OF_WORK = re.compile(
     r"(?:work|task|item|step|issue|bug|gap|action|goal|session|sprint|phase|milestone|feature|question|todo"
     r"|decision|enhancement|improvement|change|finding|release|blocker|thing|idea|up|week|day|agent|plan|pr)s?"
     r"|priorit\w+|fix(?:es)?|debt|in|on|for|from|to|this|and|or|by|at|after|before|since|so|but|not|\w*\d\w*"
+    r"|fur|para|pour|per|voor"
 )
 
 
@@ -262,4 +263,5 @@ def _names_a_subject(match: re.Match[str], section: str) -> bool:
     before, after = match.string[: match.start()].split(), match.string[match.end() :].split()
     if before[-1:] == ["no"] or (before and _TASK_VERB.fullmatch(before[0]) and len(before + after) > 1):
         return section != "completed" or bool(after)
-    return bool(_ADJECTIVE.fullmatch(match[0])) and len(after) > 1 and not any(map(_OF_WORK.fullmatch, after))
+    is_adjective = bool(_ADJECTIVE.fullmatch(match[0])) and len(after) > 1 and "".join(after).isascii()
+    return is_adjective and not any(map(_OF_WORK.fullmatch, after))
