@@ -65,7 +65,7 @@ def _doubt_open(item: Item, scope: Scope, tone: Tone) -> str:
 
 
 def _labelled_section(label: str, body: str, scope: Scope) -> str:
-    """The section that a label such as "Blocked:" opens for its own item. Alone, it is as good as a heading."""
+    """The section that a label such as "Blocked:" opens for its own item. Alone, it counts as a heading."""
     section = section_of(label) if not body or plain(label).count(" ") < 3 else ""
     if (
         _FIELD.fullmatch(plain(label))
