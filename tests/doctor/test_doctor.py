@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import RELIGHT, need_programs, units, wait_for
+from support import RELIGHT, need_confinement, units, wait_for
 from support.sandbox import Sandbox
 
 
@@ -63,7 +63,7 @@ def test_a_mount_without_exec_is_fine(box):
     ids=lambda words: words[0],
 )
 def test_a_sandbox_for_each_command_is_named_with_the_fix(box, sandbox):
-    need_programs(sandbox[0])
+    need_confinement(*sandbox)
     warnings = said(json.loads(box.run([*sandbox, RELIGHT, "doctor", "--json"]).stdout), "warn")
     assert "command ends" in warnings and "`relight serve` outside" in warnings
 

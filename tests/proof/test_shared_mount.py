@@ -4,17 +4,17 @@ import json
 
 import pytest
 
-from support import RELIGHT, need_programs, units, wait_for
+from support import RELIGHT, need_confinement, units, wait_for
 from support.fuse import fuse_sandbox
 from support.sandbox import Sandbox
 
 
 @pytest.fixture
 def confined(box):
-    need_programs("bwrap")
     bwrap = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", box.root, box.root]
-    bwrap += ["--unshare-pid", "--unshare-net", "--die-with-parent", RELIGHT]
-    return lambda *arguments, **options: box.run([*bwrap, *arguments], **options)
+    bwrap += ["--unshare-pid", "--unshare-net", "--die-with-parent"]
+    need_confinement(*bwrap)
+    return lambda *arguments, **options: box.run([*bwrap, RELIGHT, *arguments], **options)
 
 
 def test_a_confined_command_starts_nothing_and_says_why(box, confined):

@@ -96,12 +96,16 @@ def test_a_pause_that_finds_the_supervisor_at_work_fails_no_health_check(box):
 def test_a_supervisor_that_stalls_in_every_check_still_finds_a_hung_service(box):
     supervisor, trap = start_with_a_trap(box, "test ! -e hung || sleep 1000")
     trap.touch()
-    for _ in range(2):
-        hold(supervisor, trap, seconds=1.5)
-        box.write("hung", "")
-        trap.touch()
-        supervisor.resume()
-    wait_for(lambda: "failed 1 health checks" in box("events").stdout)
+
+    def has_failed():
+        if not trap.exists():  # It also starts other processes than checks, and stalls in those too.
+            hold(supervisor, trap, seconds=1.5)
+            box.write("hung", "")
+            trap.touch()
+            supervisor.resume()
+        return "failed 1 health checks" in box("events").stdout
+
+    wait_for(has_failed, timeout=60)
 
 
 @pytest.mark.parametrize("loses_its_lock", [False, True])

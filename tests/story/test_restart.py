@@ -84,7 +84,11 @@ def test_drill(box):
     stranger = box.start(["sleep", "1000"])
     assert "--yes" in box("drill", code=2).stderr and starts(box, "web") == 1
     report = box("drill", "--yes").stdout
-    assert "web: running" in report and "All came back in" in report
+    # Where a restart wipes the disk, the stranger is named as a loss.
+    verdict = (
+        "The processes came back in" if "A drill leaves the disk alone" in report else "All came back in"
+    )
+    assert "web: running" in report and verdict in report
     assert (starts(box, "web"), len(copies(box, "web")), box.json("status")["life"]["number"]) == (2, 1, 2)
     assert stranger.poll() is None
 

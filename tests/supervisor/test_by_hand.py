@@ -33,7 +33,7 @@ def test_what_died_unregistered_is_named_with_a_command_that_brings_it_back(box)
     wait_for(lambda: box("ensure") and box.json("status")["unmanaged"])
     box.close()
     [line] = [line for line in box("boot").stdout.splitlines() if "54321" in line]
-    assert not box.processes()
+    wait_for(lambda: not box.processes())
     box.run(["sh", "-c", line.split("`")[1]])
     await_state(box, "sleep", "running")
     assert 'PORT = "8300"' in box.read("relight.toml")

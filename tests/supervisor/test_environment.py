@@ -7,6 +7,7 @@ import pytest
 from relight.state.env_file import read_env_file
 from relight.state.errors import BadInput
 from support import wait_for
+from support.sandbox import Sandbox
 from support.units import copies, idler, kill, kill_supervisor, starts, unit
 
 SECRET = "sk-test-4f9a8b7c6d5e4f3a2b1c0d9e"
@@ -56,12 +57,11 @@ def test_a_secret_is_refused_in_the_committed_file(box):
 
 
 def test_run_warns_of_a_program_that_will_not_survive(box):
-    box("init")
-    outside = box.home / "tool"
-    outside.write_text("#!/bin/sh\nexec sleep 1000")
-    outside.chmod(0o755)
-    assert "--step" in box("run", "a", "--", outside).stderr
-    assert box("run", "b", "--", "sleep", "1000").stderr == ""
+    with Sandbox(box, installed=True) as life:
+        life("init")
+        life.run(["sh", "-c", "printf '#!/bin/sh\\nexec sleep 1000' > /tmp/tool && chmod +x /tmp/tool"])
+        assert "--step" in life("run", "a", "--", "/tmp/tool").stderr
+        assert life("run", "b", "--", "sleep", "1000").stderr == ""
 
 
 def test_run_takes_the_callers_folder(box):

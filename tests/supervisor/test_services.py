@@ -25,7 +25,8 @@ def test_a_fresh_clone_runs_nothing_until_up(box):
     declare(box, web="")
     result = box.json("boot")
     assert result["services"] == {} and "differ on web" in result["context"]
-    assert not box.processes()
+    wait_for(lambda: not box.processes())  # On a disk that a restart wipes, relight takes a look at that.
+    assert starts(box, "web") == 0
 
 
 def test_the_supervisor_outlives_the_callers_group_and_holds_none_of_its_descriptors(box):

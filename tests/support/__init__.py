@@ -50,6 +50,14 @@ def need_programs(*names):
             unavailable(f"needs the program {name}")
 
 
+def need_confinement(*words):
+    """Skip where this command cannot confine another, as in a container that masks parts of /proc."""
+    need_programs(words[0])
+    tried = subprocess.run([*words, "true"], capture_output=True, text=True)
+    if tried.returncode:
+        unavailable(f"needs root or user namespaces ({tried.stderr.strip()})")
+
+
 def need_root():
     if os.geteuid() != 0:
         unavailable("needs root")

@@ -8,7 +8,7 @@ import uuid
 
 import psutil
 
-from support import BARE_PATH, REPO, command_line, is_running, need_programs, unavailable, wait_for
+from support import BARE_PATH, REPO, command_line, is_running, need_confinement, need_programs, wait_for
 
 _SETUP = """
 mount --bind "$1" "$2"
@@ -31,12 +31,11 @@ class Sandbox:
     """
 
     def __init__(self, box, *, mount="/mnt", boot_id="new", keep_tmp=False, installed=False, setup=""):
-        need_programs("unshare", "nsenter")
+        need_programs("nsenter")
         self.box, self.mount = box, mount
         self._as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
         namespaces = ["unshare", *self._as_user, "--pid", "--mount", "--net", "--fork", "--mount-proc"]
-        if subprocess.run([*namespaces, "true"], capture_output=True).returncode:
-            unavailable("needs root or user namespaces")
+        need_confinement(*namespaces)
         self.boot_id = str(uuid.uuid4()) if boot_id == "new" else ""
         id_file = box.home / f"boot-{uuid.uuid4().hex}"
         id_file.write_text(self.boot_id)
