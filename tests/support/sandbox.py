@@ -8,7 +8,16 @@ import uuid
 
 import psutil
 
-from support import BARE_PATH, REPO, command_line, is_running, need_confinement, need_programs, wait_for
+from support import (
+    BARE_PATH,
+    REPO,
+    command_line,
+    is_running,
+    need_confinement,
+    need_programs,
+    unavailable,
+    wait_for,
+)
 
 _SETUP = """
 mount --bind "$1" "$2"
@@ -32,6 +41,8 @@ class Sandbox:
 
     def __init__(self, box, *, mount="/mnt", boot_id="new", keep_tmp=False, installed=False, setup=""):
         need_programs("nsenter")
+        if REPO.is_relative_to(mount):
+            unavailable(f"needs a checkout outside {mount}, where the sandbox has its project")
         self.box, self.mount = box, mount
         self._as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
         namespaces = ["unshare", *self._as_user, "--pid", "--mount", "--net", "--fork", "--mount-proc"]
