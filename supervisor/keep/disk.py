@@ -76,9 +76,10 @@ class Disk:
         self.devices = {device(folder) for folder in ("/", *homes(), "/tmp")} - {kept, None}
         self.mark_files: dict[int | None, str] = {}
         for folder in ("/var/tmp", *homes(), "/tmp"):
-            if device(folder) in self.devices and os.access(folder, os.W_OK):
-                # In a folder of its own, or each write would look like a change and ask for another look.
-                self.mark_files.setdefault(device(folder), os.path.join(folder, name, "mark.json"))
+            # In a folder of its own, or each write would look like a change and ask for another look.
+            own = os.path.join(folder, name)
+            if device(folder) in self.devices and os.access(folder, os.W_OK) and not _is_anothers(own):
+                self.mark_files.setdefault(device(folder), os.path.join(own, "mark.json"))
         #: As they were found, by device.
         self.marks = {number: _read_mark(path) for number, path in self.mark_files.items()}
         self.mark: Mark = next(iter(self.marks.values()), None) or {
@@ -107,6 +108,14 @@ class Disk:
     def is_agents(self, info: os.stat_result) -> bool:
         """Whether a file changed on this disk before the restore began, which makes it the newer one."""
         return self.mark["born"] < info.st_ctime < self.mark["restored_from"]
+
+
+def _is_anothers(path: str) -> bool:
+    """Anyone can take a name in /var/tmp, and root in a user namespace has the name of the real root."""
+    try:
+        return os.lstat(path).st_uid != os.geteuid()
+    except OSError:
+        return False
 
 
 def _read_mark(path: str) -> Mark | None:

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import RELIGHT, need_confinement, units, wait_for
+from support import RELIGHT, need_confinement, unavailable, units, wait_for
 from support.sandbox import Sandbox
 
 
@@ -15,6 +15,8 @@ def said(report, level):
 
 def test_a_sound_project_on_a_mount_of_its_own_has_no_complaint(box):
     with Sandbox(box, installed=True) as life:
+        if life.run(["stat", "-f", "-c", "%T", "."]).stdout == "tmpfs\n":
+            unavailable("needs a folder for temporary files that is on a disk (TMPDIR)")
         life("init")
         life("run", "web", "--", "sleep", "600")
         report = life.json("doctor", code=0)

@@ -29,6 +29,17 @@ def test_a_drill_loses_nothing_and_a_restart_right_after_it_is_told_in_full(stag
     assert agent.must("cat /var/shop/count") == "1\n"
 
 
+def test_a_disk_mark_whose_name_another_user_took_is_passed_over(stage):
+    agent = stage.restart()
+    agent.must(f"{RELIGHT} keep")
+    mark = agent.must("ls -d /var/tmp/.relight-disk-0-* -t | head -1").strip()
+    agent.must(f"rm -r {mark}; install -d -o nobody {mark}; echo 1 > /tmp/draft; {RELIGHT} keep")
+    assert agent.must(f"ls {mark}") == ""
+    agent = stage.restart()
+    stage.await_restored()
+    assert agent.must("cat /tmp/draft") == "1\n"
+
+
 def test_a_file_that_changed_before_a_drill_is_not_lost_while_the_new_life_has_no_account(stage):
     agent = stage.restart()
     agent.must(f"echo 1 > /tmp/draft; {RELIGHT} keep; {RELIGHT} keep --remove installs")
