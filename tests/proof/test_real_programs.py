@@ -10,7 +10,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from support import REPO, is_running, need_programs, need_root, unavailable, wait_for
+from support import REPO, command_line, is_running, need_programs, need_root, unavailable, wait_for
 from support.sandbox import Sandbox
 
 TOOLS = REPO / ".cache/programs"
@@ -188,14 +188,11 @@ class Life(Sandbox):
 
     def tree(self):
         """The program's processes, as the kernel shows them."""
-        found = []
-        for process in self.init.children(recursive=True):
-            try:
-                if re.match(self.program.processes, " ".join(process.cmdline())):
-                    found.append(process)
-            except psutil.Error:
-                continue
-        return found
+        return [
+            process
+            for process in self.init.children(recursive=True)
+            if (words := command_line(process)) and re.match(self.program.processes, " ".join(words))
+        ]
 
     def main(self):
         """The one process at the top. Two of them are a duplicate."""

@@ -6,7 +6,7 @@ import subprocess
 
 import psutil
 
-from support import RELIGHT, need_programs, unavailable, wait_for
+from support import RELIGHT, need_confinement, wait_for
 from support.units import await_state, copies, declare, starts, supervisors
 
 
@@ -32,11 +32,9 @@ def test_serve_refuses_to_be_second_but_can_take_over(box):
 
 
 def test_as_pid_1_it_reaps_orphans_and_forwards_signals(box):
-    need_programs("unshare")
     as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
     namespace = ["unshare", *as_user, "--pid", "--fork", "--mount-proc", "--kill-child"]
-    if subprocess.run([*namespace, "true"], capture_output=True).returncode:
-        unavailable("needs root or user namespaces")
+    need_confinement(*namespace)
     box.write(
         "web.sh", "trap 'echo >> heard' HUP\n(sh -c 'echo >> orphaned' &)\nwhile :; do sleep 999 & wait; done"
     )
