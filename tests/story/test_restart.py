@@ -1,5 +1,6 @@
 """The story, across real restarts: new namespaces, another boot_id, no /tmp, no relight, no network."""
 
+import os
 import re
 
 import pytest
@@ -84,11 +85,12 @@ def test_drill(box):
     stranger = box.start(["sleep", "1000"])
     assert "--yes" in box("drill", code=2).stderr and starts(box, "web") == 1
     report = box("drill", "--yes").stdout
-    # Where a restart wipes the disk, the stranger is named as a loss.
-    verdict = (
-        "The processes came back in" if "A drill leaves the disk alone" in report else "All came back in"
-    )
-    assert "web: running" in report and verdict in report
+    assert "web: running" in report
+    # Only where a restart wipes the system's disk may the stranger be named as a loss.
+    if os.stat("/").st_dev != box.root.stat().st_dev and "A drill leaves the disk alone" in report:
+        assert "The processes came back in" in report
+    else:
+        assert "All came back in" in report
     assert (starts(box, "web"), len(copies(box, "web")), box.json("status")["life"]["number"]) == (2, 1, 2)
     assert stranger.poll() is None
 
